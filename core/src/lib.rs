@@ -1,0 +1,28 @@
+//! What wasm-ripple knows about a pair of builds without running them.
+//!
+//! A [`module::Module`] is lifted to [`ir`], placed in its [`source`], and compared with another
+//! build by [`matching`]. Nothing here executes code or touches files, threads or JavaScript.
+
+pub mod ir;
+pub mod matching;
+pub mod module;
+pub mod outputs;
+pub mod report;
+pub mod ripple;
+mod side;
+pub mod site;
+pub mod source;
+pub mod suite;
+
+pub use side::{Both, Side};
+
+/// Declares `u32` index types, so that mixing up two kinds of index fails to compile.
+#[macro_export]
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+        ::cranelift_entity::entity_impl!($name, stringify!($name));
+    )*};
+}

@@ -1,0 +1,39 @@
+//! Where the new build keeps the static data of the old one.
+
+use std::ops::Range;
+
+/// Holds only what moved.
+#[derive(Clone, Default)]
+pub struct AddressMap {
+    /// Old addresses, sorted and disjoint, and how far each range moved.
+    moves: Vec<(Range<u64>, i64)>,
+    /// Covers the ranges and the distances, so that most numbers are ruled out at once.
+    extent: Range<u64>,
+    distances: Range<i64>,
+}
+
+impl AddressMap {
+    pub fn new(mut moves: Vec<(Range<u64>, i64)>) -> AddressMap {
+        moves.retain(|(_, distance)| *distance != 0);
+        moves.sort_by_key(|(range, _)| range.start);
+        let ends = moves.first().zip(moves.last());
+        let extent = ends.map_or(0..0, |(first, last)| first.0.start..last.0.end);
+        let distances = moves.iter().map(|(_, distance)| *distance);
+        let distances = distances.clone().min().unwrap_or(0)..distances.max().unwrap_or(-1) + 1;
+        AddressMap { moves, extent, distances }
+    }
+
+    /// Whether two values are equal, or are the two addresses of one thing.
+    #[inline(always)]
+    pub fn is_same(&self, old: u64, new: u64) -> bool {
+        old == new || (self.extent.contains(&old) && self.moved(old, new.wrapping_sub(old) as i64))
+    }
+
+    fn moved(&self, old: u64, by: i64) -> bool {
+        self.distances.contains(&by) && {
+            let after = self.moves.partition_point(|(range, _)| range.start <= old);
+            let (range, distance) = &self.moves[after - 1];
+            range.contains(&old) && *distance == by
+        }
+    }
+}

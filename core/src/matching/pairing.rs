@@ -1,0 +1,43 @@
+//! A one-to-one relation between things of the two builds.
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+
+use crate::{Both, Side};
+
+#[derive(Clone)]
+pub struct Pairing<Id: EntityRef>(Both<SecondaryMap<Id, Option<Id>>>);
+
+impl<Id: EntityRef> Default for Pairing<Id> {
+    fn default() -> Self {
+        Pairing(Both::from_fn(|_| SecondaryMap::new()))
+    }
+}
+
+impl<Id: EntityRef> Pairing<Id> {
+    pub fn partner(&self, side: Side, id: Id) -> Option<Id> {
+        self.0[side][id]
+    }
+
+    pub fn contains(&self, pair: Both<Id>) -> bool {
+        self.0.old[pair.old] == Some(pair.new)
+    }
+
+    /// Pairs the two unless either has another partner, and says whether they are now paired.
+    pub fn insert(&mut self, pair: Both<Id>) -> bool {
+        if self.0.old[pair.old].is_none() && self.0.new[pair.new].is_none() {
+            self.0.old[pair.old] = Some(pair.new);
+            self.0.new[pair.new] = Some(pair.old);
+        }
+        self.contains(pair)
+    }
+
+    pub fn remove(&mut self, pair: Both<Id>) {
+        self.0.old[pair.old] = None;
+        self.0.new[pair.new] = None;
+    }
+
+    /// In the order of the old build.
+    pub fn iter(&self) -> impl Iterator<Item = Both<Id>> {
+        self.0.old.iter().filter_map(|(old, &new)| Some(Both { old, new: new? }))
+    }
+}

@@ -1,0 +1,139 @@
+//! The answer of `check`.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Place};
+use crate::Both;
+use crate::matching::Diff;
+use crate::outputs::Ending;
+use crate::ripple::{Death, Ripple, Value};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckReport {
+    pub format_version: u32,
+    pub changes: Vec<CheckedChange>,
+    pub tests: Vec<CheckedTest>,
+    pub notes: Vec<String>,
+    /// Some tests were not run.
+    pub interrupted: bool,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "camelCase")]
+pub enum Verdict {
+    #[default]
+    Unreached,
+    Executed,
+    Infected,
+    Revealed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckedChange {
+    #[serde(flatten)]
+    pub change: Change,
+    pub verdict: Verdict,
+    /// How many dependences far the infection got in the witness.
+    pub distance: Option<u32>,
+    pub tally: Tally,
+    /// Of the tests with the highest verdict, the first in which the infection got farthest.
+    pub witness: Option<String>,
+    /// Where the witness lost the difference, unless it revealed it.
+    pub end: Option<End>,
+}
+
+/// How many tests got at least as far as each verdict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub executed: u32,
+    pub infected: u32,
+    pub revealed: u32,
+}
+
+/// Where a difference was last seen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct End {
+    #[serde(flatten)]
+    pub place: Place,
+    /// Completes the sentence "It dies here, where …".
+    pub cause: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckedTest {
+    pub name: String,
+    pub verdict: Verdict,
+    pub differs: bool,
+    pub mark: Option<Mark>,
+    /// Both sides were cut short, so the verdict may be too low.
+    pub incomplete: bool,
+    /// Left out where both sides ended well.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub endings: Option<Both<Ending>>,
+}
+
+/// Why outputs differ that no infection reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Mark {
+    /// Moved addresses or source positions.
+    Layout,
+    /// A fault of wasm-ripple's.
+    Unexplained,
+}
+
+impl CheckReport {
+    pub fn is_incomplete(&self) -> bool {
+        self.interrupted || self.tests.iter().any(|test| test.incomplete)
+    }
+}
+
+impl CheckedChange {
+    pub fn unreached(change: Change) -> CheckedChange {
+        let (verdict, distance, tally, witness, end) = Default::default();
+        CheckedChange { change, verdict, distance, tally, witness, end }
+    }
+}
+
+impl Tally {
+    pub fn add(&mut self, verdict: Verdict) {
+        self.executed += u32::from(verdict >= Verdict::Executed);
+        self.infected += u32::from(verdict >= Verdict::Infected);
+        self.revealed += u32::from(verdict >= Verdict::Revealed);
+    }
+}
+
+impl End {
+    pub fn of(diff: &Diff, ripple: &Ripple) -> Option<End> {
+        match ripple.frontier() {
+            _ if ripple.verdict == Verdict::Revealed => None,
+            Some((_, _, Some(death))) => Some(End::by(diff, death)),
+            Some((site, _, None)) => {
+                let cause = "the difference is left behind and nothing that follows depends on it";
+                Some(End { place: diff.place(site), cause: cause.to_owned() })
+            }
+            None => ripple.deaths.first().map(|death| End::by(diff, death)),
+        }
+    }
+
+    pub fn by(diff: &Diff, death: &Death) -> End {
+        let cause = match death.value {
+            Value::Number { .. } => format!("both sides compute {}", diff.describe(death.value)),
+            Value::Path(_) => "both sides go the same way".to_owned(),
+            Value::Opaque => "a call has the same effect on both sides".to_owned(),
+        };
+        End { place: diff.place(death.at), cause }
+    }
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.pad(&format!("{self:?}").to_lowercase())
+    }
+}

@@ -1,0 +1,84 @@
+//! Where code came from: files, lines and inlined calls.
+
+mod dwarf;
+mod own_code;
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+
+pub use own_code::is_library_path;
+
+use crate::ir::NodeId;
+use crate::module::{FuncId, Module};
+
+crate::ids!(FileId);
+
+/// A module's source files and line tables. Empty where it has none, or only broken ones.
+#[derive(Default)]
+pub struct DebugInfo {
+    pub files: PrimaryMap<FileId, SourceFile>,
+    units: dwarf::Units,
+}
+
+pub struct SourceFile {
+    pub path: String,
+    /// The digest of the text that was compiled, which DWARF 5 can carry.
+    pub md5: Option<[u8; 16]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Location {
+    pub file: FileId,
+    /// From 1, or 0 for code that the compiler credits to no line.
+    pub line: u32,
+    /// From 1, or 0 where unknown.
+    pub column: u32,
+}
+
+impl DebugInfo {
+    pub(crate) fn read(module: &Module) -> DebugInfo {
+        if module.text.is_some() {
+            let file = SourceFile { path: module.name.clone(), md5: None };
+            return DebugInfo { files: [file].into_iter().collect(), ..DebugInfo::default() };
+        }
+        dwarf::read(module)
+    }
+}
+
+impl Module {
+    /// A node's location, then that of each call that it was inlined through, innermost first.
+    pub fn frames(&self, function: FuncId, node: NodeId) -> Vec<Location> {
+        let node = &self.body(function).nodes[node];
+        let Some(text) = &self.text else {
+            return self.debug_info().units.frames(self, node.offset, |_| true).collect();
+        };
+        let defined = function.index().checked_sub(self.functions.len() - text.functions.len());
+        let lines = defined.and_then(|index| text.functions.get(index));
+        let line = lines.and_then(|lines| lines.get(node.step as usize));
+        line.map(|&line| Location::in_text(line)).into_iter().collect()
+    }
+
+    /// The innermost frame at a file offset that lies in one of the wanted files.
+    pub fn innermost_frame_in(
+        &self,
+        offset: u32,
+        is_wanted: impl Fn(FileId) -> bool,
+    ) -> Option<Location> {
+        self.debug_info().units.frames(self, offset, &is_wanted).find(|frame| is_wanted(frame.file))
+    }
+
+    pub fn path(&self, file: FileId) -> &str {
+        &self.debug_info().files[file].path
+    }
+
+    /// Whether any code outside the toolchain's libraries has source lines.
+    pub fn has_source_lines(&self) -> bool {
+        self.debug_info().files.values().any(|file| !is_library_path(&file.path))
+    }
+}
+
+impl Location {
+    /// A line of a module that was given as text.
+    pub fn in_text(line: u32) -> Location {
+        Location { file: FileId::new(0), line, column: 0 }
+    }
+}

@@ -1,0 +1,91 @@
+//! Bytes in JSON: a string, `{"base64": …}`, or in a suite `{"path": …}`.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+
+/// Cheap to clone.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "Written", into = "Written")]
+pub struct Bytes {
+    data: Arc<[u8]>,
+    /// The file that the bytes are still to be read from.
+    path: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+#[serde(expecting = r#"expected bytes: a string, {"base64": …} or {"path": …}"#)]
+enum Written {
+    Text(String),
+    Base64 { base64: String },
+    Path { path: String },
+}
+
+impl Bytes {
+    pub fn is_empty(&self) -> bool {
+        self.data.is_empty()
+    }
+
+    pub(super) fn resolve(
+        &mut self,
+        read: impl FnOnce(&str) -> Result<Bytes, String>,
+    ) -> Result<(), String> {
+        if let Some(path) = &self.path {
+            *self = read(path)?;
+        }
+        Ok(())
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.data
+    }
+}
+
+impl From<&[u8]> for Bytes {
+    fn from(data: &[u8]) -> Bytes {
+        Bytes { data: data.into(), path: None }
+    }
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(data: Vec<u8>) -> Bytes {
+        data.as_slice().into()
+    }
+}
+
+impl From<&str> for Bytes {
+    fn from(text: &str) -> Bytes {
+        text.as_bytes().into()
+    }
+}
+
+impl TryFrom<Written> for Bytes {
+    type Error = String;
+
+    fn try_from(written: Written) -> Result<Bytes, String> {
+        match written {
+            Written::Text(text) => Ok(text.as_str().into()),
+            Written::Base64 { base64 } => BASE64_STANDARD
+                .decode(base64)
+                .map(Bytes::from)
+                .map_err(|error| format!("bad base64: {error}")),
+            Written::Path { path } => Ok(Bytes { path: Some(path), ..Bytes::default() }),
+        }
+    }
+}
+
+impl From<Bytes> for Written {
+    fn from(bytes: Bytes) -> Written {
+        match str::from_utf8(&bytes) {
+            Ok(text) => Written::Text(text.to_owned()),
+            Err(_) => Written::Base64 { base64: BASE64_STANDARD.encode(&*bytes) },
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Tests, and the JSON Lines form in which a suite is stored.
+
+mod bytes;
+mod call;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+pub use bytes::Bytes;
+pub use call::{Argument, Call, Number, Returns};
+
+pub struct Suite {
+    /// What messages call the suite: usually its path.
+    pub name: String,
+    pub tests: Vec<Test>,
+}
+
+/// Everything that a module sees of the world during one test.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Test {
+    pub name: String,
+    /// Without the program's name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub args: Vec<String>,
+    #[serde(default, skip_serializing_if = "Bytes::is_empty")]
+    pub stdin: Bytes,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: BTreeMap<String, Bytes>,
+    /// Without calls, the test runs `_start`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub calls: Option<Vec<Call>>,
+    /// What each import, named `module.name`, returns: one number after another, then the last again.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub imports: BTreeMap<String, Vec<Number>>,
+    /// Where the test stands in its suite's file.
+    #[serde(skip)]
+    pub line: Option<usize>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{suite}{}: {cause}", line.map(|line| format!(":{line}")).unwrap_or_default())]
+pub struct SuiteError {
+    pub suite: String,
+    pub line: Option<usize>,
+    pub cause: String,
+}
+
+impl Suite {
+    /// `read` gives the bytes of a file that a test names by its path.
+    pub fn new(
+        name: &str,
+        mut tests: Vec<Test>,
+        mut read: impl FnMut(&str) -> Result<Bytes, String>,
+    ) -> Result<Suite, SuiteError> {
+        let error = |line, cause| SuiteError { suite: name.to_owned(), line, cause };
+        if tests.is_empty() {
+            return Err(error(None, "the suite has no tests".to_owned()));
+        }
+        let mut names = FxHashSet::default();
+        if let Some(test) = tests.iter().find(|test| !names.insert(&test.name)) {
+            return Err(error(test.line, format!("a second test is named `{}`", test.name)));
+        }
+        for test in &mut tests {
+            let line = test.line;
+            test.inputs_mut()
+                .try_for_each(|bytes| bytes.resolve(&mut read))
+                .map_err(|cause| error(line, cause))?;
+        }
+        Ok(Suite { name: name.to_owned(), tests })
+    }
+
+    pub fn from_json_lines(
+        name: &str,
+        text: &[u8],
+        read: impl FnMut(&str) -> Result<Bytes, String>,
+    ) -> Result<Suite, SuiteError> {
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+        let lines = (1..).zip(text.split(|&byte| byte == b'\n'));
+        let tests = lines.filter(|(_, text)| !text.trim_ascii().is_empty()).map(|(line, text)| {
+            let test = serde_json::from_slice(text.trim_ascii_end()).map_err(|error| {
+                let cause = error.to_string().replace("at line 1 column", "at column");
+                SuiteError { suite: name.to_owned(), line: Some(line), cause }
+            })?;
+            Ok(Test { line: Some(line), ..test })
+        });
+        Suite::new(name, tests.collect::<Result<_, _>>()?, read)
+    }
+
+    pub fn error(&self, test: &Test, cause: &str) -> SuiteError {
+        let cause = format!("test `{}`: {cause}", test.name);
+        SuiteError { suite: self.name.clone(), line: test.line, cause }
+    }
+}
+
+impl Test {
+    /// Standard input, each file, and each call argument that is bytes.
+    pub fn inputs_mut(&mut self) -> impl Iterator<Item = &mut Bytes> {
+        let arguments = self.calls.iter_mut().flatten().flat_map(|call| &mut call.args);
+        let passed = arguments.filter_map(|argument| match argument {
+            Argument::Bytes { bytes } | Argument::String { string: bytes } => Some(bytes),
+            Argument::Number(_) => None,
+        });
+        std::iter::once(&mut self.stdin).chain(self.files.values_mut()).chain(passed)
+    }
+}
