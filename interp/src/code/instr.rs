@@ -1,0 +1,180 @@
+//! The instruction set.
+//!
+//! `dst`, `a` and `b` name registers, and register 0 always holds zero. The second operand is `b`
+//! plus an immediate, so one instruction serves both a register and a constant:
+//!
+//! | instructions | effect | `x` | `y` |
+//! | --- | --- | --- | --- |
+//! | operators, `Copy`, `Take`, `Return` | `dst = f(a, b + xy)` | low half | high half |
+//! | `Select` | `dst = x ? a : b + y` | register | immediate |
+//! | loads | `dst = memory[a + x]` | offset | |
+//! | stores | `memory[a + x] = b + y` | offset | immediate |
+//! | `GlobalGet`, `GlobalSet` | `dst = global`, `global = b + y` | slot | immediate |
+//! | conditional jumps | jump if `f(a, b + x)`; `dst` is the steps to charge | immediate | target |
+//! | `Jump`, `Split` | jump | steps to charge | target |
+//! | `Switch` | take the `a`th of the jumps that follow | last index | |
+//! | calls | `dst = a`, where the callee's frame puts its result; `b` picks the callee | function or table | type |
+//! | `Vector` | `dst = f(a, b, y)` | index of the [`Rare`] | register |
+//! | `Rare` | | index of the [`Rare`] | |
+
+use ripple_core::ir::Opcode;
+
+use crate::operators::{for_each_operator, vector};
+
+pub type Reg = u16;
+
+/// Every frame starts with the zero register, and goes on with the results and the parameters.
+pub const ZERO: Reg = 0;
+pub const FIRST_RESULT: Reg = 1;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Instr {
+    pub op: Op,
+    pub dst: Reg,
+    pub a: Reg,
+    pub b: Reg,
+    pub x: u32,
+    pub y: u32,
+}
+
+impl Instr {
+    pub const fn new(op: Op) -> Instr {
+        Instr { op, dst: ZERO, a: ZERO, b: ZERO, x: 0, y: 0 }
+    }
+
+    #[inline(always)]
+    pub fn xy(&self) -> u64 {
+        u64::from(self.x) | u64::from(self.y) << 32
+    }
+}
+
+macro_rules! define_ops {
+    (
+        unary { $($unary:ident $(| $unary_too:ident)* => $unary_fn:ident,)* }
+        binary { $($binary:ident $(| $binary_too:ident)* => $binary_fn:ident,)* }
+        comparison { $($test:ident $(| $test_too:ident)* => $test_fn:ident, $jump:ident else $opposite:ident,)* }
+    ) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(u16)]
+        pub enum Op {
+            $($unary,)*
+            $($binary,)*
+            $($test,)*
+            $($jump,)*
+            Copy,
+            /// A copy of an operand that the two builds take from different places.
+            Take,
+            NonNull,
+            /// The second operand holds the offset above the mask, which is its low byte.
+            CheckAlignment,
+            Select,
+            Load8U,
+            Load16U,
+            Load32U,
+            Load64,
+            Load8S32,
+            Load16S32,
+            Load8S64,
+            Load16S64,
+            Load32S64,
+            Store8,
+            Store16,
+            Store32,
+            Store64,
+            GlobalGet,
+            GlobalSet,
+            Jump,
+            Switch,
+            /// Each build jumps to its own part of the hunk that follows.
+            Split,
+            Call,
+            CallTable,
+            CallReference,
+            TailCall,
+            TailCallTable,
+            TailCallReference,
+            /// Charges the steps that the next slot's `x` holds.
+            Return,
+            Vector,
+            Rare,
+            Unreachable,
+            /// The whole body of a function whose frame would not fit.
+            Overflow,
+            Halt,
+        }
+
+        impl Op {
+            pub fn of_operator(opcode: Opcode) -> Option<Op> {
+                Some(match opcode {
+                    $(Opcode::$unary $(| Opcode::$unary_too)* => Op::$unary,)*
+                    $(Opcode::$binary $(| Opcode::$binary_too)* => Op::$binary,)*
+                    $(Opcode::$test $(| Opcode::$test_too)* => Op::$test,)*
+                    Opcode::RefAsNonNull => Op::NonNull,
+                    _ => return None,
+                })
+            }
+
+            /// The jump that is taken when a comparison gives `outcome`.
+            pub fn jump_when(self, outcome: bool) -> Option<Op> {
+                match self {
+                    $(Op::$test => Some(if outcome { Op::$jump } else { Op::$opposite }),)*
+                    _ => None,
+                }
+            }
+
+            /// Whether the instruction can decide what runs next in its own frame.
+            pub fn steers(self) -> bool {
+                use Op::*;
+                matches!(self, $($jump)|* | Jump | Switch | Return | TailCall | TailCallTable | TailCallReference)
+            }
+        }
+    };
+}
+for_each_operator!(define_ops);
+
+impl Op {
+    pub fn is_call(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Call | CallTable | CallReference | TailCall | TailCallTable | TailCallReference
+        )
+    }
+}
+
+/// An operation too large for an [`Instr`]. Its indices are addresses in the store.
+pub struct Rare {
+    pub kind: RareKind,
+    /// A vector is two entries.
+    pub operands: Box<[Reg]>,
+    pub results: std::ops::Range<Reg>,
+}
+
+#[derive(Clone, Copy)]
+pub enum RareKind {
+    Vector {
+        apply: vector::Apply,
+        lanes: [u8; 16],
+    },
+    Bulk(ripple_core::ir::Bulk),
+    /// An access to another memory than the first.
+    Load(ripple_core::ir::Access),
+    Store(ripple_core::ir::Access),
+    Wait {
+        is_shared: bool,
+    },
+    NewException {
+        tag: u32,
+    },
+    ExceptionIs {
+        tag: u32,
+    },
+    ExceptionField {
+        first_slot: u32,
+    },
+    Throw,
+    /// The body of an imported function.
+    Host {
+        function: u32,
+    },
+}

@@ -1,0 +1,154 @@
+//! Register code for one build or two.
+//!
+//! A function and its partner are laid out together: matched instructions share a slot, and each
+//! hunk has the old build's slots and then the new one's. So a slot's index is its rank in the
+//! merged order, and one dispatch serves both sides while they are aligned.
+
+mod instr;
+mod lower;
+
+use cranelift_entity::PrimaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use ripple_core::Both;
+use ripple_core::matching::ChangeId;
+use ripple_core::module::Type;
+use ripple_core::site::Site;
+use rustc_hash::FxHashMap;
+
+pub use instr::{FIRST_RESULT, Instr, Op, Rare, RareKind, Reg, ZERO};
+pub use lower::{Source, Versus, first_param, lower, width};
+
+ripple_core::ids!(SiteId);
+
+/// The harness calls the function in this register from slot [`INVOKE`], and then halts.
+pub const INVOKED: Reg = 1;
+pub const INVOKED_BASE: usize = 2;
+pub const INVOKE: usize = 0;
+pub const HALT: usize = 1;
+
+pub struct Code {
+    pub sides: Both<SideCode>,
+    pub metas: Vec<Meta>,
+    /// For each loop, where a side that jumps back waits for the other.
+    pub repeats: Vec<Rank>,
+    pub sites: PrimaryMap<SiteId, Site>,
+    site_ids: FxHashMap<Site, SiteId>,
+    /// Each function's first slot, and the registers that its frame uses, in order.
+    extents: Vec<(usize, usize)>,
+    pub largest_extent: usize,
+}
+
+#[derive(Default)]
+pub struct SideCode {
+    pub instrs: Vec<Instr>,
+    pub rares: Vec<Rare>,
+    /// By the slot of a call or throw: the landing's slot, and the register for the exception.
+    pub handlers: FxHashMap<usize, (usize, Reg)>,
+}
+
+/// What tracking needs to know about a slot.
+#[derive(Clone, Copy)]
+pub struct Meta {
+    /// Library code has none.
+    pub site: PackedOption<SiteId>,
+    pub change: PackedOption<ChangeId>,
+    /// For a backward jump, its loop's index in [`Code::repeats`].
+    pub repeat: u32,
+    pub role: Role,
+    pub result_type: Type,
+    pub operand_type: Type,
+}
+
+/// What an instruction's result is to the program.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// It stays inside its site.
+    Temporary,
+    /// Another site uses it.
+    Leaving,
+    Variable,
+    /// It carries no dependence.
+    StackPointer,
+}
+
+/// A place in the merged order of one function: a slot, and a step between it and the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank(u64);
+
+impl Rank {
+    /// After a tail call, or after the test has ended.
+    pub const END: Rank = Rank(u64::MAX);
+
+    pub fn before(slot: usize) -> Rank {
+        Rank((slot as u64) << 32)
+    }
+
+    pub fn inside_call(slot: usize) -> Rank {
+        Rank(Rank::before(slot).0 + 1)
+    }
+
+    /// Of loops that end together, the one that starts later repeats first.
+    fn repeating(last_slot: usize, first_node: usize) -> Rank {
+        Rank(Rank::before(last_slot + 1).0 - 1 - first_node as u64)
+    }
+
+    /// The first slot that is not behind this rank.
+    pub fn first_slot(self) -> usize {
+        usize::try_from(self.0.div_ceil(1 << 32)).unwrap_or(usize::MAX)
+    }
+}
+
+impl Default for Meta {
+    fn default() -> Meta {
+        let (site, change) = (None.into(), None.into());
+        Meta {
+            site,
+            change,
+            repeat: 0,
+            role: Role::Temporary,
+            result_type: Type::I32,
+            operand_type: Type::I32,
+        }
+    }
+}
+
+impl Default for Code {
+    fn default() -> Code {
+        let result = INVOKED_BASE as Reg + FIRST_RESULT;
+        let invoke = Instr { dst: result, a: result, b: INVOKED, ..Instr::new(Op::CallReference) };
+        let instrs = vec![invoke, Instr::new(Op::Halt)];
+        Code {
+            sides: Both::from_fn(|_| SideCode { instrs: instrs.clone(), ..SideCode::default() }),
+            metas: vec![Meta::default(); instrs.len()],
+            repeats: Vec::new(),
+            sites: PrimaryMap::new(),
+            site_ids: FxHashMap::default(),
+            extents: vec![(INVOKE, result as usize + 1)],
+            largest_extent: result as usize + 1,
+        }
+    }
+}
+
+impl SideCode {
+    pub fn throws_at(&self, slot: usize) -> bool {
+        let instr = &self.instrs[slot];
+        instr.op == Op::Rare && matches!(self.rares[instr.x as usize].kind, RareKind::Throw)
+    }
+}
+
+impl Code {
+    /// Where a side waits for the other after the jump in a slot, if that jump goes back.
+    #[inline(always)]
+    pub fn wait_after(&self, jump: usize, target: usize) -> Option<Rank> {
+        (target <= jump).then(|| self.repeats[self.metas[jump].repeat as usize])
+    }
+
+    /// How many registers the function at a slot uses, with those that it passes to callees.
+    pub fn extent_at(&self, slot: usize) -> usize {
+        self.extents[self.extents.partition_point(|(first, _)| *first <= slot) - 1].1
+    }
+
+    fn site_id(&mut self, site: Site) -> SiteId {
+        *self.site_ids.entry(site).or_insert_with(|| self.sites.push(site))
+    }
+}

@@ -1,0 +1,134 @@
+//! What a complex operation read and wrote.
+//!
+//! Bulk instructions, exceptions and WASI calls know nothing of labels. They report their effects,
+//! and one rule turns those into labels. Writing a rule for each of them was declined.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+/// Something that holds state, in numbered cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    /// By position in the whole stack.
+    Registers,
+    Globals,
+    Memory(u32),
+    /// A cell for each memory.
+    MemorySizes,
+    Table(u32),
+    TableSizes,
+    Data(u32),
+    Element(u32),
+    Exceptions,
+    /// The contents of a stream or a file, by inode.
+    File(u32),
+    /// A cell for each inode.
+    FileSizes,
+    /// A cell for each descriptor: what it names, and its offset.
+    Descriptors,
+    /// One cell: which paths exist.
+    Tree,
+    Clock,
+    Random,
+    /// A cell for each import outside WASI: how far its list of results is used up.
+    Imports,
+    /// A cell for each call that the test makes.
+    Results,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub space: Space,
+    pub start: u64,
+    pub len: u64,
+}
+
+impl Space {
+    pub fn cell(self, index: impl Into<u64>) -> Span {
+        self.span(index.into(), 1)
+    }
+
+    pub fn span(self, start: u64, len: u64) -> Span {
+        Span { space: self, start, len }
+    }
+}
+
+/// Records nothing until it is switched on.
+#[derive(Default)]
+pub struct Effects {
+    pub(crate) is_on: bool,
+    pub(crate) reads: Vec<Read>,
+    pub(crate) writes: Vec<Write>,
+}
+
+/// Something that decided what the operation did.
+#[derive(Clone, Copy)]
+pub(crate) struct Read {
+    pub span: Span,
+    /// Equal on both sides if they read the same.
+    pub digest: u64,
+    /// It only said where other data is.
+    pub is_pointer: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Write {
+    pub span: Span,
+    pub content: Content,
+    pub alters: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Content {
+    Number(u64),
+    CopyOf(Span),
+    Other,
+}
+
+impl Effects {
+    pub fn read(&mut self, span: Span, value: u64) {
+        if self.is_on {
+            self.reads.push(Read { span, digest: value, is_pointer: false });
+        }
+    }
+
+    pub fn read_pointer(&mut self, span: Span, value: u64) {
+        if self.is_on {
+            self.reads.push(Read { span, digest: value, is_pointer: true });
+        }
+    }
+
+    pub fn read_bytes(&mut self, span: Span, bytes: &[u8]) {
+        if self.is_on {
+            self.read(span, FxBuildHasher.hash_one(bytes));
+        }
+    }
+
+    /// `alters` says whether the write differs from what it overwrites.
+    pub fn write(&mut self, span: Span, alters: impl FnOnce() -> bool) {
+        self.push_write(span, Content::Other, alters);
+    }
+
+    pub fn copy(&mut self, from: Span, to: Span, alters: impl FnOnce() -> bool) {
+        self.push_write(to, Content::CopyOf(from), alters);
+    }
+
+    /// Reports and makes a write of one number.
+    pub fn assign(&mut self, span: Span, place: &mut u64, value: u64) {
+        self.push_write(span, Content::Number(value), || *place != value);
+        *place = value;
+    }
+
+    fn push_write(&mut self, span: Span, content: Content, alters: impl FnOnce() -> bool) {
+        if self.is_on {
+            self.writes.push(Write { span, content, alters: alters() });
+        }
+    }
+
+    pub(crate) fn restart(&mut self, is_on: bool) {
+        self.is_on = is_on;
+        self.reads.clear();
+        self.writes.clear();
+    }
+}

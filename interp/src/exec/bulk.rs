@@ -1,0 +1,166 @@
+//! Instructions on whole memories, tables and segments.
+
+use ripple_core::ir::Bulk;
+use ripple_core::module::{MemoryId, TableId};
+use ripple_core::outputs::{Ending, Trap};
+
+use super::Machine;
+use crate::effects::{Space, Span};
+use crate::store::{MAX_TABLE_LEN, part};
+use crate::wasi::{Guest, GuestMemory};
+
+const BYTES_PER_STEP: u64 = 16;
+const FAILED: u64 = u32::MAX as u64;
+
+fn memory_span(memory: MemoryId, start: u64, len: u64) -> Span {
+    Space::Memory(memory.as_u32()).span(start, len)
+}
+
+fn table_span(table: TableId, start: u64, len: u64) -> Span {
+    Space::Table(table.as_u32()).span(start, len)
+}
+
+impl Machine {
+    /// Gives the instruction's result, or zero if it has none.
+    pub(super) fn run_bulk(
+        &mut self,
+        bulk: Bulk,
+        [first, second, len]: [u64; 3],
+    ) -> Result<u64, Ending> {
+        let Machine { store, effects, .. } = self;
+        match bulk {
+            Bulk::MemorySize(memory) => return Ok(self.memory_size(memory)),
+            Bulk::MemoryGrow(memory) => return Ok(self.grow_memory(memory, first)),
+            Bulk::MemoryFill(memory) => {
+                let bytes = store.memories[memory].bytes(first, len)?;
+                effects.write(memory_span(memory, first, len), || {
+                    bytes.iter().any(|&it| it != second as u8)
+                });
+                bytes.fill(second as u8);
+            }
+            Bulk::MemoryCopy(to, from) if to == from => {
+                let bytes = store.memories[to].bytes(0, first.max(second) + len)?;
+                let source = second as usize..(second + len) as usize;
+                let alters = || bytes[source.clone()] != bytes[first as usize..][..len as usize];
+                effects.copy(memory_span(from, second, len), memory_span(to, first, len), alters);
+                bytes.copy_within(source, first as usize);
+            }
+            Bulk::MemoryCopy(to, from) => {
+                let [target, source] =
+                    store.memories.get_disjoint_mut([to, from]).expect("the memories differ");
+                let source = source.bytes(second, len)?;
+                Guest::new(target, to, effects).copy_in(
+                    first,
+                    source,
+                    memory_span(from, second, len),
+                )?;
+            }
+            Bulk::MemoryInit(memory, segment) => {
+                let (module, left) = &store.data[segment];
+                let bytes = &module.bytes[left.clone()];
+                let source = &bytes[part(bytes, second, len, Trap::MemoryOutOfBounds)?];
+                let from = Space::Data(segment.as_u32()).span(second, len);
+                Guest::new(&mut store.memories[memory], memory, effects)
+                    .copy_in(first, source, from)?;
+            }
+            Bulk::DataDrop(segment) => {
+                let left = std::mem::take(&mut store.data[segment].1);
+                effects.write(Space::Data(segment.as_u32()).span(0, left.len() as u64), || {
+                    !left.is_empty()
+                });
+            }
+            Bulk::TableSize(table) => return Ok(self.table_size(table)),
+            Bulk::TableGrow(table) => return Ok(self.grow_table(table, first as u32, second)),
+            Bulk::TableGet(table) => {
+                let entry = *store.tables[table]
+                    .entries
+                    .get(first as usize)
+                    .ok_or(Trap::TableOutOfBounds)?;
+                effects.read(table_span(table, first, 1), entry.into());
+                return Ok(entry.into());
+            }
+            Bulk::TableSet(table) => self.fill_table(table, first, second as u32, 1)?,
+            Bulk::TableFill(table) => self.fill_table(table, first, second as u32, len)?,
+            Bulk::TableCopy(to, from) => {
+                let entries = &store.tables[from].entries;
+                let items = entries[part(entries, second, len, Trap::TableOutOfBounds)?].to_vec();
+                self.copy_to_table(to, first, &items, table_span(from, second, len))?;
+            }
+            Bulk::TableInit(table, segment) => {
+                let items = &store.elements[segment];
+                let items = items[part(items, second, len, Trap::TableOutOfBounds)?].to_vec();
+                self.copy_to_table(
+                    table,
+                    first,
+                    &items,
+                    Space::Element(segment.as_u32()).span(second, len),
+                )?;
+            }
+            Bulk::ElementDrop(segment) => {
+                let left = std::mem::take(&mut store.elements[segment]);
+                effects.write(Space::Element(segment.as_u32()).span(0, left.len() as u64), || {
+                    !left.is_empty()
+                });
+            }
+        }
+        self.steps += (len / BYTES_PER_STEP) as i64;
+        Ok(0)
+    }
+
+    fn memory_size(&mut self, memory: MemoryId) -> u64 {
+        let pages = self.store.memories[memory].pages();
+        self.effects.read(Space::MemorySizes.cell(memory.as_u32()), pages);
+        pages
+    }
+
+    fn grow_memory(&mut self, memory: MemoryId, by: u64) -> u64 {
+        let before = self.memory_size(memory);
+        let has_grown = self.store.memories[memory].grow(by, self.limits.memory);
+        self.effects.write(Space::MemorySizes.cell(memory.as_u32()), || has_grown && by > 0);
+        if has_grown { before } else { FAILED }
+    }
+
+    fn table_size(&mut self, table: TableId) -> u64 {
+        let len = self.store.tables[table].entries.len() as u64;
+        self.effects.read(Space::TableSizes.cell(table.as_u32()), len);
+        len
+    }
+
+    fn grow_table(&mut self, table: TableId, item: u32, by: u64) -> u64 {
+        let before = self.table_size(table);
+        let grown = &mut self.store.tables[table];
+        let fits = before + by <= grown.declared.maximum.unwrap_or(u64::MAX).min(MAX_TABLE_LEN);
+        self.effects.write(Space::TableSizes.cell(table.as_u32()), || fits && by > 0);
+        if !fits {
+            return FAILED;
+        }
+        grown.entries.resize((before + by) as usize, item);
+        self.effects.write(table_span(table, before, by), || by > 0);
+        before
+    }
+
+    fn fill_table(&mut self, table: TableId, start: u64, item: u32, len: u64) -> Result<(), Trap> {
+        let entries = &mut self.store.tables[table].entries;
+        let slots = part(entries, start, len, Trap::TableOutOfBounds)?;
+        self.effects.write(table_span(table, start, len), || {
+            entries[slots.clone()].iter().any(|&it| it != item)
+        });
+        entries[slots].fill(item);
+        Ok(())
+    }
+
+    fn copy_to_table(
+        &mut self,
+        table: TableId,
+        start: u64,
+        items: &[u32],
+        from: Span,
+    ) -> Result<(), Trap> {
+        let entries = &mut self.store.tables[table].entries;
+        let slots = part(entries, start, from.len, Trap::TableOutOfBounds)?;
+        self.effects
+            .copy(from, table_span(table, start, from.len), || entries[slots.clone()] != *items);
+        entries[slots].copy_from_slice(items);
+        Ok(())
+    }
+}

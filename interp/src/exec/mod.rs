@@ -1,0 +1,201 @@
+//! Executes register code: one dispatch loop, and the state of one side that it works on.
+
+mod bulk;
+mod dispatch;
+mod lane;
+mod rare;
+
+use std::sync::Arc;
+
+use cranelift_entity::packed_option::PackedOption;
+use ripple_core::module::{FuncId, Import, Module, Type};
+use ripple_core::outputs::{Ending, Limit, Trap};
+use ripple_core::suite::Test;
+
+pub use dispatch::{Exit, Flow, Mode, Via, run};
+pub use lane::{Fault, Lane, Window, enter_window, window};
+
+use crate::Limits;
+use crate::code::{
+    FIRST_RESULT, HALT, INVOKE, INVOKED, INVOKED_BASE, Instr, SiteId, Source, first_param, width,
+};
+use crate::effects::{Effects, Space};
+use crate::script::{Invocation, Script};
+use crate::store::Store;
+use crate::wasi::{Guest, NoMemory, World};
+
+/// A frame sees this many registers, so that no register's number needs a bounds check.
+pub const WINDOW: usize = 1 << 16;
+/// The registers of all frames together.
+const MAX_STACK: usize = 1 << 24;
+
+/// Everything that one side changes as it runs.
+pub struct Machine {
+    pub store: Store,
+    pub world: World,
+    pub effects: Effects,
+    pub limits: Limits,
+    pub stack: Vec<u64>,
+    pub frames: Vec<Frame>,
+    /// The next slot to run.
+    pub slot: usize,
+    /// Where the current frame starts in the stack.
+    pub base: usize,
+    /// Leaves out the position in each open frame, so it can be a little off until they return.
+    pub steps: i64,
+}
+
+/// A call that has not returned.
+#[derive(Clone, Copy)]
+pub struct Frame {
+    pub call: u32,
+    pub caller_base: u32,
+    pub context: Context,
+}
+
+/// The site that library code runs inside of. Only a side-by-side run fills it in.
+#[derive(Clone, Copy, Default)]
+pub struct Context {
+    pub site: PackedOption<SiteId>,
+    /// What lies below this on the stack in linear memory is the library's own.
+    pub stack_top: u32,
+}
+
+impl Machine {
+    pub fn new(limits: Limits) -> Machine {
+        Machine {
+            store: Store::default(),
+            world: World::new(&Test::default(), limits),
+            effects: Effects::default(),
+            limits,
+            stack: vec![0; WINDOW + WINDOW / 4],
+            frames: Vec::new(),
+            slot: HALT,
+            base: 0,
+            steps: 0,
+        }
+    }
+
+    /// Adds a module whose imports may name the exports of earlier instances.
+    pub fn add(
+        &mut self,
+        module: &Arc<Module>,
+        instance_named: impl Fn(&str) -> Option<usize>,
+    ) -> usize {
+        self.store.add(module, |store, import| {
+            store.instances[instance_named(&import.module)?].export(&import.name)
+        })
+    }
+
+    /// Gives an instance, and the world around it, the state that a test starts with.
+    pub fn begin(&mut self, instance: usize, test: &Test) -> Result<(), Ending> {
+        self.world = World::new(test, self.limits);
+        self.steps = 0;
+        self.idle();
+        let supply = |import: &Import, ty: Type| {
+            let given = test.imports.get(&import.to_string()).and_then(|values| values.first());
+            given.and_then(|value| value.bits(ty).ok()).unwrap_or(0)
+        };
+        self.store.initialize(instance, supply)
+    }
+
+    pub fn idle(&mut self) {
+        self.frames.clear();
+        (self.slot, self.base) = (HALT, 0);
+    }
+
+    /// Sets up a call from the harness.
+    pub fn invoke(&mut self, instance: usize, invocation: &Invocation) {
+        self.idle();
+        let Some(function) = invocation.function else { return };
+        let instance = &self.store.instances[instance];
+        let signature = instance.module.signature(function);
+        let halves = signature.params.iter().zip(&invocation.args);
+        let halves = halves
+            .flat_map(|(&ty, bits)| (0..width(ty)).map(move |half| (bits >> (64 * half)) as u64));
+        let params = &mut self.stack[INVOKED_BASE + first_param(signature)..];
+        params.iter_mut().zip(halves).for_each(|(register, bits)| *register = bits);
+        self.stack[usize::from(INVOKED)] = instance.reference(function);
+        self.slot = INVOKE;
+    }
+
+    /// What the harness's call returned.
+    pub fn results(&self, instance: usize, function: FuncId) -> Vec<u128> {
+        let mut registers = self.stack[INVOKED_BASE + usize::from(FIRST_RESULT)..].iter();
+        let types = &self.store.instances[instance].module.signature(function).results;
+        let mut next = |half| registers.next().map_or(0, |&bits| u128::from(bits) << (64 * half));
+        types.iter().map(|&ty| (0..width(ty)).map(&mut next).sum()).collect()
+    }
+
+    /// Hands the results of the harness's call to the script that asked for it.
+    pub fn complete(&mut self, instance: usize, script: &mut Script<'_>) -> Result<(), Ending> {
+        let results =
+            script.running().map(|function| self.results(instance, function)).unwrap_or_default();
+        let types =
+            script.running().map(|it| &self.store.instances[instance].module.signature(it).results);
+        let registers = types.into_iter().flatten().map(|&ty| width(ty)).sum();
+        for index in (INVOKED_BASE + usize::from(FIRST_RESULT)..).take(registers) {
+            let (span, value) = (Space::Registers.cell(index as u64), self.stack[index]);
+            match script.returns_pointer() && index == INVOKED_BASE + usize::from(FIRST_RESULT) {
+                true => self.effects.read_pointer(span, value),
+                false => self.effects.read(span, value),
+            }
+        }
+        self.with_guest(instance, |guest, _| script.complete(&results, guest))
+    }
+
+    fn with_guest<T>(
+        &mut self,
+        instance: usize,
+        work: impl FnOnce(&mut Guest<'_>, &mut World) -> T,
+    ) -> T {
+        let instance = &self.store.instances[instance];
+        let address = instance.module.main_memory().map(|memory| instance.memories[memory]);
+        let mut guest = match address {
+            Some(address) => {
+                Guest::new(&mut self.store.memories[address], address, &mut self.effects)
+            }
+            None => Guest::new(
+                NoMemory::get(),
+                ripple_core::module::MemoryId::from_u32(0),
+                &mut self.effects,
+            ),
+        };
+        work(&mut guest, &mut self.world)
+    }
+
+    pub fn source(&self, function: u32) -> Source<'_> {
+        let function = &self.store.functions[function as usize];
+        Source {
+            instance: &self.store.instances[function.instance as usize],
+            function: function.id,
+        }
+    }
+
+    /// Makes it possible to try the instruction again, or says why the test ends there.
+    pub fn recover(&mut self, fault: Fault, instr: &Instr) -> Result<(), Ending> {
+        match fault {
+            Fault::Trap(trap) => Err(trap.into()),
+            Fault::Uncommitted { len } => {
+                let end = self.stack[self.base + usize::from(instr.a)]
+                    + u64::from(instr.x)
+                    + u64::from(len);
+                self.store.memories.values_mut().next().ok_or(Trap::MemoryOutOfBounds)?.commit(end)
+            }
+            Fault::StackFull if self.stack.len() < MAX_STACK => {
+                self.stack.resize((2 * self.stack.len()).min(MAX_STACK), 0);
+                Ok(())
+            }
+            Fault::StackFull | Fault::TooDeep => Err(Limit::CallDepth.into()),
+            Fault::NotLowered(_) => Ok(()),
+        }
+    }
+
+    pub fn check_steps(&self) -> Result<(), Ending> {
+        if self.steps_left() < 0 { Err(Limit::Steps.into()) } else { Ok(()) }
+    }
+
+    fn steps_left(&self) -> i64 {
+        self.limits.steps.min(i64::MAX as u64 / 2) as i64 - self.steps
+    }
+}

@@ -1,0 +1,174 @@
+//! Runs the operations that leave the dispatch loop, and reports their effects.
+
+use std::cell::Cell;
+
+use ripple_core::ir::Bulk;
+use ripple_core::outputs::{Ending, Limit, Trap};
+
+use super::lane::apply_vector;
+use super::{Machine, window};
+use crate::code::{Rare, RareKind, SideCode, width};
+use crate::effects::Space;
+use crate::wasi::{self, GuestMemory};
+
+/// Exceptions are kept until the test ends. They may take this share of the memory limit.
+const EXCEPTION_SHARE: u64 = 8;
+
+impl Machine {
+    /// Runs the current instruction, and moves on to the next or to a handler.
+    pub fn run_rare(&mut self, code: &SideCode) -> Result<(), Ending> {
+        let instr = &code.instrs[self.slot];
+        let rare = &code.rares[instr.x as usize];
+        self.report_operands(rare);
+        let mut operands = [0; 3];
+        operands.iter_mut().zip(&rare.operands).for_each(|(value, &it)| *value = self.register(it));
+        let [first, second, _] = operands;
+
+        match rare.kind {
+            RareKind::Vector { .. } => {
+                let stack = Cell::from_mut(&mut self.stack[..]).as_slice_of_cells();
+                apply_vector(window(stack, self.base), instr, rare);
+                let results = [0, 1].map(|half| self.register(rare.results.start + half));
+                self.give(rare, &results);
+            }
+            RareKind::Bulk(bulk) => {
+                let result = self.run_bulk(bulk, operands)?;
+                self.give(rare, &[result]);
+            }
+            RareKind::Load(access) => {
+                let (start, len) = (first + u64::from(access.offset), access.bytes.into());
+                let bytes = self.store.memories[access.memory].bytes(start, len)?;
+                let value = bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
+                self.effects.read(Space::Memory(access.memory.as_u32()).span(start, len), value);
+                self.give(rare, &[value]);
+            }
+            RareKind::Store(access) => {
+                let memory = &mut self.store.memories[access.memory];
+                let mut guest = wasi::Guest::new(memory, access.memory, &mut self.effects);
+                guest.write(
+                    first + u64::from(access.offset),
+                    &second.to_le_bytes()[..access.bytes.into()],
+                )?;
+            }
+            RareKind::Wait { is_shared: false } => return Err(Trap::WaitOnUnsharedMemory.into()),
+            // With one thread, nothing can end a wait that has no timeout.
+            RareKind::Wait { .. } if first != 0 && (second as i64) < 0 => {
+                return Err(Limit::Steps.into());
+            }
+            RareKind::Wait { .. } => self.give(rare, &[1 + first]),
+            RareKind::NewException { tag } => self.new_exception(tag, rare)?,
+            RareKind::ExceptionIs { tag } => {
+                let found = self.exception_slot(first - 1);
+                self.give(rare, &[(found == u64::from(tag)).into()]);
+            }
+            RareKind::ExceptionField { first_slot } => {
+                let slots = (first + u64::from(first_slot)..).take(rare.results.len());
+                let field: Vec<u64> = slots.map(|slot| self.exception_slot(slot)).collect();
+                self.give(rare, &field);
+            }
+            RareKind::Throw => return self.throw(code, first),
+            RareKind::Host { function } => self.call_host(function, rare)?,
+        }
+        self.slot += 1;
+        self.check_steps()
+    }
+
+    fn register(&self, register: u16) -> u64 {
+        self.stack[self.base + usize::from(register)]
+    }
+
+    fn report_operands(&mut self, rare: &Rare) {
+        if !self.effects.is_on {
+            return;
+        }
+        let pointers = match rare.kind {
+            RareKind::Bulk(Bulk::MemoryCopy(..)) => 0b11,
+            RareKind::Bulk(Bulk::MemoryFill(_) | Bulk::MemoryInit(..))
+            | RareKind::Load(_)
+            | RareKind::Store(_) => 1,
+            RareKind::Host { function } => {
+                let source = self.source(function);
+                source.instance.module.functions[source.function]
+                    .import
+                    .as_ref()
+                    .map_or(0, wasi::pointer_params)
+            }
+            _ => 0,
+        };
+        for (index, &register) in rare.operands.iter().enumerate() {
+            let span = Space::Registers.cell((self.base + usize::from(register)) as u64);
+            match u32::checked_shr(pointers, index as u32).unwrap_or(0) & 1 {
+                1 => self.effects.read_pointer(span, self.register(register)),
+                _ => self.effects.read(span, self.register(register)),
+            }
+        }
+    }
+
+    fn give(&mut self, rare: &Rare, results: &[u64]) {
+        for (register, &value) in rare.results.clone().zip(results) {
+            self.assign(register, value);
+        }
+    }
+
+    fn assign(&mut self, register: u16, value: u64) {
+        let index = self.base + usize::from(register);
+        self.effects.assign(Space::Registers.cell(index as u64), &mut self.stack[index], value);
+    }
+
+    /// A reference to an exception is the index of its first field, which follows its tag.
+    fn new_exception(&mut self, tag: u32, rare: &Rare) -> Result<(), Ending> {
+        let start = self.store.exceptions.len() as u64;
+        if start * size_of::<u64>() as u64 > self.limits.memory / EXCEPTION_SHARE {
+            return Err(Limit::Memory.into());
+        }
+        let fields =
+            rare.operands.iter().map(|&register| self.stack[self.base + usize::from(register)]);
+        self.store.exceptions.extend(std::iter::once(tag.into()).chain(fields));
+        self.effects.write(Space::Exceptions.span(start, 1 + rare.operands.len() as u64), || false);
+        self.give(rare, &[start + 1]);
+        Ok(())
+    }
+
+    fn exception_slot(&mut self, slot: u64) -> u64 {
+        let value = self.store.exceptions[slot as usize];
+        self.effects.read(Space::Exceptions.cell(slot), value);
+        value
+    }
+
+    fn throw(&mut self, code: &SideCode, exception: u64) -> Result<(), Ending> {
+        if exception == 0 {
+            return Err(Trap::NullReference.into());
+        }
+        // A loop can be made of throws alone, and must still reach the step limit.
+        self.steps += 1;
+        loop {
+            if let Some(&(landing, register)) = code.handlers.get(&self.slot) {
+                self.slot = landing;
+                self.assign(register, exception);
+                return self.check_steps();
+            }
+            let frame = self.frames.pop().ok_or(Trap::UncaughtException)?;
+            (self.slot, self.base) = (frame.call as usize, frame.caller_base as usize);
+        }
+    }
+
+    fn call_host(&mut self, function: u32, rare: &Rare) -> Result<(), Ending> {
+        let instance = self.store.functions[function as usize].instance as usize;
+        let (module, function) =
+            (self.store.instances[instance].module.clone(), self.source(function).function);
+        let signature = module.signature(function);
+        let mut registers =
+            rare.operands.iter().map(|&register| u128::from(self.register(register)));
+        let mut next = |half: usize| registers.next().unwrap_or(0) << (64 * half);
+        let args: Vec<u128> =
+            signature.params.iter().map(|&ty| (0..width(ty)).map(&mut next).sum()).collect();
+
+        let results =
+            self.with_guest(instance, |guest, world| world.call(&module, function, &args, guest))?;
+        let halves = signature.results.iter().zip(results);
+        let halves = halves
+            .flat_map(|(&ty, bits)| (0..width(ty)).map(move |half| (bits >> (64 * half)) as u64));
+        rare.results.clone().zip(halves).for_each(|(register, value)| self.assign(register, value));
+        Ok(())
+    }
+}

@@ -1,0 +1,52 @@
+//! Gives each test and each change its verdict.
+
+use std::sync::Arc;
+
+use cranelift_entity::EntityRef;
+use ripple_core::matching::Diff;
+use ripple_core::report::{CheckReport, CheckedChange, CheckedTest, End, FORMAT_VERSION};
+use ripple_core::ripple::Ripple;
+use ripple_core::suite::{Suite, SuiteError};
+
+use super::{Workers, check_suite};
+use crate::{Limits, Pair, Tracking};
+
+pub async fn check(
+    diff: &Arc<Diff>,
+    suite: &Suite,
+    limits: Limits,
+    workers: &impl Workers,
+) -> Result<CheckReport, SuiteError> {
+    check_suite(suite, &[&diff.modules.old, &diff.modules.new])?;
+    let mut changes: Vec<CheckedChange> =
+        diff.changes.values().cloned().map(CheckedChange::unreached).collect();
+    let mut tests = Vec::with_capacity(suite.tests.len());
+
+    let work = async |pair: &mut Pair, index: usize| {
+        let comparison = pair.run(&suite.tests[index]).await;
+        let test = comparison.summary(&suite.tests[index].name);
+        let with_distance =
+            |ripple: Ripple| (ripple.frontier().map(|(_, distance, _)| distance), ripple);
+        (test, comparison.ripples.into_iter().map(with_distance).collect())
+    };
+    let take = |_, (test, ripples): (CheckedTest, Vec<(Option<u32>, Ripple)>)| {
+        for (distance, ripple) in ripples {
+            let change = &mut changes[ripple.change.index()];
+            change.tally.add(ripple.verdict);
+            if (ripple.verdict, distance) > (change.verdict, change.distance) {
+                (change.verdict, change.distance) = (ripple.verdict, distance);
+                (change.witness, change.end) = (Some(test.name.clone()), End::of(diff, &ripple));
+            }
+        }
+        tests.push(test);
+    };
+    let prepare = || Pair::new(diff, limits, Tracking::WhenNeeded);
+    let is_done = workers.for_each(suite.tests.len(), prepare, work, take).await;
+    Ok(CheckReport {
+        format_version: FORMAT_VERSION,
+        changes,
+        tests,
+        notes: diff.notes.clone(),
+        interrupted: !is_done,
+    })
+}

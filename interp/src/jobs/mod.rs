@@ -1,0 +1,24 @@
+//! The jobs: each runs a suite and fills a report, the same for the command and the npm package.
+
+mod check;
+mod explain;
+mod run;
+mod workers;
+
+use ripple_core::module::Module;
+use ripple_core::suite::{Suite, SuiteError};
+
+pub use check::check;
+pub use explain::explain;
+pub use run::run;
+pub use workers::{InTurn, Workers};
+
+use crate::script::Script;
+
+/// Refuses a test that none of the modules can run. One that only some can run shows a difference.
+pub fn check_suite(suite: &Suite, modules: &[&Module]) -> Result<(), SuiteError> {
+    suite.tests.iter().try_for_each(|test| {
+        let checks = modules.iter().map(|module| Script::check(module, test));
+        checks.reduce(Result::or).unwrap_or(Ok(())).map_err(|cause| suite.error(test, &cause))
+    })
+}

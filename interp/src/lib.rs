@@ -1,0 +1,25 @@
+//! Runs tests on one build, or on two side by side.
+//!
+//! A function is lowered to register [`code`] at its first call. One dispatch loop runs that code,
+//! in a [`Solo`] run or in a [`Pair`], which follows each change by labelling the values that it
+//! makes different. The [`jobs`] run whole suites and fill reports. Nothing here touches files,
+//! threads, the terminal or JavaScript: long work is a future that pauses often, and whoever polls
+//! it decides when to go on.
+
+mod code;
+pub mod effects;
+mod exec;
+pub mod jobs;
+mod limits;
+mod operators;
+mod pair;
+mod pause;
+pub mod script;
+mod solo;
+mod store;
+pub mod wasi;
+
+pub use limits::Limits;
+pub use pair::{Comparison, Pair, Tracking};
+pub use pause::{block_on, pause};
+pub use solo::Solo;

@@ -1,0 +1,333 @@
+//! Keeps the two sides aligned through one call of the harness.
+//!
+//! Alignment is a merge. The sides share some frames, and in the deepest of those each has a rank.
+//! At equal ranks they run together; otherwise the one behind runs alone until it has passed the
+//! other. A side that jumps back waits at the end of its loop, which takes the place of iteration
+//! counts, and one that makes a tail call waits at the end of its function.
+
+use std::cmp::Ordering;
+
+use ripple_core::outputs::Ending;
+use ripple_core::{Both, Side};
+
+use super::labels::Label;
+use super::tracker::{PrivateStack, Spot};
+use super::{Pair, Tracking, alone, together};
+use crate::code::{HALT, Op, Rank};
+use crate::effects::Space;
+use crate::exec::{Exit, Fault};
+use crate::pause;
+use crate::solo::SLICE;
+
+/// A side that runs alone for this many steps may never come back.
+pub const RUNAWAY_STEPS: i64 = 100_000_000;
+/// Tracked steps between two looks at whether any label is still live: at first, and at most.
+const FIRST_PATIENCE: i64 = 1 << 7;
+const MOST_PATIENCE: i64 = 1 << 15;
+
+#[derive(Default)]
+pub struct Position {
+    /// The depth of the deepest frame that the sides share.
+    pub common: usize,
+    pub waits: Both<Option<Rank>>,
+    /// While the run is quiet, frames from this depth on have no labels.
+    pub quiet_depth: usize,
+    is_quiet: bool,
+    patience: i64,
+    /// No frame that starts above this has had labels since they were last cleared.
+    highest_base: usize,
+    /// Whose turn it has been since the sides parted.
+    turn: Option<Side>,
+    steps_at_parting: Both<i64>,
+}
+
+impl Position {
+    pub fn restart_count(&mut self) {
+        self.steps_at_parting = Both::default();
+    }
+
+    #[inline(always)]
+    pub fn note_base(&mut self, base: usize) {
+        self.highest_base = self.highest_base.max(base);
+    }
+}
+
+pub struct Runaway(pub Side);
+
+impl Pair {
+    /// Runs both sides until each has halted or ended. `seed` labels the choice of function.
+    pub(super) async fn run_call(&mut self, seed: Label) -> Result<(), Runaway> {
+        self.clear_labels_from(Both::default());
+        for side in Side::BOTH {
+            self.tracker.shadows[side].registers[usize::from(crate::code::INVOKED)] = seed;
+        }
+        let is_quiet = seed.is_none() && self.tracking != Tracking::Always;
+        let steps_at_parting = self.position.steps_at_parting;
+        self.position = Position {
+            is_quiet,
+            patience: FIRST_PATIENCE,
+            steps_at_parting,
+            ..Position::default()
+        };
+
+        let mut next_pause = self.total_steps() + SLICE;
+        while Side::BOTH
+            .into_iter()
+            .any(|side| self.endings[side].is_none() && self.machines[side].slot != HALT)
+        {
+            match self.next_turn() {
+                None => self.run_together(),
+                Some((side, until)) => self.run_alone(side, until)?,
+            }
+            if self.total_steps() > next_pause {
+                next_pause = self.total_steps() + SLICE;
+                pause().await;
+            }
+        }
+        Ok(())
+    }
+
+    fn total_steps(&self) -> i64 {
+        self.machines.old.steps + self.machines.new.steps
+    }
+
+    /// The side that is behind, and the rank that it must reach.
+    fn next_turn(&mut self) -> Option<(Side, Rank)> {
+        loop {
+            let common = self.position.common;
+            let calls = self
+                .machines
+                .as_ref()
+                .map(|machine| machine.frames.get(common).map(|frame| frame.call as usize));
+            let ranks = Both::from_fn(|side| match (&self.endings[side], calls[side]) {
+                (Some(_), _) => Rank::END,
+                (None, Some(call)) => Rank::inside_call(call),
+                (None, None) => {
+                    self.position.waits[side].unwrap_or(Rank::before(self.machines[side].slot))
+                }
+            });
+            match (ranks.old.cmp(&ranks.new), calls.old) {
+                (Ordering::Less, _) => return Some((Side::Old, ranks.new)),
+                (Ordering::Greater, _) => return Some((Side::New, ranks.old)),
+                (Ordering::Equal, Some(call)) => return Some((Side::Old, Rank::before(call + 1))),
+                (Ordering::Equal, None) if self.position.waits.old.is_none() => return None,
+                (Ordering::Equal, None) => {
+                    let are_unpaired =
+                        ranks.old == Rank::END && self.machines.old.slot != self.machines.new.slot;
+                    self.position.common -= usize::from(are_unpaired);
+                    self.position.waits = Both::default();
+                }
+            }
+        }
+    }
+
+    fn run_together(&mut self) {
+        self.position.turn = None;
+        self.tracker.rejoin();
+        let exit = match self.position.is_quiet {
+            true => together::run::<false>(self, SLICE),
+            false => together::run::<true>(self, self.position.patience),
+        };
+        self.position.steps_at_parting = self.machines.as_ref().map(|machine| machine.steps);
+        match exit {
+            Exit::Halted | Exit::Moved => return,
+            Exit::NeedsTracking => self.wake_up(),
+            Exit::Paused => {
+                Side::BOTH.into_iter().for_each(|side| self.check_steps(side));
+                self.try_going_quiet();
+            }
+            Exit::Fault(faults) => self.recover(faults),
+            Exit::Rare => self.run_rare_together(),
+        }
+        self.position.common = if self.endings == Both::default() { self.shallowest() } else { 0 };
+    }
+
+    fn run_alone(&mut self, side: Side, until: Rank) -> Result<(), Runaway> {
+        if self.position.turn.replace(side) != Some(side) {
+            self.tracker.take_turn(self.code.metas[self.machines[side.other()].slot].site);
+        }
+        self.position.waits[side] = None;
+        self.wake_up();
+        match alone::run(self, side, until) {
+            Exit::Halted | Exit::Moved | Exit::NeedsTracking | Exit::Paused => {}
+            Exit::Fault(faults) => self.recover(faults),
+            Exit::Rare => self.run_rare_alone(side),
+        }
+        self.check_steps(side);
+        let is_other_cut_short =
+            self.endings[side.other()].as_ref().is_some_and(Ending::is_cut_short);
+        let steps_alone = self.machines[side].steps - self.position.steps_at_parting[side];
+        match steps_alone > RUNAWAY_STEPS && self.endings[side].is_none() && !is_other_cut_short {
+            true => Err(Runaway(side)),
+            false => Ok(()),
+        }
+    }
+
+    fn shallowest(&self) -> usize {
+        self.machines.old.frames.len().min(self.machines.new.frames.len())
+    }
+
+    fn check_steps(&mut self, side: Side) {
+        if let Err(ending) = self.machines[side].check_steps() {
+            self.end(side, ending, self.tracker.parting.cause);
+        }
+    }
+
+    /// Ends one side's test. `cause` is the label of whatever decided how.
+    pub(super) fn end(&mut self, side: Side, ending: Ending, cause: Label) {
+        let site = self.spot_of(side).site;
+        self.endings[side].get_or_insert(ending);
+        self.ending_label = self.tracker.union(self.ending_label, cause);
+        self.tracker.part(cause, site);
+        self.position.common = 0;
+    }
+
+    fn spot_of(&self, side: Side) -> Spot<'_> {
+        Spot::new(&self.code.metas[self.machines[side].slot], &self.machines[side].frames)
+    }
+
+    /// Lets the sides try their instruction again, or ends those that cannot.
+    fn recover(&mut self, faults: Both<Option<Fault>>) {
+        let mut endings = Both::<Option<Ending>>::default();
+        for (side, &fault) in faults.iter() {
+            if let Fault::NotLowered(function) = fault {
+                self.lower(side, function);
+            }
+            let machine = &mut self.machines[side];
+            endings[side] =
+                machine.recover(fault, &self.code.sides[side].instrs[machine.slot]).err();
+            self.tracker.shadows[side].registers.resize(machine.stack.len(), Label::NONE);
+        }
+        if endings == Both::default() {
+            return;
+        }
+        // Stated as effects, the operands of the faulting instruction are compared like any others.
+        for side in Side::BOTH {
+            let machine = &mut self.machines[side];
+            let instr = self.code.sides[side].instrs[machine.slot];
+            let is_call = instr.op.is_call();
+            machine.effects.restart(true);
+            for register in [instr.b, instr.a].into_iter().take(if is_call { 1 } else { 2 }) {
+                let index = machine.base + usize::from(register);
+                machine.effects.read(Space::Registers.cell(index as u64), machine.stack[index]);
+            }
+            if matches!(instr.op, Op::CallTable | Op::TailCallTable) {
+                let index = machine.stack[machine.base + usize::from(instr.b)];
+                machine.effects.read(Space::Table(instr.x).cell(index), side as u64);
+                machine.effects.read(Space::TableSizes.cell(instr.x), side as u64);
+            } else if matches!(faults.iter().next(), Some((_, Fault::Uncommitted { .. }))) {
+                machine.effects.read(Space::MemorySizes.cell(0u32), side as u64);
+            }
+        }
+        let slot = self.machines[self.position.turn.unwrap_or(Side::New)].slot;
+        let cause = self.apply_effects(self.position.turn, slot);
+        self.end_some(endings, cause);
+    }
+
+    pub(super) fn end_some(&mut self, mut endings: Both<Option<Ending>>, cause: Label) {
+        for side in Side::BOTH {
+            if let Some(ending) = endings[side].take() {
+                self.end(side, ending, cause);
+            }
+        }
+    }
+
+    fn run_rare_together(&mut self) {
+        let is_blank = Side::BOTH.into_iter().all(|side| self.tracker.shadows[side].is_blank());
+        let (tracks, slot) = (!(self.position.is_quiet && is_blank), self.machines.new.slot);
+        let endings = Both::from_fn(|side| {
+            self.machines[side].effects.restart(tracks);
+            self.machines[side].run_rare(&self.code.sides[side]).err()
+        });
+        let cause = if tracks { self.apply_effects(None, slot) } else { Label::NONE };
+        if cause.is_some() || self.shallowest() < self.position.quiet_depth {
+            self.wake_up();
+        }
+        let places = self.machines.as_ref().map(|machine| (machine.slot, machine.frames.len()));
+        if !places.agree() {
+            self.tracker.part(cause, self.code.metas[slot].site);
+        }
+        self.end_some(endings, cause);
+    }
+
+    fn run_rare_alone(&mut self, side: Side) {
+        let machine = &mut self.machines[side];
+        let slot = machine.slot;
+        machine.effects.restart(true);
+        let ending = machine.run_rare(&self.code.sides[side]).err();
+        let cause = self.apply_effects(Some(side), slot);
+        self.position.common = self.position.common.min(self.machines[side].frames.len());
+        match ending {
+            Some(ending) => self.end(side, ending, cause),
+            None if self.code.sides[side].throws_at(slot) => {
+                self.tracker.part(cause, self.code.metas[slot].site);
+                self.tracker.take_turn(self.code.metas[self.machines[side.other()].slot].site);
+            }
+            None => {}
+        }
+    }
+
+    /// Moves labels as the effects of the operation at `slot` say, for one side or for both.
+    pub(super) fn apply_effects(&mut self, only: Option<Side>, slot: usize) -> Label {
+        let (meta, machines) = (&self.code.metas[slot], &self.machines);
+        let private = Both::from_fn(|side| {
+            let pointer = machines[side].store.globals.get(self.stack_pointers[side]);
+            PrivateStack::new(meta, &machines[side].frames, pointer.copied().unwrap_or(0))
+        });
+        let lead = &machines[only.unwrap_or(Side::New)];
+        let spot = Spot::new(meta, &lead.frames);
+        match only {
+            Some(side) => self.tracker.apply_alone(
+                side,
+                spot,
+                &lead.effects,
+                private[side],
+                lead.frames.len(),
+            ),
+            None => self.tracker.apply_together(
+                spot,
+                machines.as_ref().map(|machine| &machine.effects),
+                private,
+            ),
+        }
+    }
+
+    fn wake_up(&mut self) {
+        self.position.is_quiet = false;
+        self.position.note_base(self.machines.old.base.max(self.machines.new.base));
+    }
+
+    fn try_going_quiet(&mut self) {
+        if self.position.is_quiet
+            || self.tracking == Tracking::Always
+            || self.endings != Both::default()
+        {
+            return;
+        }
+        let extent = self.code.extent_at(self.machines.new.slot);
+        let bases = self.machines.as_ref().map(|machine| machine.base);
+        self.clear_labels_from(bases.map(|base| base + extent));
+        let is_clean = |side: Side| {
+            self.tracker.shadows[side].registers[bases[side]..][..extent]
+                .iter()
+                .all(|it| it.is_none())
+        };
+        self.position.is_quiet = Side::BOTH.into_iter().all(is_clean);
+        self.position.quiet_depth = self.machines.new.frames.len();
+        self.position.patience = if self.position.is_quiet {
+            FIRST_PATIENCE
+        } else {
+            (2 * self.position.patience).min(MOST_PATIENCE)
+        };
+    }
+
+    /// Takes away the labels that returned calls have left behind.
+    fn clear_labels_from(&mut self, first: Both<usize>) {
+        let end = self.position.highest_base + self.code.largest_extent;
+        for side in Side::BOTH {
+            let labels = &mut self.tracker.shadows[side].registers;
+            labels.iter_mut().take(end).skip(first[side]).for_each(|label| *label = Label::NONE);
+        }
+        self.position.highest_base = self.machines.old.base.max(self.machines.new.base);
+    }
+}

@@ -1,0 +1,304 @@
+//! One side, running until it has passed the place where the other waits.
+
+use ripple_core::outputs::Trap;
+use ripple_core::{Both, Side};
+
+use super::labels::Label;
+use super::marks::MarkedLane;
+use super::tracker::{Spot, Tracker};
+use super::{Pair, Position};
+use crate::code::{Code, Instr, Meta, Op, Rank, Reg, Role};
+use crate::effects::Space;
+use crate::exec::{self, Exit, Fault, Flow, Lane, Mode, Via};
+use crate::solo::SLICE;
+
+#[inline(never)]
+pub fn run(pair: &mut Pair, side: Side, until: Rank) -> Exit {
+    let Pair { code, machines, tracker, position, stack_pointers, .. } = pair;
+    let mut labels = std::mem::take(&mut tracker.shadows[side].registers);
+    let slot = machines[side].slot;
+    let lane = MarkedLane::new(
+        Lane::new(&mut machines[side], &code.sides[side], SLICE),
+        &mut labels,
+        stack_pointers[side],
+    );
+    let (instr, meta) = (&lane.lane.code[slot], &code.metas[slot]);
+    let mut mode =
+        Alone { side, it: lane, slot, instr, meta, code, tracker, position, until, stop: 0 };
+    mode.find_stop();
+    let exit = exec::run(&mut mode);
+
+    let Alone { it, slot, .. } = mode;
+    it.lane.close();
+    machines[side].slot = slot;
+    tracker.shadows[side].registers = labels;
+    exit
+}
+
+struct Alone<'a> {
+    side: Side,
+    it: MarkedLane<'a>,
+    slot: usize,
+    instr: &'a Instr,
+    meta: &'a Meta,
+    code: &'a Code,
+    tracker: &'a mut Tracker,
+    position: &'a mut Position,
+    /// Where the other side waits, in the deepest frame that the two share.
+    until: Rank,
+    /// The first slot of the current frame that is not to be run.
+    stop: usize,
+}
+
+impl<'a> Alone<'a> {
+    #[inline(always)]
+    fn depth(&self) -> usize {
+        self.it.lane.frames.len()
+    }
+
+    #[inline(always)]
+    fn find_stop(&mut self) {
+        self.stop =
+            if self.depth() > self.position.common { usize::MAX } else { self.until.first_slot() };
+    }
+
+    #[inline(always)]
+    fn spot(&self) -> Spot<'a> {
+        Spot::new(self.meta, self.it.lane.frames)
+    }
+
+    #[inline(always)]
+    fn labels(&mut self, first: Reg, second: Reg) -> Label {
+        self.tracker.union(self.it.label(first), self.it.label(second))
+    }
+
+    #[inline(always)]
+    fn give(&mut self, value: u64, operands: Label) -> Flow {
+        let (alters, spot) = (self.it.lane.get(self.instr.dst) != value, self.spot());
+        let label =
+            self.tracker.compute_alone(self.side, spot, operands, value, alters, self.depth());
+        self.it.lane.set(self.instr.dst, value);
+        self.it.mark(self.instr.dst, label);
+        self.slot += 1;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn steer(&mut self, operands: Label) {
+        self.tracker.steer_alone(self.spot(), operands, self.depth());
+    }
+
+    /// Follows the jump in slot `jump`. A side that goes round a loop waits for the other inside it.
+    #[inline(always)]
+    fn follow(&mut self, jump: usize, target: usize) -> Flow {
+        if self.depth() == self.position.common
+            && let Some(wait) =
+                self.code.wait_after(jump, target).filter(|&wait| wait >= self.until)
+        {
+            (self.slot, self.position.waits[self.side]) = (target, Some(wait));
+            return Err(Exit::Moved);
+        }
+        self.go_to(target)
+    }
+
+    #[inline(always)]
+    fn go_to(&mut self, slot: usize) -> Flow {
+        self.slot = slot;
+        if self.it.lane.fuel < 0 { Err(Exit::Paused) } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    fn point_at(&mut self, slot: usize) {
+        (self.slot, self.instr, self.meta) =
+            (slot, &self.it.lane.code[slot], &self.code.metas[slot]);
+    }
+}
+
+impl Mode for Alone<'_> {
+    type Values = u64;
+
+    #[inline(always)]
+    fn fetch(&mut self) -> Result<Op, Exit> {
+        if self.slot >= self.stop {
+            return Err(Exit::Moved);
+        }
+        self.point_at(self.slot);
+        if self.meta.change.is_some() || self.depth() < self.tracker.parting.watched_depth {
+            self.tracker.step_alone(
+                self.side,
+                self.spot(),
+                self.instr.op,
+                self.depth(),
+                self.it.stack_pointer(),
+            );
+        }
+        Ok(self.instr.op)
+    }
+
+    #[inline(always)]
+    fn evaluate(&mut self, operator: impl Fn(u64, u64) -> Result<u64, Trap>) -> Result<u64, Exit> {
+        let lane = &self.it.lane;
+        operator(lane.get(self.instr.a), lane.second(self.instr))
+            .map_err(|trap| self.fault(Fault::Trap(trap)))
+    }
+
+    #[inline(always)]
+    fn assign(&mut self, value: u64) {
+        let operands = self.labels(self.instr.a, self.instr.b);
+        let _ = self.give(value, operands);
+    }
+
+    #[inline(always)]
+    fn take(&mut self) -> Flow {
+        self.give(self.it.lane.second(self.instr), self.it.label(self.instr.b))
+    }
+
+    #[inline(always)]
+    fn select(&mut self) {
+        let chosen =
+            if self.it.lane.selects_first(self.instr) { self.instr.a } else { self.instr.b };
+        let operands = self.labels(chosen, self.instr.x as Reg);
+        let _ = self.give(self.it.lane.selected(self.instr), operands);
+    }
+
+    #[inline(always)]
+    fn load<const N: usize>(&mut self, extend: impl Fn([u8; N]) -> u64) -> Flow {
+        let address = self.it.lane.address(self.instr);
+        let bytes = self.it.lane.bytes(address).copied().map_err(|fault| self.fault(fault))?;
+        let stored = self.tracker.shadows[self.side].first_memory.get::<N>(address);
+        let stored = stored.unwrap_or_else(|| {
+            self.tracker.label_of(self.side, Space::Memory(0).span(address, N as u64))
+        });
+        let stored = self.tracker.wake(stored, self.spot().site);
+        let operands = self.tracker.through(self.it.label(self.instr.a), stored);
+        self.give(extend(bytes), operands)
+    }
+
+    #[inline(always)]
+    fn store<const N: usize>(&mut self) -> Flow {
+        let (address, bytes) =
+            (self.it.lane.address(self.instr), self.it.lane.stored::<N>(self.instr));
+        let before = self.it.lane.bytes(address).map(|target| std::mem::replace(target, bytes));
+        let alters = before.map_err(|fault| self.fault(fault))? != bytes;
+
+        let private = self.tracker.private_stack(self.it.private_stack(self.meta), self.depth());
+        let operands =
+            self.tracker.through(self.it.label(self.instr.a), self.it.label(self.instr.b));
+        let value = Some((self.it.lane.second_with_y(self.instr), self.meta.operand_type));
+        let label = self.tracker.store_alone(
+            self.side,
+            self.spot(),
+            operands,
+            value,
+            alters && !private.contains(address),
+        );
+        self.tracker.shadows[self.side].first_memory.set::<N>(address, label);
+        self.slot += 1;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn global_get(&mut self) -> Flow {
+        let stored = self.tracker.shadows[self.side]
+            .globals
+            .get::<1>(self.instr.x.into())
+            .unwrap_or_default();
+        let stored = self.tracker.wake(stored, self.spot().site);
+        self.give(self.it.lane.globals[self.instr.x as usize], stored)
+    }
+
+    #[inline(always)]
+    fn global_set(&mut self) {
+        let value = self.it.lane.second_with_y(self.instr);
+        let alters =
+            std::mem::replace(&mut self.it.lane.globals[self.instr.x as usize], value) != value;
+        if self.meta.role != Role::StackPointer {
+            let (operand, value) =
+                (self.it.label(self.instr.b), Some((value, self.meta.operand_type)));
+            let label = self.tracker.store_alone(self.side, self.spot(), operand, value, alters);
+            self.tracker.shadows[self.side].globals.set::<1>(self.instr.x.into(), label);
+        }
+        self.slot += 1;
+    }
+
+    #[inline(always)]
+    fn jump_if(&mut self, test: impl Fn(u64, u64) -> bool) -> Flow {
+        let operands = self.labels(self.instr.a, self.instr.b);
+        self.steer(operands);
+        if !test(self.it.lane.get(self.instr.a), self.it.lane.second_with_x(self.instr)) {
+            self.slot += 1;
+            return Ok(());
+        }
+        let target = self.it.lane.branch(self.instr);
+        self.follow(self.slot, target)
+    }
+
+    #[inline(always)]
+    fn jump(&mut self) -> Flow {
+        let target = self.it.lane.jump(self.instr);
+        self.follow(self.slot, target)
+    }
+
+    #[inline(always)]
+    fn switch(&mut self) -> Flow {
+        self.steer(self.it.label(self.instr.a));
+        self.point_at(self.it.lane.case(self.instr, self.slot));
+        self.jump()
+    }
+
+    #[inline(always)]
+    fn split(&mut self) -> Flow {
+        self.slot = self.instr.y as usize;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn call(&mut self, via: Via, is_tail: bool) -> Flow {
+        let callee = self.it.lane.callee(self.instr, via).map_err(|fault| self.fault(fault))?;
+        if via != Via::Direct {
+            let cell = Space::Table(self.instr.x).cell(self.it.lane.get(self.instr.b));
+            let entry = if via == Via::Table {
+                self.tracker.label_of(self.side, cell)
+            } else {
+                Label::NONE
+            };
+            let entry = self.tracker.wake(entry, self.spot().site);
+            let operands = self.tracker.union(entry, self.it.label(self.instr.b));
+            self.steer(operands);
+        }
+        self.it.enter(self.slot, self.meta, callee, is_tail, true);
+        self.position.note_base(self.it.lane.base);
+        if self.depth() == self.position.common {
+            (self.slot, self.position.waits[self.side]) = (callee.slot as usize, Some(Rank::END));
+            return Err(Exit::Moved);
+        }
+        self.stop = usize::MAX;
+        self.go_to(callee.slot as usize)
+    }
+
+    #[inline(always)]
+    fn leave(&mut self) -> Flow {
+        let (result, slot) = (self.it.lane.second(self.instr), self.slot);
+        self.give(result, self.it.label(self.instr.b))?;
+        let label = self.it.label(self.instr.dst);
+        let call = self.it.leave(slot, true);
+        self.point_at(call);
+        self.give(result, label)?;
+        if self.depth() < self.position.common {
+            self.position.common = self.depth();
+            return Err(Exit::Moved);
+        }
+        self.find_stop();
+        self.go_to(self.slot)
+    }
+
+    #[inline(always)]
+    fn vector(&mut self) -> Flow {
+        Err(Exit::Rare)
+    }
+
+    #[inline(always)]
+    fn fault(&self, fault: Fault) -> Exit {
+        Exit::Fault(Both::only(self.side, fault))
+    }
+}

@@ -1,0 +1,293 @@
+//! Two builds, run side by side on one test at a time.
+//!
+//! No trace is kept: the sides are kept [`align`]ed as they run, and each value carries a label
+//! that the [`tracker`] moves along. Memory is bounded by the program's own state.
+
+mod align;
+mod alone;
+mod attribution;
+mod findings;
+mod labels;
+mod marks;
+mod seeds;
+mod shadow;
+mod together;
+mod tracker;
+
+use std::sync::Arc;
+
+use ripple_core::matching::{AddressMap, ChangeId, Diff, State};
+use ripple_core::outputs::{Ending, Limit, Outputs};
+use ripple_core::report::{CheckedTest, Mark, Verdict};
+use ripple_core::ripple::Ripple;
+use ripple_core::suite::Test;
+use ripple_core::{Both, Side};
+
+use self::align::{Position, RUNAWAY_STEPS, Runaway};
+use self::attribution::Attribution;
+use self::labels::Label;
+use self::tracker::Tracker;
+use crate::Limits;
+use crate::code::{self, Code, HALT, Source, Versus};
+use crate::exec::Machine;
+use crate::script::Script;
+
+/// A runaway is stopped once it is past this many times the steps of the other side.
+const RUNAWAY_FACTOR: i64 = 1_000;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Tracking {
+    /// Only while a label is live.
+    #[default]
+    WhenNeeded,
+    Always,
+    /// Also keeps the way that each infection came, with its values, for [`Ripple::trail`].
+    WithTrails,
+}
+
+/// Keeps its lowered code and its memory from one test to the next.
+pub struct Pair {
+    /// One for each instance.
+    diffs: Vec<Arc<Diff>>,
+    code: Code,
+    machines: Both<Machine>,
+    tracker: Tracker,
+    tracking: Tracking,
+    position: Position,
+    stack_pointers: Both<usize>,
+    endings: Both<Option<Ending>>,
+    ending_label: Label,
+    /// Set in a literal run, which counts every bit that differs between the builds as this change.
+    layout: Option<ChangeId>,
+    /// Takes the tests whose differences no infection explains.
+    literal: Option<Box<Pair>>,
+}
+
+pub struct Comparison {
+    pub outputs: Both<Outputs>,
+    pub mark: Option<Mark>,
+    /// One for each change that the test reaches, in the order of the changes.
+    pub ripples: Vec<Ripple>,
+}
+
+impl Pair {
+    pub fn new(diff: &Arc<Diff>, limits: Limits, tracking: Tracking) -> Pair {
+        let mut machines = Both::from_fn(|_| Machine::new(limits));
+        let mut tracker = Tracker::new(diff.addresses.clone());
+        let stack_pointers = Both::from_fn(|side| {
+            let (machine, module) = (&mut machines[side], &diff.modules[side]);
+            let instance = machine.add(module, |_| None);
+            tracker.shadows[side].registers = vec![Label::NONE; machine.stack.len()];
+            module
+                .stack_pointer()
+                .map_or(usize::MAX, |it| machine.store.instances[instance].globals[it] as usize)
+        });
+        let (code, position, endings, ending_label, layout, literal) = Default::default();
+        let diffs = vec![diff.clone()];
+        Pair {
+            diffs,
+            code,
+            machines,
+            tracker,
+            tracking,
+            position,
+            stack_pointers,
+            endings,
+            ending_label,
+            layout,
+            literal,
+        }
+    }
+
+    pub async fn run(&mut self, test: &Test) -> Comparison {
+        let (outputs, Attribution { direct, nearby }) = self.play(test).await;
+        if outputs.agree() || direct.is_some() {
+            self.tracker.reveal(direct);
+            return Comparison {
+                outputs,
+                mark: None,
+                ripples: self.tracker.findings.ripples(&self.code.sites),
+            };
+        }
+
+        // An integer that was taken for a moved address can lose an infection. A literal run finds
+        // it again, or else shows that moved things are the cause.
+        let layout = self.diffs[0].changes.next_key();
+        let (diff, limits, tracking) = (&self.diffs[0], self.machines.new.limits, self.tracking);
+        let literal = self.literal.get_or_insert_with(|| {
+            let mut pair = Pair { layout: Some(layout), ..Pair::new(diff, limits, tracking) };
+            pair.tracker.addresses = AddressMap::default();
+            Box::new(pair)
+        });
+        let (_, found) = literal.play(test).await;
+        let is_layout = |label| literal.tracker.changes_in(label).any(|change| change == layout);
+        let (pair, mark, label) = if is_layout(found.direct)
+            || (found.direct.is_none() && is_layout(found.nearby) && nearby.is_none())
+        {
+            (self, Some(Mark::Layout), Label::NONE)
+        } else if found.direct.is_some() {
+            (&mut **self.literal.as_mut().expect("it has just run"), None, found.direct)
+        } else {
+            (self, nearby.is_none().then_some(Mark::Unexplained), nearby)
+        };
+        pair.tracker.reveal(label);
+        let mut ripples = pair.tracker.findings.ripples(&pair.code.sites);
+        ripples.retain(|ripple| ripple.change != layout);
+        Comparison { outputs, mark, ripples }
+    }
+
+    async fn play(&mut self, test: &Test) -> (Both<Outputs>, Attribution) {
+        let modules = self.diffs[0].modules.clone();
+        let mut scripts = Both::from_fn(|side| Script::new(&modules[side], test));
+        self.begin(test);
+        let mut untracked = Label::NONE;
+        while self.endings.old.is_none() || self.endings.new.is_none() {
+            let seed = self.start_calls(&mut scripts);
+            if let Err(Runaway(side)) = self.run_call(seed).await {
+                untracked = self.tracker.parting.cause;
+                self.finish_untracked(side, &mut scripts).await;
+            }
+            self.complete_calls(&mut scripts);
+        }
+        let outputs = Both::from_fn(|side| {
+            let ending = self.endings[side].take().unwrap_or(Ending::SUCCESS);
+            self.machines[side].world.outputs(ending, scripts[side].take_results())
+        });
+        let mut attribution = Attribution::default();
+        if !outputs.agree() {
+            self.ending_label = self.tracker.union(self.ending_label, untracked);
+            attribution = self.attribute(&outputs);
+            attribution.direct = self.tracker.union(attribution.direct, untracked);
+        }
+        (outputs, attribution)
+    }
+
+    fn begin(&mut self, test: &Test) {
+        self.tracker.clear(self.tracking == Tracking::WithTrails);
+        (self.endings, self.ending_label) = Default::default();
+        self.position.restart_count();
+        let failures = Both::from_fn(|side| self.machines[side].begin(0, test).err());
+        self.plant_seeds();
+        for (side, ending) in failures.iter() {
+            let cause = self.meet_seeds(|_| true);
+            self.end(side, ending.clone(), cause);
+        }
+    }
+
+    /// Gives the label of any change to which functions are called.
+    fn start_calls(&mut self, scripts: &mut Both<Script<'_>>) -> Label {
+        let mut seed = Label::NONE;
+        for side in Side::BOTH {
+            if self.endings[side].is_some() {
+                continue;
+            }
+            let call = scripts[side].next_call();
+            if call.as_ref().err() != Some(&Ending::SUCCESS) {
+                let export = scripts[side].export();
+                let met = self.meet_seeds(|state| match state {
+                    State::Export(name) => export == Some(name),
+                    state => *state == State::Start && export.is_none(),
+                });
+                seed = self.tracker.union(seed, met);
+            }
+            match call {
+                Ok(invocation) => self.machines[side].invoke(0, &invocation),
+                Err(ending) => self.end(side, ending, seed),
+            }
+        }
+        seed
+    }
+
+    fn complete_calls(&mut self, scripts: &mut Both<Script<'_>>) {
+        let is_running = self.endings.as_ref().map(Option::is_none);
+        let failures = Both::from_fn(|side| {
+            self.machines[side].effects.restart(true);
+            is_running[side]
+                .then(|| self.machines[side].complete(0, &mut scripts[side]).err())
+                .flatten()
+        });
+        let only = Side::BOTH.into_iter().find(|side| !is_running[side.other()]);
+        if only.is_none() {
+            self.tracker.rejoin();
+        }
+        let cause = self.apply_effects(only, HALT);
+        self.end_some(failures, cause);
+    }
+
+    /// Finishes the waiting side, to learn how long the runaway may go on.
+    async fn finish_untracked(&mut self, runaway: Side, scripts: &mut Both<Script<'_>>) {
+        let other = runaway.other();
+        if self.endings[other].is_none() {
+            self.endings[other] = Some(self.finish_side(other, &mut scripts[other]).await);
+        }
+        let limits = self.machines[runaway].limits;
+        let allowed =
+            self.machines[other].steps.saturating_mul(RUNAWAY_FACTOR).max(RUNAWAY_STEPS) as u64;
+        let is_stricter = allowed < limits.steps
+            && !self.endings[other].as_ref().is_some_and(Ending::is_cut_short);
+        self.machines[runaway].limits.steps = if is_stricter { allowed } else { limits.steps };
+        let ending = self.finish_side(runaway, &mut scripts[runaway]).await;
+        self.machines[runaway].limits = limits;
+        self.endings[runaway] = Some(if is_stricter && ending == Limit::Steps.into() {
+            Limit::Runaway.into()
+        } else {
+            ending
+        });
+    }
+
+    async fn finish_side(&mut self, side: Side, script: &mut Script<'_>) -> Ending {
+        loop {
+            let next = self.machines[side].advance_script(&self.code.sides[side], script).await;
+            self.tracker.shadows[side]
+                .registers
+                .resize(self.machines[side].stack.len(), Label::NONE);
+            match next {
+                Ok(function) => self.lower(side, function),
+                Err(ending) => return ending,
+            }
+        }
+    }
+
+    /// Lowers a function and its partner, unless that has been done.
+    fn lower(&mut self, side: Side, address: u32) {
+        let function = self.machines[side].store.functions[address as usize];
+        if function.entry.slot != 0 {
+            return;
+        }
+        let diff = &self.diffs[function.instance as usize];
+        let instances = self
+            .machines
+            .as_ref()
+            .map(|machine| &machine.store.instances[function.instance as usize]);
+        let functions = diff.pair_of(side, function.id);
+        let sources = Both::from_fn(|side| {
+            functions[side].map(|function| Source { instance: instances[side], function })
+        });
+        let addresses =
+            sources.map(|source| source.map(|it| it.instance.functions[it.function] as usize));
+        let entries =
+            code::lower(&mut self.code, sources, Some(Versus { diff, layout: self.layout }));
+        for (side, &address) in addresses.iter() {
+            self.machines[side].store.functions[address].entry = entries[side].unwrap_or_default();
+        }
+    }
+}
+
+impl Comparison {
+    pub fn verdict(&self) -> Verdict {
+        self.ripples.iter().map(|ripple| ripple.verdict).max().unwrap_or_default()
+    }
+
+    pub fn summary(&self, name: &str) -> CheckedTest {
+        let endings = self.outputs.as_ref().map(|outputs| outputs.ending.clone());
+        CheckedTest {
+            name: name.to_owned(),
+            verdict: self.verdict(),
+            differs: !self.outputs.agree(),
+            mark: self.mark,
+            incomplete: endings.old.is_cut_short() && endings.new.is_cut_short(),
+            endings: Some(endings)
+                .filter(|it| it.old != Ending::SUCCESS || it.new != Ending::SUCCESS),
+        }
+    }
+}

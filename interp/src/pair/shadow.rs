@@ -1,0 +1,154 @@
+//! A label for each cell of one side's state, allocated a page at a time.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::labels::Label;
+use crate::effects::Space;
+
+const PAGE: usize = 1 << 10;
+
+#[derive(Default)]
+pub struct Shadows {
+    pub registers: Vec<Label>,
+    pub first_memory: Shadow,
+    pub globals: Shadow,
+    others: FxHashMap<Space, Shadow>,
+}
+
+impl Shadows {
+    /// Leaves the registers alone.
+    pub fn clear(&mut self) {
+        self.first_memory.clear();
+        self.globals.clear();
+        self.others.clear();
+    }
+
+    /// Whether nothing outside the registers has had a label yet.
+    pub fn is_blank(&self) -> bool {
+        self.first_memory.is_blank() && self.globals.is_blank() && self.others.is_empty()
+    }
+
+    pub fn has_table_labels(&self) -> bool {
+        self.others.keys().any(|space| matches!(space, Space::Table(_)))
+    }
+
+    /// The stretches of a range that have one label each, leaving out those with none.
+    pub fn runs(&self, space: Space, cells: Range<u64>) -> Vec<(Range<u64>, Label)> {
+        match space {
+            Space::Registers => {
+                let runs = cells.map(|cell| (cell..cell + 1, self.registers[cell as usize]));
+                runs.filter(|(_, label)| label.is_some()).collect()
+            }
+            Space::Memory(0) => self.first_memory.runs(cells),
+            Space::Globals => self.globals.runs(cells),
+            _ => self.others.get(&space).map(|shadow| shadow.runs(cells)).unwrap_or_default(),
+        }
+    }
+
+    pub fn fill(&mut self, space: Space, cells: Range<u64>, label: Label) {
+        match space {
+            Space::Registers => {
+                self.registers[cells.start as usize..cells.end as usize].fill(label)
+            }
+            Space::Memory(0) => self.first_memory.fill(cells, label),
+            Space::Globals => self.globals.fill(cells, label),
+            _ if label.is_none() && !self.others.contains_key(&space) => {}
+            _ => self.others.entry(space).or_default().fill(cells, label),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Shadow {
+    /// For each page, one more than its index in `pages`, or zero if it has no labels.
+    directory: Vec<u32>,
+    pages: Vec<[Label; PAGE]>,
+}
+
+impl Shadow {
+    fn clear(&mut self) {
+        self.directory.clear();
+        self.pages.clear();
+    }
+
+    #[inline(always)]
+    pub fn is_blank(&self) -> bool {
+        self.directory.is_empty()
+    }
+
+    /// The label that `N` cells share, if they share one and lie in one page.
+    #[inline(always)]
+    pub fn get<const N: usize>(&self, start: u64) -> Option<Label> {
+        let within = start as usize % PAGE;
+        if within > PAGE - N {
+            return None;
+        }
+        let Some(page) = self.pages.get(self.page_index(start)) else { return Some(Label::NONE) };
+        let labels = &page[within..within + N];
+        Some(labels[0]).filter(|&first| *labels == [first; N])
+    }
+
+    #[inline(always)]
+    pub fn set<const N: usize>(&mut self, start: u64, label: Label) {
+        let (within, index) = (start as usize % PAGE, self.page_index(start));
+        match self.pages.get_mut(index) {
+            Some(page) if within <= PAGE - N => page[within..within + N].fill(label),
+            None if within <= PAGE - N && label.is_none() => {}
+            _ => self.fill(start..start + N as u64, label),
+        }
+    }
+
+    /// Out of range for a page that has no labels.
+    #[inline(always)]
+    fn page_index(&self, cell: u64) -> usize {
+        self.directory
+            .get((cell / PAGE as u64) as usize)
+            .map_or(0, |&entry| entry as usize)
+            .wrapping_sub(1)
+    }
+
+    pub fn runs(&self, cells: Range<u64>) -> Vec<(Range<u64>, Label)> {
+        let mut runs: Vec<(Range<u64>, Label)> = Vec::new();
+        let end = cells.end.min(self.directory.len() as u64 * PAGE as u64);
+        for (mut start, within) in by_page(cells.start..end) {
+            let labels =
+                self.pages.get(self.page_index(start)).map_or(&[][..], |page| &page[within]);
+            for run in labels.chunk_by(Label::eq) {
+                let end = start + run.len() as u64;
+                match runs.last_mut() {
+                    _ if run[0].is_none() => {}
+                    Some((last, label)) if last.end == start && *label == run[0] => last.end = end,
+                    _ => runs.push((start..end, run[0])),
+                }
+                start = end;
+            }
+        }
+        runs
+    }
+
+    #[inline(never)]
+    fn fill(&mut self, cells: Range<u64>, label: Label) {
+        for (start, within) in by_page(cells) {
+            if self.page_index(start) >= self.pages.len() && label.is_some() {
+                let number = (start / PAGE as u64) as usize;
+                self.directory.resize(self.directory.len().max(number + 1), 0);
+                self.pages.push([Label::NONE; PAGE]);
+                self.directory[number] = self.pages.len() as u32;
+            }
+            let index = self.page_index(start);
+            self.pages.get_mut(index).into_iter().for_each(|page| page[within.clone()].fill(label));
+        }
+    }
+}
+
+/// Splits a range at page boundaries: each part's first cell, and its place within its page.
+fn by_page(mut cells: Range<u64>) -> impl Iterator<Item = (u64, Range<usize>)> {
+    std::iter::from_fn(move || {
+        let (start, within) = (cells.start, cells.start as usize % PAGE);
+        let len = cells.end.saturating_sub(start).min((PAGE - within) as u64);
+        cells.start += len;
+        (len > 0).then(|| (start, within..within + len as usize))
+    })
+}

@@ -1,0 +1,443 @@
+//! Both sides at the same slot, with one dispatch for the two.
+//!
+//! While no register of the current frame has a label, the run is quiet: it moves no labels, and
+//! only watches for a read of labelled state.
+
+use ripple_core::outputs::Trap;
+use ripple_core::{Both, Side};
+
+use super::labels::Label;
+use super::marks::MarkedLane;
+use super::tracker::{Spot, Traced, Tracker};
+use super::{Pair, Position};
+use crate::code::{Code, Instr, Meta, Op, Rank, Reg, Role};
+use crate::effects::Space;
+use crate::exec::{self, Exit, Fault, Flow, Lane, Mode, Via};
+
+const UNUSED: Traced =
+    Traced { bits: Both { old: 0, new: 0 }, labels: Both { old: Label::NONE, new: Label::NONE } };
+
+#[inline(never)]
+pub fn run<const TRACKS: bool>(pair: &mut Pair, slice: i64) -> Exit {
+    let Pair { code, machines, tracker, position, stack_pointers, .. } = pair;
+    let mut labels = tracker.shadows.as_mut().map(|shadows| std::mem::take(&mut shadows.registers));
+    let slot = machines.new.slot;
+    let lanes = Both {
+        old: MarkedLane::new(
+            Lane::new(&mut machines.old, &code.sides.old, slice),
+            &mut labels.old,
+            stack_pointers.old,
+        ),
+        new: MarkedLane::new(
+            Lane::new(&mut machines.new, &code.sides.new, slice),
+            &mut labels.new,
+            stack_pointers.new,
+        ),
+    };
+    let instrs = lanes.as_ref().map(|it| &it.lane.code[slot]);
+    let watches_tables =
+        Side::BOTH.into_iter().any(|side| tracker.shadows[side].has_table_labels());
+    let mut mode = Together::<TRACKS> {
+        lanes,
+        slot,
+        instrs,
+        code,
+        tracker,
+        position,
+        watches_tables,
+        parted: None,
+    };
+    let exit = exec::run(&mut mode);
+
+    let slots = mode.parted.unwrap_or(Both { old: mode.slot, new: mode.slot });
+    mode.lanes.map(|it| it.lane.close());
+    for side in Side::BOTH {
+        machines[side].slot = slots[side];
+        tracker.shadows[side].registers = std::mem::take(&mut labels[side]);
+    }
+    exit
+}
+
+struct Together<'a, const TRACKS: bool> {
+    lanes: Both<MarkedLane<'a>>,
+    slot: usize,
+    instrs: Both<&'a Instr>,
+    code: &'a Code,
+    tracker: &'a mut Tracker,
+    position: &'a mut Position,
+    watches_tables: bool,
+    /// Where each side is, once that is not the same slot.
+    parted: Option<Both<usize>>,
+}
+
+impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
+    #[inline(always)]
+    fn each<T>(&self, find: impl Fn(&Lane<'a>, &Instr) -> T) -> Both<T> {
+        Both {
+            old: find(&self.lanes.old.lane, self.instrs.old),
+            new: find(&self.lanes.new.lane, self.instrs.new),
+        }
+    }
+
+    #[inline(always)]
+    fn each_mut<T>(
+        &mut self,
+        mut act: impl FnMut(&mut MarkedLane<'a>, &'a Instr, Side) -> T,
+    ) -> Both<T> {
+        Both {
+            old: act(&mut self.lanes.old, self.instrs.old, Side::Old),
+            new: act(&mut self.lanes.new, self.instrs.new, Side::New),
+        }
+    }
+
+    #[inline(always)]
+    fn traced(
+        &self,
+        register: impl Fn(&Instr) -> Reg,
+        bits: impl Fn(&Lane<'a>, &Instr) -> u64,
+    ) -> Traced {
+        let label = |side| {
+            if TRACKS { self.lanes[side].label(register(self.instrs[side])) } else { Label::NONE }
+        };
+        Traced { labels: Both::from_fn(label), bits: self.each(bits) }
+    }
+
+    #[inline(always)]
+    fn first(&self) -> Traced {
+        self.traced(|instr| instr.a, |lane, instr| lane.get(instr.a))
+    }
+
+    #[inline(always)]
+    fn second(&self, bits: impl Fn(&Lane<'a>, &Instr) -> u64) -> Traced {
+        self.traced(|instr| instr.b, bits)
+    }
+
+    #[inline(always)]
+    fn meta(&self) -> &'a Meta {
+        &self.code.metas[self.slot]
+    }
+
+    #[inline(always)]
+    fn spot(&self) -> Spot<'a> {
+        Spot::new(self.meta(), self.lanes.new.lane.frames)
+    }
+
+    #[inline(always)]
+    fn give(&mut self, values: Both<u64>, label: Label) -> Flow {
+        self.each_mut(|it, instr, side| {
+            it.lane.set(instr.dst, values[side]);
+            if TRACKS {
+                it.mark(instr.dst, label);
+            }
+        });
+        self.slot += 1;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn label_of_result(&mut self, first: Traced, second: Traced, values: Both<u64>) -> Label {
+        if first.has_label() | second.has_label() {
+            self.tracker.compute(self.spot(), first, second, values)
+        } else {
+            Label::NONE
+        }
+    }
+
+    /// Ends a load, or a read of a global. `stored` has a label only where its cells share one.
+    #[inline(always)]
+    fn give_read(
+        &mut self,
+        address: Traced,
+        values: Both<u64>,
+        stored: Both<Option<Label>>,
+        cells: impl Fn(Side) -> crate::effects::Span,
+    ) -> Flow {
+        let labels = Both::from_fn(|side| {
+            stored[side].unwrap_or_else(|| self.tracker.label_of(side, cells(side)))
+        });
+        let stored = Traced { labels, bits: values };
+        match stored.has_label() | address.has_label() {
+            false => self.give(values, Label::NONE),
+            true if !TRACKS => Err(Exit::NeedsTracking),
+            true => {
+                let label = self.tracker.load(self.spot(), address, stored);
+                self.give(values, label)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn go_to(&mut self, slot: usize) -> Flow {
+        self.slot = slot;
+        if (self.lanes.old.lane.fuel | self.lanes.new.lane.fuel) < 0 {
+            Err(Exit::Paused)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Sends each side to its own slot. `jumps` holds the slot of the jump that each took.
+    #[inline(always)]
+    fn part(&mut self, slots: Both<usize>, jumps: Both<usize>) -> Flow {
+        self.position.common = self.lanes.new.lane.frames.len();
+        self.position.waits = Both::from_fn(|side| self.code.wait_after(jumps[side], slots[side]));
+        self.parted = Some(slots);
+        Err(Exit::Moved)
+    }
+
+    /// Finds the labels that picked an indirect call's functions.
+    #[inline(always)]
+    fn steer_call(&mut self, via: Via, is_same_function: bool) -> Flow {
+        let index = self.second(|lane, instr| lane.get(instr.b));
+        let mut labels = index.labels;
+        if via == Via::Table && self.watches_tables {
+            for side in Side::BOTH {
+                let entry = self
+                    .tracker
+                    .label_of(side, Space::Table(self.instrs[side].x).cell(index.bits[side]));
+                labels[side] = self.tracker.union(labels[side], entry);
+            }
+        }
+        if labels != UNUSED.labels {
+            let spot = self.spot();
+            let labels = labels.map(|label| self.tracker.wake(label, spot.site));
+            // Equal indices can name different functions, and different ones the same.
+            let picked = Traced { labels, bits: Both { old: 0, new: (!is_same_function).into() } };
+            self.tracker.steer(spot, picked, UNUSED, is_same_function);
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn both_or_exit<T>(results: Both<Result<T, Fault>>) -> Result<Both<T>, Exit> {
+    match (results.old, results.new) {
+        (Ok(old), Ok(new)) => Ok(Both { old, new }),
+        (old, new) => Err(Exit::Fault(Both { old: old.err(), new: new.err() })),
+    }
+}
+
+impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
+    type Values = Both<u64>;
+
+    #[inline(always)]
+    fn fetch(&mut self) -> Result<Op, Exit> {
+        self.instrs = Both {
+            old: &self.lanes.old.lane.code[self.slot],
+            new: &self.lanes.new.lane.code[self.slot],
+        };
+        Ok(self.instrs.new.op)
+    }
+
+    #[inline(always)]
+    fn evaluate(
+        &mut self,
+        operator: impl Fn(u64, u64) -> Result<u64, Trap>,
+    ) -> Result<Both<u64>, Exit> {
+        both_or_exit(self.each(|lane, instr| {
+            operator(lane.get(instr.a), lane.second(instr)).map_err(Fault::Trap)
+        }))
+    }
+
+    #[inline(always)]
+    fn assign(&mut self, values: Both<u64>) {
+        let label = self.label_of_result(self.first(), self.second(Lane::second), values);
+        let _ = self.give(values, label);
+    }
+
+    #[inline(always)]
+    fn take(&mut self) -> Flow {
+        let (operand, spot) = (self.second(Lane::second), self.spot());
+        if !TRACKS && !operand.bits.agree() {
+            return Err(Exit::NeedsTracking);
+        }
+        let seed = self.tracker.seed(spot.meta.change.unwrap(), spot.site);
+        let label = self.tracker.take(spot, seed, operand);
+        self.give(operand.bits, label)
+    }
+
+    #[inline(always)]
+    fn select(&mut self) {
+        let (values, is_first) = (self.each(Lane::selected), self.each(Lane::selects_first));
+        let chosen = |side: Side| {
+            let instr = self.instrs[side];
+            if TRACKS {
+                self.lanes[side].label(if is_first[side] { instr.a } else { instr.b })
+            } else {
+                Label::NONE
+            }
+        };
+        let chosen = Traced { labels: Both::from_fn(chosen), bits: values };
+        let condition =
+            self.traced(|instr| instr.x as Reg, |lane, instr| lane.selects_first(instr).into());
+        let label = self.label_of_result(chosen, condition, values);
+        let _ = self.give(values, label);
+    }
+
+    #[inline(always)]
+    fn load<const N: usize>(&mut self, extend: impl Fn([u8; N]) -> u64) -> Flow {
+        let addresses = self.each(Lane::address);
+        let values =
+            both_or_exit(self.each_mut(|it, _, side| {
+                it.lane.bytes(addresses[side]).map(|bytes| extend(*bytes))
+            }))?;
+        let shadows = &self.tracker.shadows;
+        if !TRACKS && shadows.old.first_memory.is_blank() && shadows.new.first_memory.is_blank() {
+            return self.give(values, Label::NONE);
+        }
+        let stored = Both::from_fn(|side| shadows[side].first_memory.get::<N>(addresses[side]));
+        self.give_read(self.first(), values, stored, |side| {
+            Space::Memory(0).span(addresses[side], N as u64)
+        })
+    }
+
+    #[inline(always)]
+    fn store<const N: usize>(&mut self) -> Flow {
+        let (addresses, bytes) = (self.each(Lane::address), self.each(Lane::stored::<N>));
+        let Both { old, new } = &mut self.lanes;
+        let targets = both_or_exit(Both {
+            old: old.lane.bytes::<N>(addresses.old),
+            new: new.lane.bytes::<N>(addresses.new),
+        })?;
+        (*targets.old, *targets.new) = (bytes.old, bytes.new);
+
+        let value =
+            self.second(|lane, instr| lane.second_with_y(instr) & (u64::MAX >> (64 - 8 * N)));
+        let (address, mut label) = (self.first(), Label::NONE);
+        if address.has_label() | value.has_label() {
+            let is_private = self.lanes.new.private_stack(self.meta()).contains(addresses.new);
+            label = self.tracker.store(self.spot(), address, value, is_private);
+        }
+        for side in Side::BOTH {
+            let shadow = &mut self.tracker.shadows[side].first_memory;
+            if TRACKS || !shadow.is_blank() {
+                shadow.set::<N>(addresses[side], label);
+            }
+        }
+        self.slot += 1;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn global_get(&mut self) -> Flow {
+        let (values, slots) = (
+            self.each(|lane, instr| lane.globals[instr.x as usize]),
+            self.each(|_, instr| instr.x),
+        );
+        let stored =
+            Both::from_fn(|side| self.tracker.shadows[side].globals.get::<1>(slots[side].into()));
+        self.give_read(UNUSED, values, stored, |side| Space::Globals.cell(slots[side]))
+    }
+
+    #[inline(always)]
+    fn global_set(&mut self) {
+        let (value, mut label) = (self.second(Lane::second_with_y), Label::NONE);
+        self.each_mut(|it, instr, side| it.lane.globals[instr.x as usize] = value.bits[side]);
+        if value.has_label() && self.meta().role != Role::StackPointer {
+            label = self.tracker.store(self.spot(), UNUSED, value, false);
+        }
+        for side in Side::BOTH {
+            self.tracker.shadows[side].globals.set::<1>(self.instrs[side].x.into(), label);
+        }
+        self.slot += 1;
+    }
+
+    #[inline(always)]
+    fn jump_if(&mut self, test: impl Fn(u64, u64) -> bool) -> Flow {
+        let (first, second) = (self.first(), self.second(Lane::second_with_x));
+        let is_taken = Both::from_fn(|side| test(first.bits[side], second.bits[side]));
+        if first.has_label() | second.has_label() {
+            self.tracker.steer(self.spot(), first, second, is_taken.agree());
+        }
+        let next = self.slot + 1;
+        if !is_taken.agree() {
+            let slots = self.each_mut(
+                |it, instr, side| if is_taken[side] { it.lane.branch(instr) } else { next },
+            );
+            self.part(slots, Both { old: self.slot, new: self.slot })
+        } else if is_taken.new {
+            let targets = self.each_mut(|it, instr, _| it.lane.branch(instr));
+            self.go_to(targets.new)
+        } else {
+            self.slot = next;
+            Ok(())
+        }
+    }
+
+    #[inline(always)]
+    fn jump(&mut self) -> Flow {
+        let targets = self.each_mut(|it, instr, _| it.lane.jump(instr));
+        self.go_to(targets.new)
+    }
+
+    #[inline(always)]
+    fn switch(&mut self) -> Flow {
+        let (index, slot) = (self.first(), self.slot);
+        let cases = self.each(|lane, instr| lane.case(instr, slot));
+        let targets = self.each_mut(|it, _, side| it.lane.jump(&it.lane.code[cases[side]]));
+        if index.has_label() {
+            self.tracker.steer(self.spot(), index, UNUSED, targets.agree());
+        }
+        if targets.agree() { self.go_to(targets.new) } else { self.part(targets, cases) }
+    }
+
+    #[inline(always)]
+    fn split(&mut self) -> Flow {
+        self.part(self.each(|_, instr| instr.y as usize), Both { old: self.slot, new: self.slot })
+    }
+
+    #[inline(always)]
+    fn call(&mut self, via: Via, is_tail: bool) -> Flow {
+        let callees = both_or_exit(self.each(|lane, instr| lane.callee(instr, via)))?;
+        let (entries, slot, meta) =
+            (callees.map(|callee| callee.slot as usize), self.slot, self.meta());
+        if via != Via::Direct && (TRACKS || self.watches_tables) {
+            self.steer_call(via, entries.agree())?;
+        }
+        let depth = self.lanes.new.lane.frames.len();
+        self.each_mut(|it, _, side| it.enter(slot, meta, callees[side], is_tail, TRACKS));
+        if TRACKS {
+            self.position.note_base(self.lanes.old.lane.base.max(self.lanes.new.lane.base));
+        }
+        if entries.agree() {
+            return self.go_to(entries.new);
+        }
+        self.position.common = depth;
+        self.position.waits = Both::from_fn(|_| is_tail.then_some(Rank::END));
+        self.parted = Some(entries);
+        Err(Exit::Moved)
+    }
+
+    #[inline(always)]
+    fn leave(&mut self) -> Flow {
+        if !TRACKS && self.lanes.new.lane.frames.len() <= self.position.quiet_depth {
+            return Err(Exit::NeedsTracking);
+        }
+        let (result, slot) = (self.second(Lane::second), self.slot);
+        let label = self.label_of_result(result, UNUSED, result.bits);
+        self.slot = self.each_mut(|it, _, _| it.leave(slot, TRACKS)).new;
+        self.fetch()?;
+        let label = self.label_of_result(
+            Traced { labels: Both { old: label, new: label }, ..result },
+            UNUSED,
+            result.bits,
+        );
+        self.give(result.bits, label)?;
+        self.go_to(self.slot)
+    }
+
+    #[inline(always)]
+    fn vector(&mut self) -> Flow {
+        if TRACKS {
+            return Err(Exit::Rare);
+        }
+        self.each(Lane::vector);
+        self.slot += 1;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn fault(&self, fault: Fault) -> Exit {
+        Exit::Fault(Both::from_fn(|_| Some(fault)))
+    }
+}

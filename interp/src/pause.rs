@@ -1,0 +1,26 @@
+//! Long work pauses, so that an event loop stays free and a job can be dropped half-way.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+
+/// Hands control back to whoever polls the future, once.
+pub async fn pause() {
+    let mut has_paused = false;
+    poll_fn(|context| {
+        context.waker().wake_by_ref();
+        if std::mem::replace(&mut has_paused, true) { Poll::Ready(()) } else { Poll::Pending }
+    })
+    .await
+}
+
+/// Runs work to its end, unless `should_stop` says otherwise at a pause.
+pub fn block_on<T>(work: impl Future<Output = T>, should_stop: impl Fn() -> bool) -> Option<T> {
+    let mut work = pin!(work);
+    while !should_stop() {
+        if let Poll::Ready(result) = work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            return Some(result);
+        }
+    }
+    None
+}

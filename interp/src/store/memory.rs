@@ -1,0 +1,89 @@
+//! A linear memory that costs only as much as the program reaches into it.
+
+use ripple_core::module::{PAGE_BYTES, Size};
+use ripple_core::outputs::{Ending, Limit, Trap};
+
+use crate::wasi::GuestMemory;
+
+const MAX_PAGES: u64 = 1 << 16;
+/// A larger buffer is handed back between tests, which is faster than clearing it.
+const KEPT_BYTES: usize = 32 << 20;
+
+pub struct Memory {
+    declared: Size,
+    /// Zero beyond `committed`.
+    buffer: Vec<u8>,
+    committed: usize,
+    pages: u64,
+}
+
+impl Memory {
+    pub fn new(declared: Size) -> Memory {
+        Memory { declared, buffer: Vec::new(), committed: 0, pages: declared.initial }
+    }
+
+    pub fn reset(&mut self) {
+        if self.buffer.len() > KEPT_BYTES {
+            self.buffer = Vec::new();
+        } else {
+            self.buffer[..self.committed].fill(0);
+        }
+        (self.committed, self.pages) = (0, self.declared.initial);
+    }
+
+    pub fn pages(&self) -> u64 {
+        self.pages
+    }
+
+    /// Says whether the memory could grow without passing `limit` bytes.
+    pub fn grow(&mut self, by: u64, limit: u64) -> bool {
+        let most =
+            self.declared.maximum.unwrap_or(MAX_PAGES).min(self.pages.max(limit / PAGE_BYTES));
+        let fits = self.pages + by <= most;
+        self.pages += if fits { by } else { 0 };
+        fits
+    }
+
+    /// The part that has been reached. An access beyond it must [`Memory::commit`] first.
+    #[inline(always)]
+    pub fn committed(&mut self) -> &mut [u8] {
+        &mut self.buffer[..self.committed]
+    }
+
+    /// Makes the bytes below `end` accessible.
+    pub fn commit(&mut self, end: u64) -> Result<(), Ending> {
+        if end <= self.committed as u64 {
+            return Ok(());
+        }
+        if end > self.pages * PAGE_BYTES {
+            return Err(Trap::MemoryOutOfBounds.into());
+        }
+        let end = usize::try_from(end.next_multiple_of(PAGE_BYTES)).map_err(|_| Limit::Memory)?;
+        if end > self.buffer.len() {
+            self.reallocate(end.max(self.buffer.len().saturating_mul(2)))
+                .or_else(|_| self.reallocate(end))?;
+        }
+        self.committed = end;
+        Ok(())
+    }
+
+    /// The system maps zeroed memory lazily, so only pages that hold something are copied.
+    fn reallocate(&mut self, len: usize) -> Result<(), Limit> {
+        const ZEROS: [u8; 4096] = [0; 4096];
+        let mut larger = bytemuck::try_zeroed_vec::<u8>(len).map_err(|()| Limit::Memory)?;
+        for (from, to) in self.committed().chunks(ZEROS.len()).zip(larger.chunks_mut(ZEROS.len())) {
+            if *from != ZEROS {
+                to.copy_from_slice(from);
+            }
+        }
+        self.buffer = larger;
+        Ok(())
+    }
+}
+
+impl GuestMemory for Memory {
+    fn bytes(&mut self, start: u64, len: u64) -> Result<&mut [u8], Ending> {
+        self.commit(start + len)?;
+        Ok(&mut self.buffer[start as usize..][..len as usize])
+    }
+}
