@@ -1,0 +1,41 @@
+use anyhow::Result;
+use clap::Args;
+use ripple_interp::jobs;
+
+use crate::options::{Builds, Format, Running, Tests};
+use crate::render::{self, Sources};
+use crate::{Status, System};
+
+/// Show one test's path from a change to the output, or to where its effect died
+#[derive(Args)]
+pub struct Explain {
+    #[command(flatten)]
+    builds: Builds,
+    #[command(flatten)]
+    tests: Tests,
+    /// The test to follow
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    test: String,
+    /// The change to follow [default: one with the test's highest verdict]
+    #[arg(long, value_name = "ID")]
+    change: Option<String>,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    running: Running,
+}
+
+impl Explain {
+    pub async fn run(self, system: &impl System) -> Result<Status> {
+        let (diff, suite) = (self.builds.diff(system)?, self.tests.suite(system)?);
+        let report =
+            jobs::explain(&diff, &suite, &self.test, self.change.as_deref(), self.running.limits())
+                .await?;
+        system.print(
+            &self
+                .format
+                .render(&report, || render::explain(&report, &Sources::on_disk(system, &diff))),
+        );
+        Ok(if report.test.incomplete { Status::Incomplete } else { Status::Done })
+    }
+}

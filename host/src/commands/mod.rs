@@ -1,0 +1,42 @@
+//! The command line. Each subcommand has a module.
+
+mod check;
+mod demo;
+mod diff;
+mod explain;
+mod run;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::{Status, System};
+
+/// Follow a change through two builds of a WebAssembly module
+#[derive(Parser)]
+#[command(name = "wasm-ripple", bin_name = "wasm-ripple", version, max_term_width = 100)]
+#[command(after_help = "To see it work, run `wasm-ripple demo`.")]
+pub struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Demo),
+    Diff(diff::Diff),
+    Check(check::Check),
+    Explain(explain::Explain),
+    Run(run::Run),
+}
+
+impl CommandLine {
+    pub async fn run(self, system: &impl System) -> Result<Status> {
+        match self.command {
+            Command::Demo(command) => command.run(system).await,
+            Command::Diff(command) => command.run(system),
+            Command::Check(command) => command.run(system).await,
+            Command::Explain(command) => command.run(system).await,
+            Command::Run(command) => command.run(system).await,
+        }
+    }
+}

@@ -1,0 +1,33 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use ripple_interp::jobs;
+
+use crate::options::{Format, Running, Tests};
+use crate::{Status, System, inputs, render};
+
+/// Run the tests on one build, and show their outputs
+#[derive(Args)]
+pub struct Run {
+    /// A .wasm or .wat file
+    module: PathBuf,
+    #[command(flatten)]
+    tests: Tests,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    running: Running,
+}
+
+impl Run {
+    pub async fn run(self, system: &impl System) -> Result<Status> {
+        let (module, suite) = (inputs::module(system, &self.module)?, self.tests.suite(system)?);
+        let report =
+            jobs::run(&module, &suite, self.running.limits(), &system.workers(self.running.jobs))
+                .await?;
+        system.print(&self.format.render(&report, || render::run(&report)));
+        let is_cut_short = report.tests.iter().any(|test| test.outputs.ending.is_cut_short());
+        Ok(if report.interrupted || is_cut_short { Status::Incomplete } else { Status::Done })
+    }
+}

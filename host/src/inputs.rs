@@ -1,0 +1,91 @@
+//! Reads modules and suites.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use ripple_core::Both;
+use ripple_core::matching::Diff;
+use ripple_core::module::{MAX_MODULE_BYTES, Module};
+use ripple_core::suite::{Argument, Bytes, Call, Suite, Test};
+
+use crate::System;
+use crate::options::{Builds, Tests};
+
+/// The largest suite file, and the largest single input.
+const MAX_INPUT_BYTES: u64 = 1 << 30;
+const FILE_MARK: &str = "@@";
+
+pub fn read(system: &impl System, path: &Path, limit: u64) -> Result<Vec<u8>> {
+    system.read(path, limit).with_context(|| path.display().to_string())
+}
+
+pub fn module(system: &impl System, path: &Path) -> Result<Arc<Module>> {
+    let bytes = read(system, path, MAX_MODULE_BYTES as u64)?;
+    Ok(Arc::new(Module::load(&path.display().to_string(), bytes)?))
+}
+
+impl Builds {
+    pub fn diff(&self, system: &impl System) -> Result<Arc<Diff>> {
+        Ok(Arc::new(Diff::new(Both {
+            old: module(system, &self.old)?,
+            new: module(system, &self.new)?,
+        })))
+    }
+}
+
+impl Tests {
+    pub fn suite(&self, system: &impl System) -> Result<Suite> {
+        let name = self.tests.display().to_string();
+        if let Some(files) = system.files_under(&self.tests) {
+            let files = files.with_context(|| name.clone())?;
+            let tests =
+                files.iter().map(|file| self.test_of_file(system, file)).collect::<Result<_>>()?;
+            return Ok(Suite::new(&name, tests, |_| unreachable!("each file has been read"))?);
+        }
+        if self.args.is_some() || self.call.is_some() {
+            bail!(
+                "{name}: `--args` and `--call` are for a folder of inputs, and this is a file of tests"
+            );
+        }
+        let folder = self.tests.parent().unwrap_or(Path::new(""));
+        let mut fixtures = HashMap::<String, Bytes>::new();
+        let read_fixture = |path: &str| {
+            if !fixtures.contains_key(path) {
+                let bytes = read(system, &folder.join(path), MAX_INPUT_BYTES)
+                    .map_err(|error| format!("{error:#}"))?;
+                fixtures.insert(path.to_owned(), bytes.into());
+            }
+            Ok(fixtures[path].clone())
+        };
+        Ok(Suite::from_json_lines(
+            &name,
+            &read(system, &self.tests, MAX_INPUT_BYTES)?,
+            read_fixture,
+        )?)
+    }
+
+    fn test_of_file(&self, system: &impl System, file: &Path) -> Result<Test> {
+        let bytes = Bytes::from(read(system, &self.tests.join(file), MAX_INPUT_BYTES)?);
+        let name = file.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
+        let args = shlex::split(self.args.as_deref().unwrap_or_default())
+            .context("`--args` has an unclosed quote")?;
+        let mut test = Test { name, ..Test::default() };
+        if let Some(export) = self.call.clone() {
+            test.calls =
+                Some(vec![Call { export, args: vec![Argument::Bytes { bytes }], returns: None }]);
+        } else if args.iter().any(|arg| arg.contains(FILE_MARK)) {
+            // Programs often tell a file's format by its extension.
+            let input = Path::new("input")
+                .with_extension(file.extension().unwrap_or_default())
+                .display()
+                .to_string();
+            test.args = args.iter().map(|arg| arg.replace(FILE_MARK, &input)).collect();
+            test.files.insert(input, bytes);
+        } else {
+            (test.args, test.stdin) = (args, bytes);
+        }
+        Ok(test)
+    }
+}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    wasm_ripple::native::main(std::env::args_os())
+}

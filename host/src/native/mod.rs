@@ -1,0 +1,87 @@
+//! The operating system: real files, threads, the terminal and Ctrl-C.
+
+mod threads;
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, UNIX_EPOCH};
+
+use ripple_interp::block_on;
+use ripple_interp::jobs::Workers;
+
+use crate::{Status, System};
+
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+fn is_interrupted() -> bool {
+    IS_INTERRUPTED.load(Ordering::Relaxed)
+}
+
+pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    // The first Ctrl-C lets a job report what it has. The second does not wait.
+    let _ = ctrlc::set_handler(|| {
+        if IS_INTERRUPTED.swap(true, Ordering::Relaxed) {
+            std::process::exit(Status::Incomplete as i32);
+        }
+    });
+    let args: Vec<OsString> = args.into_iter().collect();
+    let status = std::panic::catch_unwind(|| block_on(crate::run(args, &Native), is_interrupted));
+    ExitCode::from(status.ok().flatten().unwrap_or(Status::Incomplete) as u8)
+}
+
+pub struct Native;
+
+impl System for Native {
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        let too_large =
+            || io::Error::other(format!("it is larger than the limit of {limit} bytes"));
+        let file = std::fs::File::open(path)?;
+        let len = Some(file.metadata()?.len()).filter(|&len| len <= limit).ok_or_else(too_large)?;
+        let mut bytes = Vec::with_capacity(len as usize);
+        // A pipe has no length to go by.
+        file.take(limit + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+    }
+
+    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
+        file.write_all(bytes)?;
+        file.commit()
+    }
+
+    fn files_under(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {
+        let entries =
+            walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+        let files =
+            entries.filter(|entry| entry.as_ref().map_or(true, |it| it.file_type().is_file()));
+        let relative = files.map(|entry| {
+            Ok(entry?.path().strip_prefix(path).map_err(io::Error::other)?.to_owned())
+        });
+        path.is_dir().then(|| relative.collect())
+    }
+
+    fn modified(&self, path: &Path) -> Option<Duration> {
+        path.metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()
+    }
+
+    /// A closed pipe is the reader's choice, and no error.
+    fn print(&self, text: &str) {
+        let _ = anstream::stdout().lock().write_all(text.as_bytes());
+    }
+
+    fn print_error(&self, text: &str) {
+        let _ = anstream::stderr().lock().write_all(text.as_bytes());
+    }
+
+    fn workers(&self, count: Option<NonZeroUsize>) -> impl Workers {
+        threads::Threads(
+            count
+                .or_else(|| std::thread::available_parallelism().ok())
+                .map_or(1, NonZeroUsize::get),
+        )
+    }
+}

@@ -1,0 +1,99 @@
+//! Options that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::Args;
+use ripple_interp::Limits;
+
+#[derive(Args)]
+pub struct Builds {
+    /// The old build: a .wasm or .wat file
+    pub old: PathBuf,
+    /// The new build
+    pub new: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Tests {
+    /// A JSON Lines file of tests, or a folder in which each file is the input of one
+    #[arg(long, value_name = "SUITE")]
+    pub tests: PathBuf,
+    /// The arguments for each test in a folder. `@@` stands for its file, which is otherwise standard input
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
+    pub args: Option<String>,
+    /// Pass each file in a folder to this export, as a pointer and a length
+    #[arg(long, value_name = "EXPORT", conflicts_with = "args")]
+    pub call: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits")]
+pub struct Running {
+    /// How many tests to run at once [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Stop a build after this many wasm instructions in one test
+    #[arg(long, value_name = "STEPS", default_value_t = Limits::default().steps)]
+    max_steps: u64,
+    /// Make `memory.grow` fail past this size
+    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().memory)]
+    max_memory: u64,
+    /// Stop a build whose calls nest deeper than this
+    #[arg(long, value_name = "CALLS", default_value_t = Limits::default().call_depth)]
+    max_depth: u32,
+    /// Stop a build that writes more than this in one test
+    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().output)]
+    max_output: u64,
+}
+
+#[derive(Args)]
+pub struct Format {
+    /// Print one JSON document
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Running {
+    pub fn limits(&self) -> Limits {
+        Limits {
+            steps: self.max_steps,
+            memory: self.max_memory,
+            call_depth: self.max_depth,
+            output: self.max_output,
+        }
+    }
+}
+
+impl Format {
+    pub fn render(
+        &self,
+        report: &impl serde::Serialize,
+        as_text: impl FnOnce() -> String,
+    ) -> String {
+        if self.json { crate::render::json(report) } else { as_text() }
+    }
+}
+
+impl Builds {
+    /// The words that name the same builds on another command line.
+    pub fn words(&self) -> Vec<String> {
+        vec![self.old.display().to_string(), self.new.display().to_string()]
+    }
+}
+
+impl Tests {
+    /// The words that name the same suite on another command line.
+    pub fn words(&self) -> Vec<String> {
+        let options = [
+            ("--tests", Some(self.tests.display().to_string())),
+            ("--args", self.args.clone()),
+            ("--call", self.call.clone()),
+        ];
+        options
+            .into_iter()
+            .filter_map(|(name, value)| Some([name.to_owned(), value?]))
+            .flatten()
+            .collect()
+    }
+}

@@ -1,0 +1,71 @@
+//! Reports as text for a terminal. Whatever comes from the user passes through [`text`] first.
+
+mod check;
+mod diff;
+mod explain;
+mod outputs;
+mod snippet;
+mod sources;
+
+use anstyle::{AnsiColor, Style};
+
+pub use check::check;
+pub use diff::diff;
+pub use explain::explain;
+pub use outputs::run;
+pub use sources::Sources;
+
+const BOLD: Style = Style::new().bold();
+const FAINT: Style = Style::new().dimmed();
+const OLD: Style = AnsiColor::Red.on_default();
+const NEW: Style = AnsiColor::Green.on_default();
+const ERROR: Style = AnsiColor::BrightRed.on_default().bold();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+
+pub fn error(error: &anyhow::Error) -> String {
+    format!("{ERROR}error{ERROR:#}: {}\n", text(&format!("{error:#}")))
+}
+
+pub fn gate_not_met(failure: &str) -> String {
+    format!("{ERROR}failed{ERROR:#}: {failure}\n")
+}
+
+/// JSON may hold the control characters above ASCII as they are, and a terminal would obey them.
+pub fn json(report: &impl serde::Serialize) -> String {
+    let json = serde_json::to_string_pretty(report).expect("reports hold only plain data");
+    escape(&json, |it| !it.is_ascii(), |it| format!("\\u{:04x}", u32::from(it))) + "\n"
+}
+
+/// Makes text safe to print on one line: nothing in it can move the cursor or reorder what is shown.
+pub fn text(raw: &str) -> String {
+    escape(&raw.replace('\t', "    "), |_| true, |it| it.escape_default().to_string())
+}
+
+fn escape(raw: &str, applies: impl Fn(char) -> bool, spell: impl Fn(char) -> String) -> String {
+    let is_unsafe = |it: char| {
+        it.is_control() || matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    let mut safe = String::with_capacity(raw.len());
+    for character in raw.chars() {
+        match is_unsafe(character) && applies(character) {
+            true => safe += &spell(character),
+            false => safe.push(character),
+        }
+    }
+    safe
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A command line that can be pasted into a shell.
+fn command(subcommand: &str, words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let quote = |word: &str| shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into);
+    let words: Vec<String> = words.into_iter().map(|word| quote(word.as_ref())).collect();
+    text(&format!("wasm-ripple {subcommand} {}", words.join(" ")))
+}
+
+fn notes(notes: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    notes.into_iter().map(|note| format!("{BOLD}note{BOLD:#}: {}\n", text(note.as_ref()))).collect()
+}

@@ -1,0 +1,90 @@
+//! Source text, given out only where there is reason to believe that it is what was compiled.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
+
+use md5::{Digest, Md5};
+use ripple_core::Side;
+use ripple_core::matching::Diff;
+use ripple_core::report::Place;
+
+use crate::System;
+
+const MAX_SOURCE_BYTES: u64 = 1 << 26;
+
+type Lines = Option<Rc<[String]>>;
+type Reader<'a> = Box<dyn Fn(Side, &str) -> Option<String> + 'a>;
+
+pub struct Sources<'a> {
+    diff: &'a Diff,
+    read: Reader<'a>,
+    files: RefCell<BTreeMap<(Side, String), Lines>>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(diff: &'a Diff, read: impl Fn(Side, &str) -> Option<String> + 'a) -> Sources<'a> {
+        Sources { diff, read: Box::new(read), files: RefCell::default() }
+    }
+
+    pub fn on_disk(system: &'a impl System, diff: &'a Diff) -> Sources<'a> {
+        Sources::new(diff, move |side, path| match &diff.modules[side].text {
+            Some(text) => Some(text.source.clone()),
+            None => {
+                let bytes = system.read(Path::new(path), MAX_SOURCE_BYTES).ok()?;
+                was_compiled(system, diff, side, path, &bytes)
+                    .then(|| String::from_utf8_lossy(&bytes).into_owned())
+            }
+        })
+    }
+
+    /// The line, safe to print.
+    pub fn line(&self, place: &Place) -> Option<String> {
+        let mut files = self.files.borrow_mut();
+        let lines =
+            files.entry((place.side, place.file.clone()?)).or_insert_with_key(|(side, path)| {
+                let source = (self.read)(*side, path)?;
+                Some(source.trim_start_matches('\u{feff}').lines().map(super::text).collect())
+            });
+        lines.as_ref()?.get(place.line?.checked_sub(1)? as usize).cloned()
+    }
+
+    /// Says why some source was not shown, and what to do about it.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        let without_lines = Side::BOTH
+            .map(|side| &self.diff.modules[side])
+            .into_iter()
+            .find(|it| !it.has_source_lines());
+        if let Some(module) = without_lines {
+            notes.push(format!(
+                "{} has no source lines, so places are functions and offsets. To get them, build with `-g` \
+                 (clang, Emscripten), `debug = true` in the Cargo profile, `-fno-strip` (Zig) or `--sourceMap` (AssemblyScript)",
+                module.name
+            ));
+        }
+        let files = self.files.borrow();
+        if let Some(((_, path), _)) =
+            files.iter().find(|((side, _), lines)| *side == Side::New && lines.is_none())
+        {
+            notes.push(format!("some lines are not shown: {path} is missing, or may have been edited since it was built"));
+        }
+        notes
+    }
+}
+
+/// Goes by the digest that DWARF 5 records, or else by the times at which the files were written.
+fn was_compiled(system: &impl System, diff: &Diff, side: Side, path: &str, bytes: &[u8]) -> bool {
+    let file_in =
+        |side: Side| diff.modules[side].debug_info().files.values().find(|file| file.path == path);
+    if let Some(digest) = file_in(side).and_then(|file| file.md5) {
+        return Md5::digest(bytes)[..] == digest;
+    }
+    let built = |side: Side| (system.modified(Path::new(&diff.modules[side].name)), side);
+    // A path that both builds name can hold only one version, which the later build had.
+    let is_superseded = file_in(side.other()).is_some() && built(side) < built(side.other());
+    let has_change = diff.changes.values().any(|change| change.place.file.as_deref() == Some(path));
+    !(is_superseded && has_change)
+        && system.modified(Path::new(path)).is_some_and(|edited| Some(edited) <= built(side).0)
+}

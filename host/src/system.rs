@@ -1,0 +1,30 @@
+//! What the commands need from the outside.
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use ripple_interp::jobs::Workers;
+
+pub trait System {
+    /// Refuses a file of more than `limit` bytes without reading it.
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>>;
+
+    /// Writes a file whole, or not at all.
+    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()>;
+
+    /// The files under a folder, sorted and relative to it. A path that is no folder gives nothing.
+    fn files_under(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>>;
+
+    /// When a file was last written, since the Unix epoch.
+    fn modified(&self, path: &Path) -> Option<Duration>;
+
+    /// The text may hold ANSI styles, which are kept only where they are wanted.
+    fn print(&self, text: &str);
+
+    fn print_error(&self, text: &str);
+
+    /// As many as there are cores, unless `count` says otherwise.
+    fn workers(&self, count: Option<NonZeroUsize>) -> impl Workers;
+}

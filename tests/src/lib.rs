@@ -1,0 +1,24 @@
+//! What the end-to-end tests and the benchmarks share.
+
+pub mod command;
+pub mod toolchain;
+
+use std::path::{Path, PathBuf};
+
+/// A path inside the `tests` folder.
+pub fn fixture(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// The folder that holds the binaries which cargo built along with this one.
+fn profile_folder() -> PathBuf {
+    let this = std::env::current_exe().unwrap();
+    this.ancestors().nth(2).unwrap().to_owned()
+}
+
+/// A folder for what tests build, which lasts from one run to the next.
+pub fn build_folder(name: &str) -> PathBuf {
+    let folder = profile_folder().with_file_name("subjects").join(name);
+    std::fs::create_dir_all(&folder).unwrap();
+    folder
+}

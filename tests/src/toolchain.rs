@@ -1,0 +1,27 @@
+//! The compilers that build subject programs. `scripts/setup` installs them.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+/// A program from the folder into which `scripts/setup` puts what the system lacks, or else from PATH.
+pub fn tool(name: &str) -> Command {
+    let cache = std::env::home_dir().unwrap().join(".cache/wasm-ripple");
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders: [PathBuf; 2] = [cache.join("rust/bin"), cache.join("go/bin")];
+    let mut command = Command::new(name);
+    command.env(
+        "PATH",
+        std::env::join_paths(folders.into_iter().chain(std::env::split_paths(&path))).unwrap(),
+    );
+    for inherited in ["CARGO", "RUSTC", "RUSTFLAGS", "CARGO_TARGET_DIR"] {
+        command.env_remove(inherited);
+    }
+    command
+}
+
+/// A C and C++ compiler for WASI.
+pub fn clang() -> Command {
+    let mut command = Command::new(std::env::var("RIPPLE_CLANG").unwrap_or("clang-19".to_owned()));
+    command.arg("--target=wasm32-wasi");
+    command
+}
