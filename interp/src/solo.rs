@@ -155,8 +155,8 @@ impl Untracked<'_> {
 
     #[inline(always)]
     fn give(&mut self, value: u64) -> Flow {
-        self.assign(value);
-        Ok(())
+        self.lane.set(self.instr.dst, value);
+        self.next()
     }
 }
 
@@ -165,7 +165,8 @@ fn exit(fault: Fault) -> Exit {
 }
 
 impl Mode for Untracked<'_> {
-    type Values = u64;
+    /// A value is stored at once, so that no instruction has to jump to a shared ending.
+    type Values = ();
 
     #[inline(always)]
     fn fetch(&mut self) -> Result<Op, Exit> {
@@ -174,16 +175,13 @@ impl Mode for Untracked<'_> {
     }
 
     #[inline(always)]
-    fn evaluate(&mut self, operator: impl Fn(u64, u64) -> Result<u64, Trap>) -> Result<u64, Exit> {
-        operator(self.lane.get(self.instr.a), self.lane.second(self.instr))
-            .map_err(|trap| exit(Fault::Trap(trap)))
+    fn evaluate(&mut self, operator: impl Fn(u64, u64) -> Result<u64, Trap>) -> Flow {
+        let value = operator(self.lane.get(self.instr.a), self.lane.second(self.instr));
+        self.give(value.map_err(|trap| exit(Fault::Trap(trap)))?)
     }
 
     #[inline(always)]
-    fn assign(&mut self, value: u64) {
-        self.lane.set(self.instr.dst, value);
-        self.slot += 1;
-    }
+    fn assign(&mut self, (): ()) {}
 
     #[inline(always)]
     fn take(&mut self) -> Flow {
@@ -192,7 +190,7 @@ impl Mode for Untracked<'_> {
 
     #[inline(always)]
     fn select(&mut self) {
-        self.assign(self.lane.selected(self.instr));
+        let _ = self.give(self.lane.selected(self.instr));
     }
 
     #[inline(always)]

@@ -2,6 +2,7 @@
 
 pub mod command;
 pub mod toolchain;
+pub mod workloads;
 
 use std::path::{Path, PathBuf};
 

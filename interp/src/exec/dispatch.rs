@@ -62,79 +62,98 @@ pub trait Mode {
 }
 
 #[inline(always)]
-pub fn run(mode: &mut impl Mode) -> Exit {
-    loop {
-        if let Err(exit) = step(mode) {
-            return exit;
-        }
-    }
-}
-
-#[inline(always)]
 fn arg<T: Scalar>(bits: u64) -> T {
     T::from_bits(bits)
 }
 
-macro_rules! define_step {
+/// Leaves the loop if the flow says so. Each arm has its own test, which inlining then removes; one
+/// test after the match would stay, and cost every instruction a jump.
+macro_rules! go_on {
+    ($flow:expr) => {
+        match $flow {
+            Ok(value) => value,
+            Err(exit) => return exit,
+        }
+    };
+}
+
+macro_rules! define_run {
     (
         unary { $($unary:ident $(| $unary_too:ident)* => $unary_fn:ident,)* }
         binary { $($binary:ident $(| $binary_too:ident)* => $binary_fn:ident,)* }
         comparison { $($test:ident $(| $test_too:ident)* => $test_fn:ident, $jump:ident else $opposite:ident,)* }
     ) => {
         #[inline(always)]
-        fn step(mode: &mut impl Mode) -> Flow {
-            let values = match mode.fetch()? {
-                $(Op::$unary => mode.evaluate(|a, _| wasm::$unary_fn(arg(a)).outcome())?,)*
-                $(Op::$binary => mode.evaluate(|a, b| wasm::$binary_fn(arg(a), arg(b)).outcome())?,)*
-                $(Op::$test => mode.evaluate(|a, b| wasm::$test_fn(arg(a), arg(b)).outcome())?,)*
-                $(Op::$jump => return mode.jump_if(|a, b| wasm::$test_fn(arg(a), arg(b))),)*
-                Op::Copy => mode.evaluate(|_, b| Ok(b))?,
-                Op::NonNull => mode.evaluate(|a, _| if a == 0 { Err(Trap::NullReference) } else { Ok(a) })?,
-                Op::CheckAlignment => mode.evaluate(|a, b| {
-                    if (a + (b >> 8)) & b & 0xff == 0 { Ok(0) } else { Err(Trap::UnalignedAtomic) }
-                })?,
-                Op::Take => return mode.take(),
-                Op::Select => {
-                    mode.select();
-                    return Ok(());
-                }
-                Op::Load8U => return mode.load(|bytes| u8::from_le_bytes(bytes).into()),
-                Op::Load16U => return mode.load(|bytes| u16::from_le_bytes(bytes).into()),
-                Op::Load32U => return mode.load(|bytes| u32::from_le_bytes(bytes).into()),
-                Op::Load64 => return mode.load(u64::from_le_bytes),
-                Op::Load8S32 => return mode.load(|bytes| i32::from(i8::from_le_bytes(bytes)).bits()),
-                Op::Load16S32 => return mode.load(|bytes| i32::from(i16::from_le_bytes(bytes)).bits()),
-                Op::Load8S64 => return mode.load(|bytes| i64::from(i8::from_le_bytes(bytes)).bits()),
-                Op::Load16S64 => return mode.load(|bytes| i64::from(i16::from_le_bytes(bytes)).bits()),
-                Op::Load32S64 => return mode.load(|bytes| i64::from(i32::from_le_bytes(bytes)).bits()),
-                Op::Store8 => return mode.store::<1>(),
-                Op::Store16 => return mode.store::<2>(),
-                Op::Store32 => return mode.store::<4>(),
-                Op::Store64 => return mode.store::<8>(),
-                Op::GlobalGet => return mode.global_get(),
-                Op::GlobalSet => {
-                    mode.global_set();
-                    return Ok(());
-                }
-                Op::Jump => return mode.jump(),
-                Op::Switch => return mode.switch(),
-                Op::Split => return mode.split(),
-                Op::Call => return mode.call(Via::Direct, false),
-                Op::CallTable => return mode.call(Via::Table, false),
-                Op::CallReference => return mode.call(Via::Reference, false),
-                Op::TailCall => return mode.call(Via::Direct, true),
-                Op::TailCallTable => return mode.call(Via::Table, true),
-                Op::TailCallReference => return mode.call(Via::Reference, true),
-                Op::Return => return mode.leave(),
-                Op::Vector => return mode.vector(),
-                Op::Rare => return Err(Exit::Rare),
-                Op::Unreachable => return Err(mode.fault(Fault::Trap(Trap::Unreachable))),
-                Op::Overflow => return Err(mode.fault(Fault::TooDeep)),
-                Op::Halt => return Err(Exit::Halted),
-            };
-            mode.assign(values);
-            Ok(())
+        pub fn run(mode: &mut impl Mode) -> Exit {
+            'fetch: loop {
+                let op = go_on!(mode.fetch());
+                let values = 'computed: {
+                    match op {
+                        $(Op::$unary => {
+                            break 'computed go_on!(mode.evaluate(|a, _| wasm::$unary_fn(arg(a)).outcome()));
+                        })*
+                        $(Op::$binary => {
+                            break 'computed go_on!(mode.evaluate(|a, b| wasm::$binary_fn(arg(a), arg(b)).outcome()));
+                        })*
+                        $(Op::$test => {
+                            break 'computed go_on!(mode.evaluate(|a, b| wasm::$test_fn(arg(a), arg(b)).outcome()));
+                        })*
+                        $(Op::$jump => go_on!(mode.jump_if(|a, b| wasm::$test_fn(arg(a), arg(b)))),)*
+                        Op::Copy => break 'computed go_on!(mode.evaluate(|_, b| Ok(b))),
+                        Op::NonNull => break 'computed go_on!(mode.evaluate(non_null)),
+                        Op::CheckAlignment => break 'computed go_on!(mode.evaluate(check_alignment)),
+                        Op::Take => go_on!(mode.take()),
+                        Op::Select => mode.select(),
+                        Op::Load8U => go_on!(mode.load(widen::<1, u64, _>(u8::from_le_bytes))),
+                        Op::Load16U => go_on!(mode.load(widen::<2, u64, _>(u16::from_le_bytes))),
+                        Op::Load32U => go_on!(mode.load(widen::<4, u64, _>(u32::from_le_bytes))),
+                        Op::Load64 => go_on!(mode.load(u64::from_le_bytes)),
+                        Op::Load8S32 => go_on!(mode.load(widen::<1, i32, _>(i8::from_le_bytes))),
+                        Op::Load16S32 => go_on!(mode.load(widen::<2, i32, _>(i16::from_le_bytes))),
+                        Op::Load8S64 => go_on!(mode.load(widen::<1, i64, _>(i8::from_le_bytes))),
+                        Op::Load16S64 => go_on!(mode.load(widen::<2, i64, _>(i16::from_le_bytes))),
+                        Op::Load32S64 => go_on!(mode.load(widen::<4, i64, _>(i32::from_le_bytes))),
+                        Op::Store8 => go_on!(mode.store::<1>()),
+                        Op::Store16 => go_on!(mode.store::<2>()),
+                        Op::Store32 => go_on!(mode.store::<4>()),
+                        Op::Store64 => go_on!(mode.store::<8>()),
+                        Op::GlobalGet => go_on!(mode.global_get()),
+                        Op::GlobalSet => mode.global_set(),
+                        Op::Jump => go_on!(mode.jump()),
+                        Op::Switch => go_on!(mode.switch()),
+                        Op::Split => go_on!(mode.split()),
+                        Op::Call => go_on!(mode.call(Via::Direct, false)),
+                        Op::CallTable => go_on!(mode.call(Via::Table, false)),
+                        Op::CallReference => go_on!(mode.call(Via::Reference, false)),
+                        Op::TailCall => go_on!(mode.call(Via::Direct, true)),
+                        Op::TailCallTable => go_on!(mode.call(Via::Table, true)),
+                        Op::TailCallReference => go_on!(mode.call(Via::Reference, true)),
+                        Op::Return => go_on!(mode.leave()),
+                        Op::Vector => go_on!(mode.vector()),
+                        Op::Rare => return Exit::Rare,
+                        Op::Unreachable => return mode.fault(Fault::Trap(Trap::Unreachable)),
+                        Op::Overflow => return mode.fault(Fault::TooDeep),
+                        Op::Halt => return Exit::Halted,
+                    }
+                    continue 'fetch;
+                };
+                mode.assign(values);
+            }
         }
     };
 }
-for_each_operator!(define_step);
+for_each_operator!(define_run);
+
+#[inline(always)]
+fn widen<const N: usize, Wide: Scalar + From<Narrow>, Narrow>(read: impl Fn([u8; N]) -> Narrow) -> impl Fn([u8; N]) -> u64 {
+    move |bytes| Wide::from(read(bytes)).bits()
+}
+
+fn non_null(reference: u64, _: u64) -> Result<u64, Trap> {
+    if reference == 0 { Err(Trap::NullReference) } else { Ok(reference) }
+}
+
+fn check_alignment(address: u64, offset_and_mask: u64) -> Result<u64, Trap> {
+    let is_aligned = (address + (offset_and_mask >> 8)) & offset_and_mask & 0xff == 0;
+    if is_aligned { Ok(0) } else { Err(Trap::UnalignedAtomic) }
+}
