@@ -109,7 +109,7 @@ impl Machine {
                     return Ok(Some(function));
                 }
                 Exit::Fault(Both { old: Some(fault), .. }) => {
-                    self.recover(fault, &code.instrs[self.slot])?
+                    self.recover(fault)?
                 }
                 Exit::Rare => self.run_rare(code)?,
                 _ => self.check_steps()?,
@@ -194,14 +194,14 @@ impl Mode for Untracked<'_> {
     }
 
     #[inline(always)]
-    fn load<const N: usize>(&mut self, extend: impl Fn([u8; N]) -> u64) -> Flow {
-        let bytes = *self.lane.bytes(self.lane.address(self.instr)).map_err(exit)?;
+    fn load<const N: usize>(&mut self, is_indexed: bool, extend: impl Fn([u8; N]) -> u64) -> Flow {
+        let bytes = *self.lane.bytes(self.lane.address(self.instr, is_indexed)).map_err(exit)?;
         self.give(extend(bytes))
     }
 
     #[inline(always)]
     fn store<const N: usize>(&mut self) -> Flow {
-        *self.lane.bytes::<N>(self.lane.address(self.instr)).map_err(exit)? =
+        *self.lane.bytes::<N>(self.lane.address(self.instr, false)).map_err(exit)? =
             self.lane.stored(self.instr);
         self.next()
     }

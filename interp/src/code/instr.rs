@@ -8,6 +8,7 @@
 //! | operators, `Copy`, `Take`, `Return` | `dst = f(a, b + xy)` | low half | high half |
 //! | `Select` | `dst = x ? a : b + y` | register | immediate |
 //! | loads | `dst = memory[a + x]` | offset | |
+//! | indexed loads | `dst = memory[(a + b + y) mod 2³² + x]` | offset | immediate |
 //! | stores | `memory[a + x] = b + y` | offset | immediate |
 //! | `GlobalGet`, `GlobalSet` | `dst = global`, `global = b + y` | slot | immediate |
 //! | conditional jumps | jump if `f(a, b + x)`; `dst` is the steps to charge | immediate | target |
@@ -67,11 +68,19 @@ macro_rules! define_ops {
             NonNull,
             /// The second operand holds the offset above the mask, which is its low byte.
             CheckAlignment,
+            /// `a + (b << shift)` on 32 bits. The second operand holds the shift in its high half.
+            AddScaled,
+            /// Jumps if the operands have a set bit in common, or if they have none.
+            JumpAny,
+            JumpNone,
             Select,
             Load8U,
             Load16U,
             Load32U,
             Load64,
+            Load8UIndexed,
+            Load32UIndexed,
+            Load64Indexed,
             Load8S32,
             Load16S32,
             Load8S64,
@@ -114,10 +123,11 @@ macro_rules! define_ops {
                 })
             }
 
-            /// The jump that is taken when a comparison gives `outcome`.
+            /// The jump that is taken when the operator's result, as a condition, is `outcome`.
             pub fn jump_when(self, outcome: bool) -> Option<Op> {
                 match self {
                     $(Op::$test => Some(if outcome { Op::$jump } else { Op::$opposite }),)*
+                    Op::I64And => Some(if outcome { Op::JumpAny } else { Op::JumpNone }),
                     _ => None,
                 }
             }
@@ -125,7 +135,8 @@ macro_rules! define_ops {
             /// Whether the instruction can decide what runs next in its own frame.
             pub fn steers(self) -> bool {
                 use Op::*;
-                matches!(self, $($jump)|* | Jump | Switch | Return | TailCall | TailCallTable | TailCallReference)
+                matches!(self, $($jump)|* | JumpAny | JumpNone | Jump | Switch | Return)
+                    || matches!(self, TailCall | TailCallTable | TailCallReference)
             }
         }
     };
@@ -133,6 +144,16 @@ macro_rules! define_ops {
 for_each_operator!(define_ops);
 
 impl Op {
+    /// The same load with a sum for its address. Only the common ones have such a form.
+    pub fn indexed(self) -> Option<Op> {
+        match self {
+            Op::Load8U => Some(Op::Load8UIndexed),
+            Op::Load32U => Some(Op::Load32UIndexed),
+            Op::Load64 => Some(Op::Load64Indexed),
+            _ => None,
+        }
+    }
+
     pub fn is_call(self) -> bool {
         use Op::*;
         matches!(

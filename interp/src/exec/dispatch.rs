@@ -47,7 +47,7 @@ pub trait Mode {
     fn assign(&mut self, values: Self::Values);
     fn take(&mut self) -> Flow;
     fn select(&mut self);
-    fn load<const N: usize>(&mut self, extend: impl Fn([u8; N]) -> u64) -> Flow;
+    fn load<const N: usize>(&mut self, is_indexed: bool, extend: impl Fn([u8; N]) -> u64) -> Flow;
     fn store<const N: usize>(&mut self) -> Flow;
     fn global_get(&mut self) -> Flow;
     fn global_set(&mut self);
@@ -102,17 +102,23 @@ macro_rules! define_run {
                         Op::Copy => break 'computed go_on!(mode.evaluate(|_, b| Ok(b))),
                         Op::NonNull => break 'computed go_on!(mode.evaluate(non_null)),
                         Op::CheckAlignment => break 'computed go_on!(mode.evaluate(check_alignment)),
+                        Op::AddScaled => break 'computed go_on!(mode.evaluate(add_scaled)),
+                        Op::JumpAny => go_on!(mode.jump_if(|a, b| a & b != 0)),
+                        Op::JumpNone => go_on!(mode.jump_if(|a, b| a & b == 0)),
                         Op::Take => go_on!(mode.take()),
                         Op::Select => mode.select(),
-                        Op::Load8U => go_on!(mode.load(widen::<1, u64, _>(u8::from_le_bytes))),
-                        Op::Load16U => go_on!(mode.load(widen::<2, u64, _>(u16::from_le_bytes))),
-                        Op::Load32U => go_on!(mode.load(widen::<4, u64, _>(u32::from_le_bytes))),
-                        Op::Load64 => go_on!(mode.load(u64::from_le_bytes)),
-                        Op::Load8S32 => go_on!(mode.load(widen::<1, i32, _>(i8::from_le_bytes))),
-                        Op::Load16S32 => go_on!(mode.load(widen::<2, i32, _>(i16::from_le_bytes))),
-                        Op::Load8S64 => go_on!(mode.load(widen::<1, i64, _>(i8::from_le_bytes))),
-                        Op::Load16S64 => go_on!(mode.load(widen::<2, i64, _>(i16::from_le_bytes))),
-                        Op::Load32S64 => go_on!(mode.load(widen::<4, i64, _>(i32::from_le_bytes))),
+                        Op::Load8U => go_on!(mode.load(false, widen::<1, u64, _>(u8::from_le_bytes))),
+                        Op::Load16U => go_on!(mode.load(false, widen::<2, u64, _>(u16::from_le_bytes))),
+                        Op::Load32U => go_on!(mode.load(false, widen::<4, u64, _>(u32::from_le_bytes))),
+                        Op::Load64 => go_on!(mode.load(false, u64::from_le_bytes)),
+                        Op::Load8UIndexed => go_on!(mode.load(true, widen::<1, u64, _>(u8::from_le_bytes))),
+                        Op::Load32UIndexed => go_on!(mode.load(true, widen::<4, u64, _>(u32::from_le_bytes))),
+                        Op::Load64Indexed => go_on!(mode.load(true, u64::from_le_bytes)),
+                        Op::Load8S32 => go_on!(mode.load(false, widen::<1, i32, _>(i8::from_le_bytes))),
+                        Op::Load16S32 => go_on!(mode.load(false, widen::<2, i32, _>(i16::from_le_bytes))),
+                        Op::Load8S64 => go_on!(mode.load(false, widen::<1, i64, _>(i8::from_le_bytes))),
+                        Op::Load16S64 => go_on!(mode.load(false, widen::<2, i64, _>(i16::from_le_bytes))),
+                        Op::Load32S64 => go_on!(mode.load(false, widen::<4, i64, _>(i32::from_le_bytes))),
                         Op::Store8 => go_on!(mode.store::<1>()),
                         Op::Store16 => go_on!(mode.store::<2>()),
                         Op::Store32 => go_on!(mode.store::<4>()),
@@ -147,6 +153,11 @@ for_each_operator!(define_run);
 #[inline(always)]
 fn widen<const N: usize, Wide: Scalar + From<Narrow>, Narrow>(read: impl Fn([u8; N]) -> Narrow) -> impl Fn([u8; N]) -> u64 {
     move |bytes| Wide::from(read(bytes)).bits()
+}
+
+#[inline(always)]
+fn add_scaled(base: u64, index_and_shift: u64) -> Result<u64, Trap> {
+    wasm::i32_add(arg(base), wasm::i32_shl(arg(index_and_shift), arg(index_and_shift >> 32))).outcome()
 }
 
 fn non_null(reference: u64, _: u64) -> Result<u64, Trap> {

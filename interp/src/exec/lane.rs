@@ -20,7 +20,7 @@ pub fn window<T>(stack: &[Cell<T>], base: usize) -> &Window<T> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fault {
     Trap(Trap),
-    Uncommitted { len: u8 },
+    Uncommitted { end: u64 },
     NotLowered(u32),
     StackFull,
     TooDeep,
@@ -119,8 +119,10 @@ impl<'a> Lane<'a> {
     }
 
     #[inline(always)]
-    pub fn address(&self, instr: &Instr) -> u64 {
-        self.get(instr.a).wrapping_add(instr.x.into())
+    pub fn address(&self, instr: &Instr, is_indexed: bool) -> u64 {
+        let base = self.get(instr.a);
+        let base = if is_indexed { (base.wrapping_add(self.second_with_y(instr)) as u32).into() } else { base };
+        base.wrapping_add(instr.x.into())
     }
 
     #[inline(always)]
@@ -128,7 +130,7 @@ impl<'a> Lane<'a> {
         let bytes = usize::try_from(address)
             .ok()
             .and_then(|at| self.memory.get_mut(at..at.wrapping_add(N)));
-        bytes.and_then(|bytes| bytes.try_into().ok()).ok_or(Fault::Uncommitted { len: N as u8 })
+        bytes.and_then(|bytes| bytes.try_into().ok()).ok_or(Fault::Uncommitted { end: address + N as u64 })
     }
 
     /// The low bytes of the value that a store writes.

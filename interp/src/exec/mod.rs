@@ -17,7 +17,7 @@ pub use lane::{Fault, Lane, Window, enter_window, window};
 
 use crate::Limits;
 use crate::code::{
-    FIRST_RESULT, HALT, INVOKE, INVOKED, INVOKED_BASE, Instr, SiteId, Source, first_param, width,
+    FIRST_RESULT, HALT, INVOKE, INVOKED, INVOKED_BASE, SiteId, Source, first_param, width,
 };
 use crate::effects::{Effects, Space};
 use crate::script::{Invocation, Script};
@@ -173,13 +173,10 @@ impl Machine {
     }
 
     /// Makes it possible to try the instruction again, or says why the test ends there.
-    pub fn recover(&mut self, fault: Fault, instr: &Instr) -> Result<(), Ending> {
+    pub fn recover(&mut self, fault: Fault) -> Result<(), Ending> {
         match fault {
             Fault::Trap(trap) => Err(trap.into()),
-            Fault::Uncommitted { len } => {
-                let end = self.stack[self.base + usize::from(instr.a)]
-                    + u64::from(instr.x)
-                    + u64::from(len);
+            Fault::Uncommitted { end } => {
                 self.store.memories.values_mut().next().ok_or(Trap::MemoryOutOfBounds)?.commit(end)
             }
             Fault::StackFull if self.stack.len() < MAX_STACK => {

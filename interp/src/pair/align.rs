@@ -195,7 +195,7 @@ impl Pair {
             }
             let machine = &mut self.machines[side];
             endings[side] =
-                machine.recover(fault, &self.code.sides[side].instrs[machine.slot]).err();
+                machine.recover(fault).err();
             self.tracker.shadows[side].registers.resize(machine.stack.len(), Label::NONE);
         }
         if endings == Both::default() {
@@ -298,6 +298,9 @@ impl Pair {
     }
 
     fn try_going_quiet(&mut self) {
+        if self.position.is_quiet {
+            self.tracker.shadows.as_mut().map(|shadows| shadows.first_memory.sweep());
+        }
         if self.position.is_quiet
             || self.tracking == Tracking::Always
             || self.endings != Both::default()

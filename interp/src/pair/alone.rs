@@ -162,22 +162,23 @@ impl Mode for Alone<'_> {
     }
 
     #[inline(always)]
-    fn load<const N: usize>(&mut self, extend: impl Fn([u8; N]) -> u64) -> Flow {
-        let address = self.it.lane.address(self.instr);
+    fn load<const N: usize>(&mut self, is_indexed: bool, extend: impl Fn([u8; N]) -> u64) -> Flow {
+        let address = self.it.lane.address(self.instr, is_indexed);
         let bytes = self.it.lane.bytes(address).copied().map_err(|fault| self.fault(fault))?;
         let stored = self.tracker.shadows[self.side].first_memory.get::<N>(address);
         let stored = stored.unwrap_or_else(|| {
             self.tracker.label_of(self.side, Space::Memory(0).span(address, N as u64))
         });
         let stored = self.tracker.wake(stored, self.spot().site);
-        let operands = self.tracker.through(self.it.label(self.instr.a), stored);
+        let address = if is_indexed { self.labels(self.instr.a, self.instr.b) } else { self.it.label(self.instr.a) };
+ let operands = self.tracker.through(address, stored);
         self.give(extend(bytes), operands)
     }
 
     #[inline(always)]
     fn store<const N: usize>(&mut self) -> Flow {
         let (address, bytes) =
-            (self.it.lane.address(self.instr), self.it.lane.stored::<N>(self.instr));
+            (self.it.lane.address(self.instr, false), self.it.lane.stored::<N>(self.instr));
         let before = self.it.lane.bytes(address).map(|target| std::mem::replace(target, bytes));
         let alters = before.map_err(|fault| self.fault(fault))? != bytes;
 

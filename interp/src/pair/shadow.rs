@@ -8,6 +8,7 @@ use super::labels::Label;
 use crate::effects::Space;
 
 const PAGE: usize = 1 << 10;
+const SWEPT_PAGES: usize = 32;
 
 #[derive(Default)]
 pub struct Shadows {
@@ -76,6 +77,13 @@ impl Shadow {
     #[inline(always)]
     pub fn is_blank(&self) -> bool {
         self.directory.is_empty()
+    }
+
+    /// Becomes blank again if every label has been overwritten. It looks only at a small shadow.
+    pub fn sweep(&mut self) {
+        if self.pages.len() <= SWEPT_PAGES && self.pages.iter().all(|page| *page == [Label::NONE; PAGE]) {
+            self.clear();
+        }
     }
 
     /// The label that `N` cells share, if they share one and lie in one page.

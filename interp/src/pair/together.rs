@@ -147,7 +147,7 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
     #[inline(always)]
     fn give_read(
         &mut self,
-        address: Traced,
+        address: [Traced; 2],
         values: Both<u64>,
         stored: Both<Option<Label>>,
         cells: impl Fn(Side) -> crate::effects::Span,
@@ -156,7 +156,7 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
             stored[side].unwrap_or_else(|| self.tracker.label_of(side, cells(side)))
         });
         let stored = Traced { labels, bits: values };
-        match stored.has_label() | address.has_label() {
+        match stored.has_label() | address[0].has_label() | address[1].has_label() {
             false => self.give(values, Label::NONE),
             true if !TRACKS => Err(Exit::NeedsTracking),
             true => {
@@ -275,8 +275,8 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
     }
 
     #[inline(always)]
-    fn load<const N: usize>(&mut self, extend: impl Fn([u8; N]) -> u64) -> Flow {
-        let addresses = self.each(Lane::address);
+    fn load<const N: usize>(&mut self, is_indexed: bool, extend: impl Fn([u8; N]) -> u64) -> Flow {
+        let addresses = self.each(|lane, instr| lane.address(instr, is_indexed));
         let values =
             both_or_exit(self.each_mut(|it, _, side| {
                 it.lane.bytes(addresses[side]).map(|bytes| extend(*bytes))
@@ -286,14 +286,15 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
             return self.give(values, Label::NONE);
         }
         let stored = Both::from_fn(|side| shadows[side].first_memory.get::<N>(addresses[side]));
-        self.give_read(self.first(), values, stored, |side| {
+        let index = if is_indexed { self.second(|lane, instr| lane.get(instr.b)) } else { UNUSED };
+ self.give_read([self.first(), index], values, stored, |side| {
             Space::Memory(0).span(addresses[side], N as u64)
         })
     }
 
     #[inline(always)]
     fn store<const N: usize>(&mut self) -> Flow {
-        let (addresses, bytes) = (self.each(Lane::address), self.each(Lane::stored::<N>));
+        let (addresses, bytes) = (self.each(|lane, instr| lane.address(instr, false)), self.each(Lane::stored::<N>));
         let Both { old, new } = &mut self.lanes;
         let targets = both_or_exit(Both {
             old: old.lane.bytes::<N>(addresses.old),
@@ -326,7 +327,7 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
         );
         let stored =
             Both::from_fn(|side| self.tracker.shadows[side].globals.get::<1>(slots[side].into()));
-        self.give_read(UNUSED, values, stored, |side| Space::Globals.cell(slots[side]))
+        self.give_read([UNUSED; 2], values, stored, |side| Space::Globals.cell(slots[side]))
     }
 
     #[inline(always)]

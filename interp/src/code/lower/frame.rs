@@ -67,7 +67,7 @@ impl Frame {
         let params_end = first_param(signature) + total_width(&signature.params);
         let scratch = size.max(params_end);
 
-        let (mut scratch_size, mut call_size) = (2, 0);
+        let (mut scratch_size, mut call_size) = (4, 0);
         for (id, node) in &body.nodes {
             if let ir::Op::Call { .. } = node.op {
                 let callee = callee_signature(module, body, id);
@@ -85,7 +85,7 @@ impl Frame {
                     values[id] =
                         size + first_param(callee) + total_width(&callee.params[..position]);
                 }
-                Shortcut::None | Shortcut::IntoJump => {}
+                Shortcut::None | Shortcut::Fused => {}
             }
         }
         Frame { vars, values, zeroed: params_end..scratch, scratch, size, extent: size + call_size }
@@ -103,7 +103,7 @@ fn allocate(
     shortcuts: &Shortcuts,
     mut size: usize,
 ) -> (SecondaryMap<NodeId, usize>, usize) {
-    let last_needed = last_needed(body, uses);
+    let last_needed = last_needed(body, uses, shortcuts);
     let mut registers = SecondaryMap::with_capacity(body.nodes.len());
     let mut free = [Vec::new(), Vec::new()];
     let mut live = BinaryHeap::<Reverse<(usize, usize, usize)>>::new();
@@ -127,16 +127,17 @@ fn allocate(
 }
 
 /// A value that a loop uses and does not compute is needed until after that loop.
-fn last_needed(body: &Body, uses: &SecondaryMap<NodeId, Uses>) -> SecondaryMap<NodeId, usize> {
+fn last_needed(body: &Body, uses: &SecondaryMap<NodeId, Uses>, shortcuts: &Shortcuts) -> SecondaryMap<NodeId, usize> {
     let mut needed = SecondaryMap::with_capacity(body.nodes.len());
     let mut loops = body.loops().into_iter().peekable();
     let mut open: Vec<(NodeId, NodeId)> = Vec::new();
     for user in body.nodes.keys() {
         while open.pop_if(|(_, last)| *last < user).is_some() {}
         open.extend(loops.next_if(|(header, _)| *header == user));
+        let reader = uses[user].last.filter(|_| shortcuts[user] == Shortcut::Fused).unwrap_or(user);
         for &value in body.operands(user).iter().filter(|&&it| uses[it].last == Some(user)) {
             let outermost = open.get(open.partition_point(|(header, _)| *header < value));
-            needed[value] = outermost.map_or(user.index(), |(_, last)| last.index() + 1);
+            needed[value] = outermost.map_or(reader.index(), |(_, last)| last.index() + 1);
         }
     }
     needed

@@ -8,7 +8,6 @@ use ripple_core::ir::{self, NodeId};
 use ripple_core::{Both, Side};
 
 use super::operands::{NARROW, NO_IMMEDIATE};
-use super::shortcuts::Shortcut;
 use super::{Input, Lowering};
 use crate::code::{Instr, Op, Rank};
 
@@ -48,22 +47,12 @@ impl Lowering<'_> {
     }
 
     fn jump_when(&mut self, outcome: bool) {
-        let jumps = self.at;
-        let (input, node) = self.lead();
-        let condition = input.operand(node, 0);
-        let (comparison, first, second) = match input.body.nodes[condition].op {
-            ir::Op::Compute { opcode, .. } if input.shortcuts[condition] == Shortcut::IntoJump => {
-                self.at = self.per_side(|input, node| input.operand(node, 0));
-                self.meta.operand_type = self.meta_of_node().operand_type;
-                (
-                    Op::of_operator(opcode),
-                    self.operand(0, 0, NO_IMMEDIATE),
-                    self.operand(1, 0, NARROW),
-                )
-            }
-            _ => (Some(Op::I64Ne), self.operand(0, 0, NO_IMMEDIATE), Both::default()),
-        };
-        self.at = jumps;
+        let fused = self.fused(0, |this| {
+            let (input, node) = this.lead();
+            let ir::Op::Compute { opcode, .. } = input.body.nodes[node].op else { unreachable!("only operators fuse") };
+            (Op::of_operator(opcode), this.operand(0, 0, NO_IMMEDIATE), this.operand(1, 0, NARROW))
+        });
+        let (comparison, first, second) = fused.unwrap_or_else(|| (Some(Op::I64Ne), self.operand(0, 0, NO_IMMEDIATE), Both::default()));
 
         let steps = self.per_side(|input, node| i16::try_from(input.steps_charged(node, 0)).ok());
         let is_near = steps.iter().all(|(_, steps)| steps.is_some());

@@ -46,7 +46,8 @@ pub fn lower(
         functions.transpose().zip(versus).map(|(pair, versus)| versus.diff.body_match(pair));
     let matched = matched.unwrap_or_default();
     let sites = versus.map(|versus| Sites::new(versus.diff, functions, &matched));
-    let inputs = Input::prepare(sources, &matched);
+    let is_literal = versus.is_some_and(|versus| versus.layout.is_some());
+    let inputs = Input::prepare(sources, &matched, sites.as_ref(), is_literal);
     let first_slot = code.metas.len();
     let extent = inputs.iter().map(|(_, input)| input.frame.extent).max().unwrap_or(0);
     let entries = inputs.as_ref().map(|input| input.as_ref().map(|input| input.entry(first_slot)));
@@ -104,11 +105,18 @@ struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
-    fn prepare(sources: Both<Option<Source<'a>>>, matched: &BodyMatch) -> Both<Option<Input<'a>>> {
-        let mut plans = sources.map(|source| {
-            let body = source?.instance.module.body(source?.function);
+    fn prepare(sources: Both<Option<Source<'a>>>, matched: &BodyMatch, sites: Option<&Sites>, is_literal: bool) -> Both<Option<Input<'a>>> {
+        let mut plans = Both::from_fn(|side| {
+            let Source { instance, function } = sources[side]?;
+            let body = instance.module.body(function);
+            let may_fuse = |value: NodeId, user| {
+                let is_slow_load = matches!(body.nodes[user].op, ir::Op::Load { access, .. } if instance.memories[access.memory].as_u32() > 0);
+                let is_one_site = sites.is_none_or(|it| it.of(side, value) == it.of(side, user));
+                // A literal run must see each immediate by itself.
+ is_one_site && !is_slow_load && !is_literal
+            };
             let uses = body.uses();
-            Some((body, shortcuts::find(body, &uses), uses))
+            Some((body, shortcuts::find(body, &uses, may_fuse), uses))
         });
         if let Both { old: Some(old), new: Some(new) } = &mut plans {
             let (bodies, uses) =
@@ -211,7 +219,7 @@ impl<'a> Lowering<'a> {
         let (input, node) = self.lead();
         let op = input.body.nodes[node].op;
         match op {
-            _ if matches!(input.shortcuts[node], Shortcut::Alias(_) | Shortcut::IntoJump) => {}
+            _ if matches!(input.shortcuts[node], Shortcut::Alias(_) | Shortcut::Fused) => {}
             ir::Op::Label | ir::Op::Loop | ir::Op::Landing => {}
             ir::Op::Jump | ir::Op::JumpIf | ir::Op::JumpUnless | ir::Op::Switch => self.jump(op),
             ir::Op::Call { callee, tail } => self.call(callee, tail),

@@ -4,6 +4,7 @@ use ripple_core::Both;
 use ripple_core::ir::NodeId;
 use ripple_core::matching::ChangeId;
 
+use super::shortcuts::Shortcut;
 use super::{Input, Lowering};
 use crate::code::{Instr, Meta, Op, Reg, Role, ZERO};
 
@@ -45,6 +46,20 @@ impl Lowering<'_> {
     pub(super) fn operand(&mut self, index: usize, half: usize, room: u64) -> Both<Operand> {
         let found = self.locate(index, half);
         self.fit(found, self.change_of(index, found), room)
+    }
+
+    /// If an operand is fused into the current node, lowers the fused node's own operands.
+    pub(super) fn fused<T>(&mut self, index: usize, lower: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let (input, node) = self.lead();
+        if input.shortcuts[input.operand(node, index)] != Shortcut::Fused {
+            return None;
+        }
+        let users = self.at;
+        self.at = self.per_side(|input, node| input.operand(node, index));
+        self.meta.operand_type = self.meta_of_node().operand_type;
+        let lowered = lower(self);
+        self.at = users;
+        Some(lowered)
     }
 
     /// Puts the two halves of a vector in adjacent registers.

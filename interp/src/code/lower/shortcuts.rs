@@ -5,7 +5,7 @@ use std::mem::discriminant;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use ripple_core::Both;
 use ripple_core::Side;
-use ripple_core::ir::{self, Body, NodeId, Uses, VarId};
+use ripple_core::ir::{self, Body, NodeId, Opcode, Uses, VarId};
 use ripple_core::matching::BodyMatch;
 use ripple_core::module::Type;
 
@@ -21,13 +21,15 @@ pub enum Shortcut {
     IntoVariable(VarId),
     /// The value goes straight into the frame of the call that uses it.
     IntoArgument { call: NodeId, position: usize },
-    /// A comparison that the jump after it makes.
-    IntoJump,
+    /// The next instruction computes the value itself: a jump's condition, a load's address, or an
+    /// addition's scaled index.
+    Fused,
 }
 
 pub type Shortcuts = SecondaryMap<NodeId, Shortcut>;
 
-pub fn find(body: &Body, uses: &SecondaryMap<NodeId, Uses>) -> Shortcuts {
+/// `may_fuse` says whether a value and its user may become one instruction.
+pub fn find(body: &Body, uses: &SecondaryMap<NodeId, Uses>, may_fuse: impl Fn(NodeId, NodeId) -> bool) -> Shortcuts {
     let end = NodeId::new(body.nodes.len());
     let mut is_assigned = SecondaryMap::<VarId, bool>::new();
     for node in body.nodes.values() {
@@ -38,7 +40,7 @@ pub fn find(body: &Body, uses: &SecondaryMap<NodeId, Uses>) -> Shortcuts {
 
     let mut shortcuts = Shortcuts::with_capacity(body.nodes.len());
     let mut next_set = SecondaryMap::with_default(end);
-    let (mut next, mut next_label, mut next_call) = (end, end, end);
+    let (mut next, mut next_operation, mut next_label, mut next_call) = (end, end, end, end);
     for id in body.instructions().rev() {
         let node = &body.nodes[id];
         let sole_user =
@@ -65,11 +67,10 @@ pub fn find(body: &Body, uses: &SecondaryMap<NodeId, Uses>) -> Shortcuts {
                 position
                     .map_or(Shortcut::None, |position| Shortcut::IntoArgument { call, position })
             }
-            (ir::Op::Compute { opcode, .. }, Some((user, ir::Op::JumpIf | ir::Op::JumpUnless)))
-                if user == next
-                    && Op::of_operator(opcode).and_then(|op| op.jump_when(true)).is_some() =>
+            (ir::Op::Compute { .. }, Some((user, _)))
+                if user == next_operation && shortcuts[user] != Shortcut::Fused && fuses(body, id, user) && may_fuse(id, user) =>
             {
-                Shortcut::IntoJump
+                Shortcut::Fused
             }
             _ => Shortcut::None,
         };
@@ -80,8 +81,22 @@ pub fn find(body: &Body, uses: &SecondaryMap<NodeId, Uses>) -> Shortcuts {
             _ => {}
         }
         next = id;
+        if !matches!(node.op, ir::Op::Get(_)) {
+            next_operation = id;
+        }
     }
     shortcuts
+}
+
+fn fuses(body: &Body, value: NodeId, user: NodeId) -> bool {
+    let ir::Op::Compute { opcode, .. } = body.nodes[value].op else { return false };
+    match body.nodes[user].op {
+        ir::Op::JumpIf | ir::Op::JumpUnless => Op::of_operator(opcode).is_some_and(|op| op.jump_when(true).is_some()),
+        ir::Op::Load { access, signed } => opcode == Opcode::I32Add && !signed && matches!(access.bytes, 1 | 4 | 8),
+        op => {
+            op == ir::Op::compute(Opcode::I32Add) && opcode == Opcode::I32Shl && body.constant(body.operands(value)[1]).is_some()
+        }
+    }
 }
 
 /// Keeps the shortcuts that partners can both take. Edited nodes take none, so that they run.

@@ -136,12 +136,22 @@ impl Lowering<'_> {
         };
         let (input, node) = self.lead();
         let is_binary = input.body.operands(node).len() == 2;
-        let first = self.operand(0, 0, NO_IMMEDIATE);
-        let second = if is_binary { self.operand(1, 0, WIDE) } else { Both::default() };
+        let scaled = (0..=usize::from(is_binary)).find_map(|index| Some(index).zip(self.fused(index, Self::scaled_index)));
+        let (op, first, second) = match scaled {
+            Some((index, scaled)) => (Op::AddScaled, self.operand(1 - index, 0, NO_IMMEDIATE), scaled),
+            None if is_binary => (op, self.operand(0, 0, NO_IMMEDIATE), self.operand(1, 0, WIDE)),
+            None => (op, self.operand(0, 0, NO_IMMEDIATE), Both::default()),
+        };
         self.emit(|input, node| Instr {
             a: first[input.side].register,
             ..second[input.side].as_second(op, input.destination(node, 0))
         });
+    }
+
+    /// The operands of a shift by a constant, as the second operand of [`Op::AddScaled`].
+    fn scaled_index(&mut self) -> Both<Operand> {
+        let (index, shift) = (self.operand(0, 0, NO_IMMEDIATE), self.locate(1, 0));
+        Both::from_fn(|side| Operand { immediate: shift[side].immediate << 32, ..index[side] })
     }
 
     fn check_alignment(&mut self, access: Access) {
@@ -170,6 +180,18 @@ impl Lowering<'_> {
             (4, ..) => (Op::Load32U, None),
             _ => (Op::Load64, None),
         };
+        let terms = |this: &mut Self| (this.operand(0, 0, NO_IMMEDIATE), this.operand(1, 0, NARROW));
+        if let Some((op, (base, index))) = op.indexed().zip(self.fused(0, terms)) {
+            self.emit(|input, node| Instr {
+                op,
+                dst: input.destination(node, 0),
+                a: base[input.side].register,
+                b: index[input.side].register,
+                x: input.access(node).offset,
+                y: index[input.side].immediate as u32,
+            });
+            return;
+        }
         let address = self.address_of_half(half);
         if self.is_in_first_memory() {
             self.emit(|input, node| {

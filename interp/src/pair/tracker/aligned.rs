@@ -46,8 +46,8 @@ impl Tracker {
 
     /// `stored` holds the labels of the bytes that were read.
     #[inline(always)]
-    pub fn load(&mut self, spot: Spot<'_>, address: Traced, stored: Traced) -> Label {
-        let address = self.differing(spot, address, Type::I32);
+    pub fn load(&mut self, spot: Spot<'_>, [base, index]: [Traced; 2], stored: Traced) -> Label {
+        let address = self.cause(spot, base, index);
         let labels = stored.labels.map(|label| self.wake(label, spot.site));
         let found = self.differing(spot, Traced { labels, ..stored }, spot.meta.result_type);
         let value = self.drop_weak(found);
