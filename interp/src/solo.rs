@@ -108,9 +108,7 @@ impl Machine {
                 Exit::Fault(Both { old: Some(Fault::NotLowered(function)), .. }) => {
                     return Ok(Some(function));
                 }
-                Exit::Fault(Both { old: Some(fault), .. }) => {
-                    self.recover(fault)?
-                }
+                Exit::Fault(Both { old: Some(fault), .. }) => self.recover(fault)?,
                 Exit::Rare => self.run_rare(code)?,
                 _ => self.check_steps()?,
             }

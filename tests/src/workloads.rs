@@ -33,10 +33,10 @@ pub enum Edit {
 
 pub fn all() -> Vec<Workload> {
     let sizes = [
-        (Language::C, false, [600, 200, 1000]),
-        (Language::C, true, [1600, 700, 3600]),
-        (Language::Rust, false, [60, 40, 200]),
-        (Language::Rust, true, [1200, 700, 4000]),
+        (Language::C, false, [1200, 400, 2000]),
+        (Language::C, true, [3200, 1400, 7200]),
+        (Language::Rust, false, [120, 80, 400]),
+        (Language::Rust, true, [2400, 1400, 8000]),
     ];
     let workloads = sizes.into_iter().flat_map(|(language, is_optimised, rounds)| {
         let exports = ["parse", "sort", "floats"].into_iter().zip(rounds);
@@ -47,7 +47,12 @@ pub fn all() -> Vec<Workload> {
 
 impl Workload {
     pub fn name(&self) -> String {
-        format!("{:?} {} {}", self.language, if self.is_optimised { "optimised" } else { "debug" }, self.export)
+        format!(
+            "{:?} {} {}",
+            self.language,
+            if self.is_optimised { "optimised" } else { "debug" },
+            self.export
+        )
     }
 
     /// Builds the module, unless an earlier run has built it from the same source.
@@ -61,20 +66,35 @@ impl Workload {
         let level = if self.is_optimised { "2" } else { "0" };
         let folder = build_folder(&format!("workloads/{file}-O{level}-{constant}"));
         let module = folder.join("kernels.wasm");
-        if module.exists() && std::fs::read_to_string(folder.join(file)).is_ok_and(|built| built == source) {
+        if module.exists()
+            && std::fs::read_to_string(folder.join(file)).is_ok_and(|built| built == source)
+        {
             return module;
         }
         std::fs::write(folder.join(file), source).unwrap();
         let (mut compiler, flags) = match self.language {
-            Language::C => (clang(), format!("-O{level} -mexec-model=reactor -fdebug-compilation-dir=.")),
+            Language::C => {
+                (clang(), format!("-O{level} -mexec-model=reactor -fdebug-compilation-dir=."))
+            }
             Language::Rust => {
                 let remap = format!("--remap-path-prefix={}=.", folder.display());
                 let mut rustc = tool("rustc");
                 rustc.arg(remap);
-                (rustc, format!("-Copt-level={level} --edition=2024 --crate-type=cdylib --target=wasm32-unknown-unknown"))
+                (
+                    rustc,
+                    format!(
+                        "-Copt-level={level} --edition=2024 --crate-type=cdylib --target=wasm32-unknown-unknown"
+                    ),
+                )
             }
         };
-        finish(compiler.current_dir(&folder).args(flags.split(' ')).args(["-g", file, "-o", "kernels.wasm"])).succeeded();
+        finish(compiler.current_dir(&folder).args(flags.split(' ')).args([
+            "-g",
+            file,
+            "-o",
+            "kernels.wasm",
+        ]))
+        .succeeded();
         module
     }
 
@@ -82,7 +102,8 @@ impl Workload {
     pub fn suite(&self) -> PathBuf {
         let Workload { export, rounds, .. } = self;
         let path = build_folder("workloads").join(format!("{export}-{rounds}.jsonl"));
-        let test = serde_json::json!({"name": export, "calls": [{"export": export, "args": [rounds]}]});
+        let test =
+            serde_json::json!({"name": export, "calls": [{"export": export, "args": [rounds]}]});
         std::fs::write(&path, test.to_string()).unwrap();
         path
     }

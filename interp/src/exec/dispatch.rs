@@ -151,13 +151,16 @@ macro_rules! define_run {
 for_each_operator!(define_run);
 
 #[inline(always)]
-fn widen<const N: usize, Wide: Scalar + From<Narrow>, Narrow>(read: impl Fn([u8; N]) -> Narrow) -> impl Fn([u8; N]) -> u64 {
+fn widen<const N: usize, Wide: Scalar + From<Narrow>, Narrow>(
+    read: impl Fn([u8; N]) -> Narrow,
+) -> impl Fn([u8; N]) -> u64 {
     move |bytes| Wide::from(read(bytes)).bits()
 }
 
 #[inline(always)]
 fn add_scaled(base: u64, index_and_shift: u64) -> Result<u64, Trap> {
-    wasm::i32_add(arg(base), wasm::i32_shl(arg(index_and_shift), arg(index_and_shift >> 32))).outcome()
+    wasm::i32_add(arg(base), wasm::i32_shl(arg(index_and_shift), arg(index_and_shift >> 32)))
+        .outcome()
 }
 
 fn non_null(reference: u64, _: u64) -> Result<u64, Trap> {

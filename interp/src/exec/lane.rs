@@ -121,7 +121,11 @@ impl<'a> Lane<'a> {
     #[inline(always)]
     pub fn address(&self, instr: &Instr, is_indexed: bool) -> u64 {
         let base = self.get(instr.a);
-        let base = if is_indexed { (base.wrapping_add(self.second_with_y(instr)) as u32).into() } else { base };
+        let base = if is_indexed {
+            (base.wrapping_add(self.second_with_y(instr)) as u32).into()
+        } else {
+            base
+        };
         base.wrapping_add(instr.x.into())
     }
 
@@ -130,7 +134,9 @@ impl<'a> Lane<'a> {
         let bytes = usize::try_from(address)
             .ok()
             .and_then(|at| self.memory.get_mut(at..at.wrapping_add(N)));
-        bytes.and_then(|bytes| bytes.try_into().ok()).ok_or(Fault::Uncommitted { end: address + N as u64 })
+        bytes
+            .and_then(|bytes| bytes.try_into().ok())
+            .ok_or(Fault::Uncommitted { end: address + N as u64 })
     }
 
     /// The low bytes of the value that a store writes.

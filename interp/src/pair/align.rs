@@ -194,8 +194,7 @@ impl Pair {
                 self.lower(side, function);
             }
             let machine = &mut self.machines[side];
-            endings[side] =
-                machine.recover(fault).err();
+            endings[side] = machine.recover(fault).err();
             self.tracker.shadows[side].registers.resize(machine.stack.len(), Label::NONE);
         }
         if endings == Both::default() {

@@ -170,8 +170,12 @@ impl Mode for Alone<'_> {
             self.tracker.label_of(self.side, Space::Memory(0).span(address, N as u64))
         });
         let stored = self.tracker.wake(stored, self.spot().site);
-        let address = if is_indexed { self.labels(self.instr.a, self.instr.b) } else { self.it.label(self.instr.a) };
- let operands = self.tracker.through(address, stored);
+        let address = if is_indexed {
+            self.labels(self.instr.a, self.instr.b)
+        } else {
+            self.it.label(self.instr.a)
+        };
+        let operands = self.tracker.through(address, stored);
         self.give(extend(bytes), operands)
     }
 

@@ -81,7 +81,9 @@ impl Shadow {
 
     /// Becomes blank again if every label has been overwritten. It looks only at a small shadow.
     pub fn sweep(&mut self) {
-        if self.pages.len() <= SWEPT_PAGES && self.pages.iter().all(|page| *page == [Label::NONE; PAGE]) {
+        if self.pages.len() <= SWEPT_PAGES
+            && self.pages.iter().all(|page| *page == [Label::NONE; PAGE])
+        {
             self.clear();
         }
     }

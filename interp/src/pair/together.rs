@@ -287,14 +287,15 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
         }
         let stored = Both::from_fn(|side| shadows[side].first_memory.get::<N>(addresses[side]));
         let index = if is_indexed { self.second(|lane, instr| lane.get(instr.b)) } else { UNUSED };
- self.give_read([self.first(), index], values, stored, |side| {
+        self.give_read([self.first(), index], values, stored, |side| {
             Space::Memory(0).span(addresses[side], N as u64)
         })
     }
 
     #[inline(always)]
     fn store<const N: usize>(&mut self) -> Flow {
-        let (addresses, bytes) = (self.each(|lane, instr| lane.address(instr, false)), self.each(Lane::stored::<N>));
+        let (addresses, bytes) =
+            (self.each(|lane, instr| lane.address(instr, false)), self.each(Lane::stored::<N>));
         let Both { old, new } = &mut self.lanes;
         let targets = both_or_exit(Both {
             old: old.lane.bytes::<N>(addresses.old),
@@ -389,14 +390,18 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
 
     #[inline(always)]
     fn call(&mut self, via: Via, is_tail: bool) -> Flow {
-        let callees = both_or_exit(self.each(|lane, instr| lane.callee(instr, via)))?;
+        let callees = both_or_exit(Both {
+            old: self.lanes.old.lane.callee(self.instrs.old, via),
+            new: self.lanes.new.lane.callee(self.instrs.new, via),
+        })?;
         let (entries, slot, meta) =
             (callees.map(|callee| callee.slot as usize), self.slot, self.meta());
         if via != Via::Direct && (TRACKS || self.watches_tables) {
             self.steer_call(via, entries.agree())?;
         }
         let depth = self.lanes.new.lane.frames.len();
-        self.each_mut(|it, _, side| it.enter(slot, meta, callees[side], is_tail, TRACKS));
+        self.lanes.old.enter(slot, meta, callees.old, is_tail, TRACKS);
+        self.lanes.new.enter(slot, meta, callees.new, is_tail, TRACKS);
         if TRACKS {
             self.position.note_base(self.lanes.old.lane.base.max(self.lanes.new.lane.base));
         }
@@ -416,7 +421,8 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
         }
         let (result, slot) = (self.second(Lane::second), self.slot);
         let label = self.label_of_result(result, UNUSED, result.bits);
-        self.slot = self.each_mut(|it, _, _| it.leave(slot, TRACKS)).new;
+        self.lanes.old.leave(slot, TRACKS);
+        self.slot = self.lanes.new.leave(slot, TRACKS);
         self.fetch()?;
         let label = self.label_of_result(
             Traced { labels: Both { old: label, new: label }, ..result },

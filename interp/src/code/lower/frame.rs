@@ -127,7 +127,11 @@ fn allocate(
 }
 
 /// A value that a loop uses and does not compute is needed until after that loop.
-fn last_needed(body: &Body, uses: &SecondaryMap<NodeId, Uses>, shortcuts: &Shortcuts) -> SecondaryMap<NodeId, usize> {
+fn last_needed(
+    body: &Body,
+    uses: &SecondaryMap<NodeId, Uses>,
+    shortcuts: &Shortcuts,
+) -> SecondaryMap<NodeId, usize> {
     let mut needed = SecondaryMap::with_capacity(body.nodes.len());
     let mut loops = body.loops().into_iter().peekable();
     let mut open: Vec<(NodeId, NodeId)> = Vec::new();

@@ -49,10 +49,14 @@ impl Lowering<'_> {
     fn jump_when(&mut self, outcome: bool) {
         let fused = self.fused(0, |this| {
             let (input, node) = this.lead();
-            let ir::Op::Compute { opcode, .. } = input.body.nodes[node].op else { unreachable!("only operators fuse") };
+            let ir::Op::Compute { opcode, .. } = input.body.nodes[node].op else {
+                unreachable!("only operators fuse")
+            };
             (Op::of_operator(opcode), this.operand(0, 0, NO_IMMEDIATE), this.operand(1, 0, NARROW))
         });
-        let (comparison, first, second) = fused.unwrap_or_else(|| (Some(Op::I64Ne), self.operand(0, 0, NO_IMMEDIATE), Both::default()));
+        let (comparison, first, second) = fused.unwrap_or_else(|| {
+            (Some(Op::I64Ne), self.operand(0, 0, NO_IMMEDIATE), Both::default())
+        });
 
         let steps = self.per_side(|input, node| i16::try_from(input.steps_charged(node, 0)).ok());
         let is_near = steps.iter().all(|(_, steps)| steps.is_some());

@@ -105,7 +105,12 @@ struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
-    fn prepare(sources: Both<Option<Source<'a>>>, matched: &BodyMatch, sites: Option<&Sites>, is_literal: bool) -> Both<Option<Input<'a>>> {
+    fn prepare(
+        sources: Both<Option<Source<'a>>>,
+        matched: &BodyMatch,
+        sites: Option<&Sites>,
+        is_literal: bool,
+    ) -> Both<Option<Input<'a>>> {
         let mut plans = Both::from_fn(|side| {
             let Source { instance, function } = sources[side]?;
             let body = instance.module.body(function);
@@ -113,7 +118,7 @@ impl<'a> Input<'a> {
                 let is_slow_load = matches!(body.nodes[user].op, ir::Op::Load { access, .. } if instance.memories[access.memory].as_u32() > 0);
                 let is_one_site = sites.is_none_or(|it| it.of(side, value) == it.of(side, user));
                 // A literal run must see each immediate by itself.
- is_one_site && !is_slow_load && !is_literal
+                is_one_site && !is_slow_load && !is_literal
             };
             let uses = body.uses();
             Some((body, shortcuts::find(body, &uses, may_fuse), uses))

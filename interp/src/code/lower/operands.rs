@@ -49,7 +49,11 @@ impl Lowering<'_> {
     }
 
     /// If an operand is fused into the current node, lowers the fused node's own operands.
-    pub(super) fn fused<T>(&mut self, index: usize, lower: impl FnOnce(&mut Self) -> T) -> Option<T> {
+    pub(super) fn fused<T>(
+        &mut self,
+        index: usize,
+        lower: impl FnOnce(&mut Self) -> T,
+    ) -> Option<T> {
         let (input, node) = self.lead();
         if input.shortcuts[input.operand(node, index)] != Shortcut::Fused {
             return None;

@@ -29,7 +29,11 @@ pub enum Shortcut {
 pub type Shortcuts = SecondaryMap<NodeId, Shortcut>;
 
 /// `may_fuse` says whether a value and its user may become one instruction.
-pub fn find(body: &Body, uses: &SecondaryMap<NodeId, Uses>, may_fuse: impl Fn(NodeId, NodeId) -> bool) -> Shortcuts {
+pub fn find(
+    body: &Body,
+    uses: &SecondaryMap<NodeId, Uses>,
+    may_fuse: impl Fn(NodeId, NodeId) -> bool,
+) -> Shortcuts {
     let end = NodeId::new(body.nodes.len());
     let mut is_assigned = SecondaryMap::<VarId, bool>::new();
     for node in body.nodes.values() {
@@ -68,7 +72,10 @@ pub fn find(body: &Body, uses: &SecondaryMap<NodeId, Uses>, may_fuse: impl Fn(No
                     .map_or(Shortcut::None, |position| Shortcut::IntoArgument { call, position })
             }
             (ir::Op::Compute { .. }, Some((user, _)))
-                if user == next_operation && shortcuts[user] != Shortcut::Fused && fuses(body, id, user) && may_fuse(id, user) =>
+                if user == next_operation
+                    && shortcuts[user] != Shortcut::Fused
+                    && fuses(body, id, user)
+                    && may_fuse(id, user) =>
             {
                 Shortcut::Fused
             }
@@ -91,10 +98,16 @@ pub fn find(body: &Body, uses: &SecondaryMap<NodeId, Uses>, may_fuse: impl Fn(No
 fn fuses(body: &Body, value: NodeId, user: NodeId) -> bool {
     let ir::Op::Compute { opcode, .. } = body.nodes[value].op else { return false };
     match body.nodes[user].op {
-        ir::Op::JumpIf | ir::Op::JumpUnless => Op::of_operator(opcode).is_some_and(|op| op.jump_when(true).is_some()),
-        ir::Op::Load { access, signed } => opcode == Opcode::I32Add && !signed && matches!(access.bytes, 1 | 4 | 8),
+        ir::Op::JumpIf | ir::Op::JumpUnless => {
+            Op::of_operator(opcode).is_some_and(|op| op.jump_when(true).is_some())
+        }
+        ir::Op::Load { access, signed } => {
+            opcode == Opcode::I32Add && !signed && matches!(access.bytes, 1 | 4 | 8)
+        }
         op => {
-            op == ir::Op::compute(Opcode::I32Add) && opcode == Opcode::I32Shl && body.constant(body.operands(value)[1]).is_some()
+            op == ir::Op::compute(Opcode::I32Add)
+                && opcode == Opcode::I32Shl
+                && body.constant(body.operands(value)[1]).is_some()
         }
     }
 }

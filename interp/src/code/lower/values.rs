@@ -136,9 +136,12 @@ impl Lowering<'_> {
         };
         let (input, node) = self.lead();
         let is_binary = input.body.operands(node).len() == 2;
-        let scaled = (0..=usize::from(is_binary)).find_map(|index| Some(index).zip(self.fused(index, Self::scaled_index)));
+        let scaled = (0..=usize::from(is_binary))
+            .find_map(|index| Some(index).zip(self.fused(index, Self::scaled_index)));
         let (op, first, second) = match scaled {
-            Some((index, scaled)) => (Op::AddScaled, self.operand(1 - index, 0, NO_IMMEDIATE), scaled),
+            Some((index, scaled)) => {
+                (Op::AddScaled, self.operand(1 - index, 0, NO_IMMEDIATE), scaled)
+            }
             None if is_binary => (op, self.operand(0, 0, NO_IMMEDIATE), self.operand(1, 0, WIDE)),
             None => (op, self.operand(0, 0, NO_IMMEDIATE), Both::default()),
         };
@@ -180,7 +183,8 @@ impl Lowering<'_> {
             (4, ..) => (Op::Load32U, None),
             _ => (Op::Load64, None),
         };
-        let terms = |this: &mut Self| (this.operand(0, 0, NO_IMMEDIATE), this.operand(1, 0, NARROW));
+        let terms =
+            |this: &mut Self| (this.operand(0, 0, NO_IMMEDIATE), this.operand(1, 0, NARROW));
         if let Some((op, (base, index))) = op.indexed().zip(self.fused(0, terms)) {
             self.emit(|input, node| Instr {
                 op,

@@ -71,18 +71,20 @@ impl Tracker {
         value: Traced,
         is_private: bool,
     ) -> Label {
-        let mut leaving = |operand: Traced, ty| {
-            let label = self.differing(spot, operand, ty);
-            if is_private {
-                label
-            } else {
-                self.confirm(label, spot.site, None, move || numbers(spot, operand.bits, ty))
-            }
-        };
-        let (value, address) =
-            (leaving(value, spot.meta.operand_type), leaving(address, Type::I32));
+        let value = self.written(spot, value, spot.meta.operand_type, is_private);
+        let address = self.written(spot, address, Type::I32, is_private);
         let address = self.weaken(address);
         self.union(value, address)
+    }
+
+    #[inline(always)]
+    fn written(&mut self, spot: Spot<'_>, operand: Traced, ty: Type, is_private: bool) -> Label {
+        let label = self.differing(spot, operand, ty);
+        if is_private {
+            label
+        } else {
+            self.confirm(label, spot.site, None, move || numbers(spot, operand.bits, ty))
+        }
     }
 
     /// For a jump or an indirect call.

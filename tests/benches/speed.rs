@@ -1,0 +1,81 @@
+//! Times the command on long tests, beside wasmi and wasmtime. An argument keeps only the workloads
+//! whose names contain it.
+
+use std::path::Path;
+
+use ripple_tests::ripple;
+use ripple_tests::timing::{cpu_seconds, geometric_mean, least};
+use ripple_tests::workloads::{self, Edit, Workload};
+
+const COLUMNS: [&str; 7] = [
+    "`run` ÷ wasmtime",
+    "`run` ÷ wasmi",
+    "all infected",
+    "paths part",
+    "dies early",
+    "reached late",
+    "unreached ÷ wasmtime",
+];
+
+/// Compiling would be most of a short run under wasmtime.
+const LONGER_FOR_WASMTIME: u32 = 10;
+
+fn main() {
+    let filter = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
+    println!("| workload | {} |\n| --- |{}", COLUMNS.join(" | "), " ---: |".repeat(COLUMNS.len()));
+    let mut rows = Vec::new();
+    for workload in workloads::all().into_iter().filter(|it| it.name().contains(&filter)) {
+        rows.push(ratios(workload));
+        print_row(&workload.name(), rows[rows.len() - 1]);
+    }
+    let column = |index| rows.iter().map(|row: &[f64; _]| row[index]).collect::<Vec<_>>();
+    print_row("**geometric mean**", std::array::from_fn(|index| geometric_mean(&column(index))));
+}
+
+fn print_row(name: &str, ratios: [f64; COLUMNS.len()]) {
+    println!("| {name} | {} |", ratios.map(|ratio| format!("{ratio:.2}")).join(" | "));
+}
+
+fn ratios(workload: Workload) -> [f64; COLUMNS.len()] {
+    let (old, suite) = (workload.module(None), workload.suite());
+    let time = |work: &dyn Fn()| least(|| cpu_seconds(work));
+    let run =
+        time(&|| drop(ripple!("run", old, "--tests", suite, "--engine", "interp").succeeded()));
+    let wasmi = time(&|| under_wasmi(&old, workload));
+    let check = |workload: Workload, edit, verdict: &str| {
+        let (new, suite) = (workload.module(Some(edit)), workload.suite());
+        time(&|| {
+            let report = ripple!("check", old, new, "--tests", suite, "--json").json();
+            assert_eq!(report["tests"][0]["verdict"], verdict, "{} {edit:?}", workload.name());
+        })
+    };
+    let longer = Workload { rounds: workload.rounds * LONGER_FOR_WASMTIME, ..workload };
+    [
+        run / time(&|| under_wasmtime(&old, workload)),
+        run / wasmi,
+        check(workload, Edit::InfectsEverything, "revealed") / (2.0 * wasmi),
+        check(workload, Edit::PartsPaths, "revealed") / (2.0 * wasmi),
+        check(workload, Edit::DiesEarly, "infected") / (2.0 * wasmi),
+        check(workload, Edit::ReachedLate, "revealed") / (2.0 * wasmi),
+        check(longer, Edit::Unreached, "unreached")
+            / (2.0 * time(&|| under_wasmtime(&old, longer))),
+    ]
+}
+
+fn under_wasmi(module: &Path, workload: Workload) {
+    let engine = wasmi::Engine::default();
+    let module = wasmi::Module::new(&engine, std::fs::read(module).unwrap()).unwrap();
+    let mut store = wasmi::Store::new(&engine, ());
+    let instance = wasmi::Linker::new(&engine).instantiate_and_start(&mut store, &module).unwrap();
+    let export = instance.get_typed_func::<u32, u32>(&store, workload.export).unwrap();
+    export.call(&mut store, workload.rounds).unwrap();
+}
+
+fn under_wasmtime(module: &Path, workload: Workload) {
+    let engine = wasmtime::Engine::default();
+    let module = wasmtime::Module::new(&engine, std::fs::read(module).unwrap()).unwrap();
+    let mut store = wasmtime::Store::new(&engine, ());
+    let instance = wasmtime::Instance::new(&mut store, &module, &[]).unwrap();
+    let export = instance.get_typed_func::<u32, u32>(&mut store, workload.export).unwrap();
+    export.call(&mut store, workload.rounds).unwrap();
+}
