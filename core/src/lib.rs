@@ -7,6 +7,7 @@ pub mod ir;
 pub mod matching;
 pub mod module;
 pub mod outputs;
+pub mod probes;
 pub mod report;
 pub mod ripple;
 mod side;

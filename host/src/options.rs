@@ -3,8 +3,9 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use ripple_interp::Limits;
+use ripple_interp::jobs::{WithEngine, Workers};
 
 #[derive(Args)]
 pub struct Builds {
@@ -45,6 +46,34 @@ pub struct Running {
     /// Stop a build that writes more than this in one test
     #[arg(long, value_name = "BYTES", default_value_t = Limits::default().output)]
     max_output: u64,
+}
+
+#[derive(Args)]
+pub struct Engines {
+    /// What runs a build by itself. The results are the same on each
+    #[arg(long, value_enum, default_value_t = EngineChoice::Auto)]
+    engine: EngineChoice,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum EngineChoice {
+    /// Interpret until the suite proves long enough to gain by compiling
+    Auto,
+    Interp,
+    /// Compile at once
+    Wasmtime,
+}
+
+impl Engines {
+    pub fn workers(
+        &self,
+        system: &impl crate::System,
+        running: &Running,
+    ) -> anyhow::Result<impl Workers> {
+        let missing = || anyhow::anyhow!("`--engine wasmtime` needs the native command");
+        let engine = system.engine(self.engine).ok_or_else(missing)?;
+        Ok(WithEngine(system.workers(running.jobs), engine))
+    }
 }
 
 #[derive(Args)]

@@ -5,7 +5,10 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ripple_interp::engine::{Engine, Interpreter};
 use ripple_interp::jobs::Workers;
+
+use crate::options::EngineChoice;
 
 pub trait System {
     /// Refuses a file of more than `limit` bytes without reading it.
@@ -27,4 +30,9 @@ pub trait System {
 
     /// As many as there are cores, unless `count` says otherwise.
     fn workers(&self, count: Option<NonZeroUsize>) -> impl Workers;
+
+    /// Gives nothing for an engine that this system lacks.
+    fn engine(&self, choice: EngineChoice) -> Option<&'static dyn Engine> {
+        (choice != EngineChoice::Wasmtime).then_some(&Interpreter)
+    }
 }

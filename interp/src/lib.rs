@@ -8,6 +8,7 @@
 
 mod code;
 pub mod effects;
+pub mod engine;
 mod exec;
 pub mod jobs;
 mod limits;

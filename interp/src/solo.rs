@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use ripple_core::module::{FuncId, Module};
 use ripple_core::outputs::{Ending, Outputs, Trap};
+use ripple_core::probes::{Probes, Sheet};
 use ripple_core::suite::Test;
 use ripple_core::{Both, Side};
 
 use crate::code::{self, Code, Instr, Op, SideCode};
+use crate::engine::Run;
 use crate::exec::{self, Context, Exit, Fault, Flow, Lane, Machine, Mode, Via};
 use crate::script::{Invocation, Script};
+use crate::wasi::GuestMemory;
 use crate::{Limits, pause};
 
 /// Steps between two pauses: about a millisecond's worth.
@@ -34,6 +37,18 @@ impl Solo {
         let mut script = Script::new(&module, test);
         let Err(ending) = self.play(test, &mut script).await;
         self.machine.world.outputs(ending, script.take_results())
+    }
+
+    /// The module must be that of the probes, if there are any.
+    pub(crate) async fn run_probed(&mut self, test: &Test, probes: Option<&Probes>) -> Run {
+        self.machine.sheet = probes.map(|probes| Sheet::new(&probes.legend)).unwrap_or_default();
+        let outputs = self.run(test).await;
+        let sheet = std::mem::take(&mut self.machine.sheet);
+        let marks = probes.and_then(|probes| {
+            let memory = &mut self.machine.store.memories[probes.memory?];
+            Some(probes.marks(sheet, memory.bytes(0, probes.used_bytes()).ok()?))
+        });
+        Run { outputs, marks: marks.unwrap_or_default(), steps: self.steps() }
     }
 
     async fn play(&mut self, test: &Test, script: &mut Script<'_>) -> Result<Infallible, Ending> {

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 pub use bytes::Bytes;
 pub use call::{Argument, Call, Number, Returns};
 
+use crate::module::{Import, Type};
+
 pub struct Suite {
     /// What messages call the suite: usually its path.
     pub name: String,
@@ -98,6 +100,12 @@ impl Suite {
 }
 
 impl Test {
+    /// The bits of an imported global: the first number that the test gives for it, or zero.
+    pub fn imported_global(&self, import: &Import, ty: Type) -> u128 {
+        let given = self.imports.get(&import.to_string()).and_then(|values| values.first());
+        given.and_then(|value| value.bits(ty).ok()).unwrap_or(0)
+    }
+
     /// Standard input, each file, and each call argument that is bytes.
     pub fn inputs_mut(&mut self) -> impl Iterator<Item = &mut Bytes> {
         let arguments = self.calls.iter_mut().flatten().flat_map(|call| &mut call.args);

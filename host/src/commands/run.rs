@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use ripple_interp::jobs;
 
-use crate::options::{Format, Running, Tests};
+use crate::options::{Engines, Format, Running, Tests};
 use crate::{Status, System, inputs, render};
 
 /// Run the tests on one build, and show their outputs
@@ -17,15 +17,16 @@ pub struct Run {
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
+    engines: Engines,
+    #[command(flatten)]
     running: Running,
 }
 
 impl Run {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         let (module, suite) = (inputs::module(system, &self.module)?, self.tests.suite(system)?);
-        let report =
-            jobs::run(&module, &suite, self.running.limits(), &system.workers(self.running.jobs))
-                .await?;
+        let workers = self.engines.workers(system, &self.running)?;
+        let report = jobs::run(&module, &suite, self.running.limits(), &workers).await?;
         system.print(&self.format.render(&report, || render::run(&report)));
         let is_cut_short = report.tests.iter().any(|test| test.outputs.ending.is_cut_short());
         Ok(if report.interrupted || is_cut_short { Status::Incomplete } else { Status::Done })

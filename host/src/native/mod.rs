@@ -1,5 +1,6 @@
 //! The operating system: real files, threads, the terminal and Ctrl-C.
 
+mod engine;
 mod threads;
 
 use std::ffi::OsString;
@@ -11,8 +12,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, UNIX_EPOCH};
 
 use ripple_interp::block_on;
+use ripple_interp::engine::Engine;
 use ripple_interp::jobs::Workers;
 
+use crate::options::EngineChoice;
 use crate::{Status, System};
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
@@ -75,6 +78,14 @@ impl System for Native {
 
     fn print_error(&self, text: &str) {
         let _ = anstream::stderr().lock().write_all(text.as_bytes());
+    }
+
+    fn engine(&self, choice: EngineChoice) -> Option<&'static dyn Engine> {
+        Some(match choice {
+            EngineChoice::Auto => &EngineChoice::Auto,
+            EngineChoice::Interp => &EngineChoice::Interp,
+            EngineChoice::Wasmtime => &EngineChoice::Wasmtime,
+        })
     }
 
     fn workers(&self, count: Option<NonZeroUsize>) -> impl Workers {

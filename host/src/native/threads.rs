@@ -7,9 +7,11 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use ripple_interp::block_on;
+use ripple_interp::engine::Engine;
 use ripple_interp::jobs::Workers;
 
 use super::is_interrupted;
+use crate::options::EngineChoice;
 
 const PROGRESS_DELAY: Duration = Duration::from_millis(400);
 
@@ -62,6 +64,10 @@ impl Workers for Threads {
         let is_done = taken + early.len() == count;
         early.into_iter().for_each(|(index, done)| take(index, done));
         is_done
+    }
+
+    fn engine(&self) -> &'static dyn Engine {
+        &EngineChoice::Auto
     }
 }
 

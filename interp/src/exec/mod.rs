@@ -8,8 +8,9 @@ mod rare;
 use std::sync::Arc;
 
 use cranelift_entity::packed_option::PackedOption;
-use ripple_core::module::{FuncId, Import, Module, Type};
+use ripple_core::module::{FuncId, Module};
 use ripple_core::outputs::{Ending, Limit, Trap};
+use ripple_core::probes::Sheet;
 use ripple_core::suite::Test;
 
 pub use dispatch::{Exit, Flow, Mode, Via, run};
@@ -20,9 +21,10 @@ use crate::code::{
     FIRST_RESULT, HALT, INVOKE, INVOKED, INVOKED_BASE, SiteId, Source, first_param, width,
 };
 use crate::effects::{Effects, Space};
+use crate::engine::Watched;
 use crate::script::{Invocation, Script};
 use crate::store::Store;
-use crate::wasi::{Guest, NoMemory, World};
+use crate::wasi::{Guest, GuestMemory, NoMemory, World};
 
 /// A frame sees this many registers, so that no register's number needs a bounds check.
 pub const WINDOW: usize = 1 << 16;
@@ -34,6 +36,8 @@ pub struct Machine {
     pub store: Store,
     pub world: World,
     pub effects: Effects,
+    /// Notes the static data that the host reaches, in a probed run.
+    pub sheet: Sheet,
     pub limits: Limits,
     pub stack: Vec<u64>,
     pub frames: Vec<Frame>,
@@ -67,6 +71,7 @@ impl Machine {
             store: Store::default(),
             world: World::new(&Test::default(), limits),
             effects: Effects::default(),
+            sheet: Sheet::default(),
             limits,
             stack: vec![0; WINDOW + WINDOW / 4],
             frames: Vec::new(),
@@ -92,11 +97,7 @@ impl Machine {
         self.world = World::new(test, self.limits);
         self.steps = 0;
         self.idle();
-        let supply = |import: &Import, ty: Type| {
-            let given = test.imports.get(&import.to_string()).and_then(|values| values.first());
-            given.and_then(|value| value.bits(ty).ok()).unwrap_or(0)
-        };
-        self.store.initialize(instance, supply)
+        self.store.initialize(instance, |import, ty| test.imported_global(import, ty))
     }
 
     pub fn idle(&mut self) {
@@ -151,17 +152,13 @@ impl Machine {
     ) -> T {
         let instance = &self.store.instances[instance];
         let address = instance.module.main_memory().map(|memory| instance.memories[memory]);
-        let mut guest = match address {
-            Some(address) => {
-                Guest::new(&mut self.store.memories[address], address, &mut self.effects)
-            }
-            None => Guest::new(
-                NoMemory::get(),
-                ripple_core::module::MemoryId::from_u32(0),
-                &mut self.effects,
-            ),
+        let memory: &mut dyn GuestMemory = match address {
+            Some(address) => &mut self.store.memories[address],
+            None => NoMemory::get(),
         };
-        work(&mut guest, &mut self.world)
+        let mut memory = Watched { memory, sheet: &mut self.sheet };
+        let address = address.unwrap_or(ripple_core::module::MemoryId::from_u32(0));
+        work(&mut Guest::new(&mut memory, address, &mut self.effects), &mut self.world)
     }
 
     pub fn source(&self, function: u32) -> Source<'_> {

@@ -11,7 +11,7 @@ use ripple_core::suite::{Suite, SuiteError};
 pub use check::check;
 pub use explain::explain;
 pub use run::run;
-pub use workers::{InTurn, Workers};
+pub use workers::{InTurn, WithEngine, Workers};
 
 use crate::script::Script;
 

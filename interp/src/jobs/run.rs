@@ -7,7 +7,8 @@ use ripple_core::report::{FORMAT_VERSION, RanTest, RunReport};
 use ripple_core::suite::{Suite, SuiteError};
 
 use super::{Workers, check_suite};
-use crate::{Limits, Solo};
+use crate::Limits;
+use crate::engine::{Program, Runner};
 
 pub async fn run(
     module: &Arc<Module>,
@@ -17,11 +18,12 @@ pub async fn run(
 ) -> Result<RunReport, SuiteError> {
     check_suite(suite, &[module])?;
     let mut tests = Vec::with_capacity(suite.tests.len());
-    let work = async |solo: &mut Solo, index: usize| solo.run(&suite.tests[index]).await;
+    let program = Program::new(module, limits, workers.engine(), suite.tests.len());
+    let work =
+        async |runner: &mut Runner<'_>, index: usize| runner.run(&suite.tests[index]).await.outputs;
     let take = |index: usize, outputs| {
         tests.push(RanTest { name: suite.tests[index].name.clone(), outputs })
     };
-    let is_done =
-        workers.for_each(suite.tests.len(), || Solo::new(module, limits), work, take).await;
+    let is_done = workers.for_each(suite.tests.len(), || program.runner(), work, take).await;
     Ok(RunReport { format_version: FORMAT_VERSION, tests, interrupted: !is_done })
 }

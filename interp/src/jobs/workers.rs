@@ -1,5 +1,6 @@
 //! How a job's tests are shared out. The job says what to do, and its caller says on what.
 
+use crate::engine::{Engine, Interpreter};
 use crate::pause;
 
 pub trait Workers {
@@ -12,6 +13,30 @@ pub trait Workers {
         work: impl AsyncFn(&mut State, usize) -> Done + Sync,
         take: impl FnMut(usize, Done),
     ) -> impl Future<Output = bool>;
+
+    /// What runs a build by itself.
+    fn engine(&self) -> &'static dyn Engine {
+        &Interpreter
+    }
+}
+
+/// The same workers with another engine.
+pub struct WithEngine<Inner>(pub Inner, pub &'static dyn Engine);
+
+impl<Inner: Workers> Workers for WithEngine<Inner> {
+    fn for_each<State, Done: Send>(
+        &self,
+        count: usize,
+        prepare: impl Fn() -> State + Sync,
+        work: impl AsyncFn(&mut State, usize) -> Done + Sync,
+        take: impl FnMut(usize, Done),
+    ) -> impl Future<Output = bool> {
+        self.0.for_each(count, prepare, work, take)
+    }
+
+    fn engine(&self) -> &'static dyn Engine {
+        self.1
+    }
 }
 
 /// One worker, on the thread that polls the job. It reports how many of how many are done.

@@ -1,0 +1,289 @@
+//! Runs one test on a fresh instance of a compiled module, in the interpreter's own WASI.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use ripple_core::module::{FuncId, MemoryId, Module};
+use ripple_core::outputs::{Ending, Trap};
+use ripple_core::probes::{Probes, Sheet, memory_export};
+use ripple_core::suite::Test;
+use ripple_interp::Limits;
+use ripple_interp::effects::Effects;
+use ripple_interp::engine::{Compiled, Run, Watched};
+use ripple_interp::script::{Invocation, Script};
+use ripple_interp::wasi::{Guest, GuestMemory, NoMemory, World};
+use wasmtime::{
+    Caller, Extern, ExternType, Global, Instance, InstancePre, Linker, Memory, ModuleExport, Ref,
+    ResourceLimiter, Store, StoreContextMut, Table, Val, format_err,
+};
+
+use super::values;
+
+/// Fuel and steps are not quite the same, so compiled code stops this share of the limit early.
+const STEP_MARGIN: u64 = 16;
+/// Exceptions take memory that no other limit counts, and the interpreter allows them a share.
+const SHARE_WITH_EXCEPTIONS: u64 = 16;
+
+pub struct Linked {
+    module: Arc<Module>,
+    code: wasmtime::Module,
+    /// Holds the imported functions.
+    linker: Linker<Host>,
+    /// Nothing if the module imports more than functions, which each test then makes anew.
+    ready: Option<InstancePre<Host>>,
+    /// By memory.
+    memories: Vec<ModuleExport>,
+    limits: Limits,
+}
+
+struct Host {
+    world: World,
+    sheet: Sheet,
+    effects: Effects,
+    /// Why a call to an import stopped the test.
+    ending: Option<Ending>,
+    growth: Growth,
+}
+
+/// Why there are no more calls to make.
+enum Stop {
+    Ended(Ending),
+    LeftToInterpreter,
+}
+
+impl From<Ending> for Stop {
+    fn from(ending: Ending) -> Stop {
+        Stop::Ended(ending)
+    }
+}
+
+impl Linked {
+    pub fn new(
+        module: &Arc<Module>,
+        code: &wasmtime::Module,
+        limits: Limits,
+    ) -> wasmtime::Result<Linked> {
+        let memories = module.memories.keys().map(|it| code.get_export_index(&memory_export(it)));
+        let memories: Vec<_> = memories.collect::<Option<_>>().ok_or_else(unsupported)?;
+        let main = module.main_memory().map(|memory| memories[memory.as_u32() as usize]);
+
+        let mut linker = Linker::new(code.engine());
+        linker.allow_shadowing(true);
+        let functions = code.imports().filter_map(|it| Some((it.ty().func()?.clone(), it)));
+        for ((ty, import), function) in functions.zip(module.functions.keys()) {
+            let (module, types) = (module.clone(), ty.results().collect::<Vec<_>>());
+            linker.func_new(import.module(), import.name(), ty, move |caller, args, results| {
+                let returned = call_import(caller, &module, function, main, args)?;
+                for ((result, ty), bits) in results.iter_mut().zip(&types).zip(returned) {
+                    *result = values::from_bits(bits, ty).ok_or_else(unsupported)?;
+                }
+                Ok(())
+            })?;
+        }
+        let ready = linker.instantiate_pre(code).ok();
+        Ok(Linked { module: module.clone(), code: code.clone(), linker, ready, memories, limits })
+    }
+
+    fn instantiate(&self, store: &mut Store<Host>, test: &Test) -> wasmtime::Result<Instance> {
+        if let Some(ready) = &self.ready {
+            return ready.instantiate(store);
+        }
+        let mut linker = self.linker.clone();
+        let mut globals = self.module.globals.values();
+        for import in self.code.imports() {
+            let item: Extern = match import.ty() {
+                ExternType::Memory(ty) => Memory::new(&mut *store, ty)?.into(),
+                ExternType::Table(ty) => {
+                    let null = Ref::null(ty.element().heap_type());
+                    Table::new(&mut *store, ty, null)?.into()
+                }
+                ExternType::Global(ty) => {
+                    let declared = globals.next().and_then(|it| Some((it.import.as_ref()?, it.ty)));
+                    let bits = declared.map(|(import, ty)| test.imported_global(import, ty));
+                    let value = bits.and_then(|bits| values::from_bits(bits, ty.content()));
+                    Global::new(&mut *store, ty, value.ok_or_else(unsupported)?)?.into()
+                }
+                _ => continue,
+            };
+            linker.define(&mut *store, import.module(), import.name(), item)?;
+        }
+        linker.instantiate(store, &self.code)
+    }
+
+    fn memory(
+        &self,
+        store: &mut Store<Host>,
+        instance: Instance,
+        memory: MemoryId,
+    ) -> Option<Memory> {
+        instance.get_module_export(store, &self.memories[memory.as_u32() as usize])?.into_memory()
+    }
+
+    fn play(
+        &self,
+        store: &mut Store<Host>,
+        instance: Instance,
+        script: &mut Script<'_>,
+    ) -> Result<Infallible, Stop> {
+        let main = self.module.main_memory().and_then(|main| self.memory(store, instance, main));
+        // The first call is to the start function, which instantiating has run.
+        script.next_call()?;
+        loop {
+            let Invocation { function, args } = script.next_call()?;
+            let Some(export) = function.and(script.export()) else { continue };
+            let results = call_export(store, instance, export, &args).map_err(|error| {
+                let trap = error.downcast_ref().copied().and_then(values::trap).map(Ending::from);
+                store.data_mut().ending.take().or(trap).map_or(Stop::LeftToInterpreter, Stop::Ended)
+            })?;
+            with_guest((&mut *store).into(), main, |guest, _| script.complete(&results, guest))?;
+        }
+    }
+}
+
+impl Compiled for Linked {
+    fn run(&self, test: &Test, probes: Option<&Probes>) -> Option<Run> {
+        let Limits { steps, memory, .. } = self.limits;
+        // Fuel is checked only in loops and calls, and a trap can come before the next check.
+        let fuel = (steps - steps / STEP_MARGIN).checked_sub(self.module.bytes.len() as u64)?;
+        let share = if self.module.tags.is_empty() { 1 } else { SHARE_WITH_EXCEPTIONS };
+        let host = Host {
+            world: World::new(test, self.limits),
+            sheet: probes.map(|probes| Sheet::new(&probes.legend)).unwrap_or_default(),
+            effects: Effects::default(),
+            ending: None,
+            growth: Growth { limit: memory / share, uncreated: self.module.memories.len() },
+        };
+        let mut store = Store::new(self.code.engine(), host);
+        store.limiter(|host| &mut host.growth);
+        store.set_fuel(fuel).ok()?;
+
+        let instance = self.instantiate(&mut store, test).ok()?;
+        let mut script = Script::new(&self.module, test);
+        let Err(Stop::Ended(ending)) = self.play(&mut store, instance, &mut script) else {
+            return None;
+        };
+        let steps = fuel - store.get_fuel().ok().filter(|&left| left > 0)?;
+        let sheet = std::mem::take(&mut store.data_mut().sheet);
+        let marks = match probes.zip(probes.and_then(|probes| probes.memory)) {
+            Some((probes, memory)) => {
+                probes.marks(sheet, self.memory(&mut store, instance, memory)?.data(&store))
+            }
+            None => sheet.finish(),
+        };
+        Some(Run {
+            outputs: store.data().world.outputs(ending, script.take_results()),
+            marks,
+            steps,
+        })
+    }
+}
+
+fn call_export(
+    store: &mut Store<Host>,
+    instance: Instance,
+    export: &str,
+    args: &[u128],
+) -> wasmtime::Result<Vec<u128>> {
+    let function = instance.get_func(&mut *store, export).ok_or_else(unsupported)?;
+    let ty = function.ty(&*store);
+    let args = args.iter().zip(ty.params()).map(|(&bits, ty)| values::from_bits(bits, &ty));
+    let mut results = vec![Val::I32(0); ty.results().len()];
+    function.call(
+        store,
+        &args.collect::<Option<Vec<_>>>().ok_or_else(unsupported)?,
+        &mut results,
+    )?;
+    results.iter().map(values::to_bits).collect::<Option<_>>().ok_or_else(unsupported)
+}
+
+fn call_import(
+    mut caller: Caller<'_, Host>,
+    module: &Module,
+    function: FuncId,
+    main: Option<ModuleExport>,
+    args: &[Val],
+) -> wasmtime::Result<Vec<u128>> {
+    let args: Vec<u128> =
+        args.iter().map(values::to_bits).collect::<Option<_>>().ok_or_else(unsupported)?;
+    let main = main.map(|main| {
+        caller.get_module_export(&main).and_then(Extern::into_memory).ok_or_else(unsupported)
+    });
+    let called = with_guest((&mut caller).into(), main.transpose()?, |guest, world| {
+        world.call(module, function, &args, guest)
+    });
+    called.map_err(|ending| {
+        caller.data_mut().ending = Some(ending);
+        format_err!("the test has ended")
+    })
+}
+
+fn with_guest<T>(
+    mut store: StoreContextMut<'_, Host>,
+    main: Option<Memory>,
+    work: impl FnOnce(&mut Guest<'_>, &mut World) -> T,
+) -> T {
+    let (mut bytes, host) = match main {
+        Some(main) => {
+            let (bytes, host) = main.data_and_store_mut(store);
+            (Some(Linear(bytes)), host)
+        }
+        None => (None, store.data_mut()),
+    };
+    let memory: &mut dyn GuestMemory =
+        if let Some(bytes) = &mut bytes { bytes } else { NoMemory::get() };
+    let mut memory = Watched { memory, sheet: &mut host.sheet };
+    work(&mut Guest::new(&mut memory, MemoryId::from_u32(0), &mut host.effects), &mut host.world)
+}
+
+fn unsupported() -> wasmtime::Error {
+    format_err!("only the interpreter can run this")
+}
+
+struct Linear<'a>(&'a mut [u8]);
+
+impl GuestMemory for Linear<'_> {
+    fn bytes(&mut self, start: u64, len: u64) -> Result<&mut [u8], Ending> {
+        let rest = self.0.get_mut(start as usize..);
+        Ok(rest.and_then(|rest| rest.get_mut(..len as usize)).ok_or(Trap::MemoryOutOfBounds)?)
+    }
+}
+
+/// Any growth that fails is left to the interpreter, whose limits decide what the module sees.
+struct Growth {
+    limit: u64,
+    /// The limit is not on the size that a memory starts with.
+    uncreated: usize,
+}
+
+impl ResourceLimiter for Growth {
+    fn memory_growing(
+        &mut self,
+        _: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        match self.uncreated.checked_sub(1) {
+            Some(rest) => self.uncreated = rest,
+            None if desired as u64 > self.limit => return Err(unsupported()),
+            None => {}
+        }
+        Ok(true)
+    }
+
+    fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        Err(error)
+    }
+
+    fn table_growing(
+        &mut self,
+        _: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        (desired <= super::LONGEST_TABLE).then_some(true).ok_or_else(unsupported)
+    }
+
+    fn table_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        Err(error)
+    }
+}

@@ -1,0 +1,173 @@
+//! Runs tests on one build as fast as the host can, with or without probes.
+//!
+//! An [`Engine`] may compile a module. Compiled code gives up on any test whose result might not be
+//! the interpreter's, such as one that comes near a limit, and the interpreter then runs that test.
+//! So results never depend on the engine.
+
+mod rent;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ripple_core::module::{LoadError, Module};
+use ripple_core::outputs::{Ending, Outputs};
+use ripple_core::probes::{Marks, Plan, Probes, Sheet};
+use ripple_core::suite::Test;
+
+pub(crate) use self::rent::{Rent, race};
+use crate::solo::SLICE;
+use crate::wasi::GuestMemory;
+use crate::{Limits, Solo};
+
+/// A probed module may take this many times the steps, since its probes take steps too.
+const PROBED_STEPS: u64 = 3;
+/// How many times longer the interpreter takes for a step of a probed module.
+const PROBED_SLOWDOWN: u64 = 4;
+
+pub trait Engine: Sync {
+    /// Gives nothing for a module that is left to the interpreter.
+    fn compile(
+        &self,
+        module: &Arc<Module>,
+        limits: Limits,
+        effort: Effort,
+    ) -> Option<Box<dyn Compiled>>;
+
+    /// Whether to compile at once, and not only when the suite has proved long enough to gain by it.
+    fn is_eager(&self) -> bool;
+
+    /// The CPU time that this thread has used, where there is a clock to ask.
+    fn cpu_time(&self) -> Option<Duration>;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effort {
+    /// Only take what an earlier run has left in a cache.
+    Reuse,
+    Compile,
+}
+
+pub trait Compiled: Send + Sync {
+    /// Gives nothing for a test that is left to the interpreter.
+    fn run(&self, test: &Test, probes: Option<&Probes>) -> Option<Run>;
+}
+
+/// The engine that compiles nothing.
+pub struct Interpreter;
+
+impl Engine for Interpreter {
+    fn compile(&self, _: &Arc<Module>, _: Limits, _: Effort) -> Option<Box<dyn Compiled>> {
+        None
+    }
+
+    fn is_eager(&self) -> bool {
+        true
+    }
+
+    fn cpu_time(&self) -> Option<Duration> {
+        None
+    }
+}
+
+pub struct Run {
+    pub outputs: Outputs,
+    /// Empty without probes.
+    pub marks: Marks,
+    /// Roughly: each engine counts in its own way, so no result may depend on it.
+    pub steps: u64,
+}
+
+/// A module to run tests on, which all workers share.
+pub struct Program {
+    module: Arc<Module>,
+    probes: Option<Probes>,
+    limits: Limits,
+    engine: &'static dyn Engine,
+    compiled: Rent<Box<dyn Compiled>>,
+}
+
+/// One worker's means to run a [`Program`].
+pub struct Runner<'a> {
+    program: &'a Program,
+    solo: Option<Solo>,
+}
+
+impl Program {
+    /// `test_count` is how many tests are likely to be run.
+    pub fn new(
+        module: &Arc<Module>,
+        limits: Limits,
+        engine: &'static dyn Engine,
+        test_count: usize,
+    ) -> Program {
+        let compiled = Rent::new(engine, &[module], test_count);
+        Program { module: module.clone(), probes: None, limits, engine, compiled }
+    }
+
+    /// The same program, whose runs also give marks.
+    pub fn probed(self, plan: &Plan) -> Result<Program, LoadError> {
+        let probes = Probes::new(&self.module, plan)?;
+        let limits =
+            Limits { steps: self.limits.steps.saturating_mul(PROBED_STEPS), ..self.limits };
+        Ok(Program { module: probes.module.clone(), probes: Some(probes), limits, ..self })
+    }
+
+    pub fn probes(&self) -> Option<&Probes> {
+        self.probes.as_ref()
+    }
+
+    pub fn runner(&self) -> Runner<'_> {
+        Runner { program: self, solo: None }
+    }
+
+    /// `steps` is how long the current test has been in the interpreter.
+    fn compiled(&self, steps: u64) -> Option<&dyn Compiled> {
+        let compile = |effort| self.engine.compile(&self.module, self.limits, effort);
+        self.compiled.get(self.weigh(steps), compile).map(Box::as_ref)
+    }
+
+    fn weigh(&self, steps: u64) -> u64 {
+        if self.probes.is_some() { steps * PROBED_SLOWDOWN } else { steps }
+    }
+}
+
+impl Runner<'_> {
+    pub async fn run(&mut self, test: &Test) -> Run {
+        self.run_timed(test).await.0
+    }
+
+    /// Also gives the CPU time of the test, without that of compiling or of a false start.
+    pub async fn run_timed(&mut self, test: &Test) -> (Run, Option<Duration>) {
+        let (program, probes) = (self.program, self.program.probes());
+        let since = |start: Option<Duration>| Some(program.engine.cpu_time()? - start?);
+        let mut has_tried = false;
+        let mut try_compiled = |steps| {
+            let compiled =
+                program.compiled(steps).filter(|_| !std::mem::replace(&mut has_tried, true))?;
+            let start = program.engine.cpu_time();
+            Some((compiled.run(test, probes)?, since(start)))
+        };
+        let interpret = async {
+            let solo = self.solo.get_or_insert_with(|| Solo::new(&program.module, program.limits));
+            let start = program.engine.cpu_time();
+            (solo.run_probed(test, probes).await, since(start))
+        };
+        let (run, time) = race(interpret, |pauses| try_compiled(pauses * SLICE as u64)).await;
+        program.compiled.pay(program.weigh(run.steps));
+        (run, time)
+    }
+}
+
+/// A main memory that notes the static data which the host reaches in it.
+pub struct Watched<'a> {
+    pub memory: &'a mut dyn GuestMemory,
+    pub sheet: &'a mut Sheet,
+}
+
+impl GuestMemory for Watched<'_> {
+    fn bytes(&mut self, start: u64, len: u64) -> Result<&mut [u8], Ending> {
+        let bytes = self.memory.bytes(start, len)?;
+        self.sheet.insert_bytes(start, len);
+        Ok(bytes)
+    }
+}
