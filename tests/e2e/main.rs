@@ -1,3 +1,4 @@
 //! End-to-end tests, in one binary so that they link once.
 
 mod cases;
+mod subjects;

@@ -1,6 +1,7 @@
 //! What the end-to-end tests and the benchmarks share.
 
 pub mod command;
+pub mod subjects;
 pub mod timing;
 pub mod toolchain;
 pub mod workloads;
