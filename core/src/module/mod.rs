@@ -155,6 +155,15 @@ impl Module {
         }
     }
 
+    /// Imports of every kind.
+    pub fn imports(&self) -> impl Iterator<Item = &Import> {
+        let imports = self.functions.values().map(|it| &it.import);
+        let imports = imports.chain(self.globals.values().map(|it| &it.import));
+        let imports = imports.chain(self.tables.values().map(|it| &it.import));
+        let imports = imports.chain(self.memories.values().map(|it| &it.import));
+        imports.chain(self.tags.values().map(|it| &it.import)).flatten()
+    }
+
     /// The memory that WASI calls and a test's bytes refer to.
     pub fn main_memory(&self) -> Option<MemoryId> {
         match self.exports.get("memory") {

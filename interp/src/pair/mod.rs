@@ -8,6 +8,7 @@ mod alone;
 mod attribution;
 mod findings;
 mod labels;
+mod linked;
 mod marks;
 mod seeds;
 mod shadow;
