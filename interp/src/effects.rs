@@ -3,7 +3,7 @@
 //! Bulk instructions, exceptions and WASI calls know nothing of labels. They report their effects,
 //! and one rule turns those into labels. Writing a rule for each of them was declined.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::FxBuildHasher;
 
@@ -23,11 +23,11 @@ pub enum Space {
     Exceptions,
     /// The contents of a stream or a file, by inode.
     File(u32),
-    /// A cell for each inode.
-    FileSizes,
-    /// A cell for each descriptor: what it names, and its offset.
+    /// Two cells for each inode: its size or listing, and the rest of its status.
+    Inodes,
+    /// Two cells for each descriptor: what it names, and its offset.
     Descriptors,
-    /// One cell: which paths exist.
+    /// A cell for each name that a folder has held.
     Tree,
     Clock,
     Random,
@@ -99,9 +99,9 @@ impl Effects {
         }
     }
 
-    pub fn read_bytes(&mut self, span: Span, bytes: &[u8]) {
+    pub fn read_hash(&mut self, span: Span, value: impl Hash) {
         if self.is_on {
-            self.read(span, FxBuildHasher.hash_one(bytes));
+            self.read(span, FxBuildHasher.hash_one(value));
         }
     }
 
@@ -112,6 +112,11 @@ impl Effects {
 
     pub fn copy(&mut self, from: Span, to: Span, alters: impl FnOnce() -> bool) {
         self.push_write(to, Content::CopyOf(from), alters);
+    }
+
+    /// Changes a part of what a cell stands for, so the cell keeps what it had as well.
+    pub fn amend(&mut self, span: Span) {
+        self.copy(span, span, || true);
     }
 
     /// Reports and makes a write of one number.

@@ -211,9 +211,7 @@ fn returned_bytes(
         (Returns::String, _) => (pointer, guest.string_len(pointer)?),
         (Returns::Length(len), _) => (pointer, len.into()),
         (Returns::Bytes, Some(&len)) => (pointer, len as u32 as u64),
-        (Returns::Bytes, None) => {
-            (guest.read_pointer(pointer)?, guest.read_u32(pointer + 4)?.into())
-        }
+        (Returns::Bytes, None) => guest.read_buffer(pointer)?,
     };
     Ok(guest.read(start, len)?.to_vec())
 }

@@ -1,5 +1,5 @@
 //! End-to-end tests, in one binary so that they link once.
 
 mod cases;
-mod subjects;
 mod spec;
+mod subjects;

@@ -17,6 +17,10 @@ use crate::script::Script;
 
 /// Refuses a test that none of the modules can run. One that only some can run shows a difference.
 pub fn check_suite(suite: &Suite, modules: &[&Module]) -> Result<(), SuiteError> {
+    for module in modules {
+        let error = |cause| SuiteError { suite: module.name.clone(), line: None, cause };
+        crate::wasi::check_imports(module).map_err(error)?;
+    }
     suite.tests.iter().try_for_each(|test| {
         let checks = modules.iter().map(|module| Script::check(module, test));
         checks.reduce(Result::or).unwrap_or(Ok(())).map_err(|cause| suite.error(test, &cause))

@@ -51,6 +51,16 @@ impl Pair {
             if bytes.agree() {
                 continue;
             }
+            // A file that was made, cut short, moved or removed has no label on its bytes for that.
+            let outline = Side::BOTH.into_iter().fold(Label::NONE, |all, side| {
+                self.machines[side].world.outline(name).into_iter().fold(all, |all, cell| {
+                    let label = tracker.label_of(side, cell);
+                    tracker.union(all, label)
+                })
+            });
+            if bytes.transpose().is_none() {
+                direct.push(strongest(tracker, &[outline]));
+            }
             let mut label_in = |ranges: Both<Range<usize>>| {
                 label_of(
                     tracker,
@@ -62,7 +72,7 @@ impl Pair {
             let bytes = bytes.map(Option::unwrap_or_default);
             nearby.push(label_in(bytes.map(|bytes| 0..bytes.len())));
             let hunks: Vec<_> = hunks(bytes)
-                .map(|lines| [label_in(trim(bytes, lines.clone())), label_in(lines)])
+                .map(|lines| [label_in(trim(bytes, lines.clone())), label_in(lines), outline])
                 .collect();
             direct.extend(hunks.iter().map(|labels| strongest(tracker, labels)));
         }

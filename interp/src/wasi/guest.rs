@@ -28,6 +28,7 @@ impl GuestMemory for NoMemory {
 pub struct Guest<'a> {
     memory: &'a mut dyn GuestMemory,
     space: Space,
+    bytes_moved: u64,
     pub effects: &'a mut Effects,
 }
 
@@ -37,25 +38,32 @@ impl<'a> Guest<'a> {
         address: MemoryId,
         effects: &'a mut Effects,
     ) -> Guest<'a> {
-        Guest { memory, space: Space::Memory(address.as_u32()), effects }
+        Guest { memory, space: Space::Memory(address.as_u32()), bytes_moved: 0, effects }
+    }
+
+    /// Traps if the bytes are out of bounds.
+    pub fn check(&mut self, start: u64, len: u64) -> Result<(), Ending> {
+        self.memory.bytes(start, len).map(drop)
     }
 
     pub fn read(&mut self, start: u64, len: u64) -> Result<&[u8], Ending> {
         let bytes = self.memory.bytes(start, len)?;
-        self.effects.read_bytes(self.space.span(start, len), bytes);
+        self.effects.read_hash(self.space.span(start, len), &*bytes);
+        self.bytes_moved += len;
         Ok(bytes)
     }
 
-    pub fn read_u32(&mut self, start: u64) -> Result<u32, Ending> {
-        let value = self.peek_u32(start)?;
-        self.effects.read(self.space.span(start, 4), value.into());
+    pub fn read_number(&mut self, start: u64, len: u64) -> Result<u64, Ending> {
+        let value = self.peek(start, len)?;
+        self.effects.read(self.space.span(start, len), value);
         Ok(value)
     }
 
-    pub fn read_pointer(&mut self, start: u64) -> Result<u64, Ending> {
-        let value = self.peek_u32(start)?.into();
-        self.effects.read_pointer(self.space.span(start, 4), value);
-        Ok(value)
+    /// A pointer, and the length that follows it.
+    pub fn read_buffer(&mut self, start: u64) -> Result<(u64, u64), Ending> {
+        let pointer = self.peek(start, 4)?;
+        self.effects.read_pointer(self.space.span(start, 4), pointer);
+        Ok((pointer, self.read_number(start + 4, 4)?))
     }
 
     /// The number of bytes before a NUL.
@@ -73,7 +81,33 @@ impl<'a> Guest<'a> {
         let target = self.memory.bytes(start, span.len)?;
         self.effects.write(span, || target != bytes);
         target.copy_from_slice(bytes);
+        self.bytes_moved += span.len;
         Ok(())
+    }
+
+    pub fn write_u32(&mut self, start: u64, value: u64) -> Result<(), Ending> {
+        self.write(start, &(value as u32).to_le_bytes())
+    }
+
+    /// Writes as many of the bytes as there is room for, and their number at `count`.
+    pub fn write_up_to(
+        &mut self,
+        start: u64,
+        room: u64,
+        bytes: &[u8],
+        count: u64,
+    ) -> Result<(), Ending> {
+        let len = room.min(bytes.len() as u64);
+        self.write(start, &bytes[..len as usize])?;
+        self.write_u32(count, len)
+    }
+
+    /// Gives bytes that the caller fills.
+    pub fn overwrite(&mut self, start: u64, len: u64) -> Result<&mut [u8], Ending> {
+        let target = self.memory.bytes(start, len)?;
+        self.effects.write(self.space.span(start, len), || len > 0);
+        self.bytes_moved += len;
+        Ok(target)
     }
 
     /// Writes bytes that keep the labels they have at `from`.
@@ -81,6 +115,7 @@ impl<'a> Guest<'a> {
         let target = self.memory.bytes(start, from.len)?;
         self.effects.copy(from, self.space.span(start, from.len), || target != bytes);
         target.copy_from_slice(bytes);
+        self.bytes_moved += from.len;
         Ok(())
     }
 
@@ -88,14 +123,17 @@ impl<'a> Guest<'a> {
     pub fn copy_out(&mut self, start: u64, to: Span) -> Result<&[u8], Ending> {
         let bytes = self.memory.bytes(start, to.len)?;
         self.effects.copy(self.space.span(start, to.len), to, || to.len > 0);
+        self.bytes_moved += to.len;
         Ok(bytes)
     }
 
-    fn peek_u32(&mut self, start: u64) -> Result<u32, Ending> {
-        Ok(self
-            .memory
-            .bytes(start, 4)?
-            .iter()
-            .rfold(0, |value, &byte| value << 8 | u32::from(byte)))
+    pub(super) fn take_bytes_moved(&mut self) -> u64 {
+        std::mem::take(&mut self.bytes_moved)
+    }
+
+    fn peek(&mut self, start: u64, len: u64) -> Result<u64, Ending> {
+        self.bytes_moved += len;
+        let bytes = self.memory.bytes(start, len)?;
+        Ok(bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte)))
     }
 }

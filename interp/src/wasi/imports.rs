@@ -1,10 +1,11 @@
 //! Imports outside WASI. Each call is an output, and its results come from the test.
 
-use ripple_core::module::{Import, Signature};
-use ripple_core::outputs::Ending;
+use ripple_core::module::{Import, Signature, Type};
+use ripple_core::outputs::{Ending, Trap};
 use ripple_core::suite::Number;
 
-use super::{Guest, IMPORT_LOG, World};
+use super::file_system::{IMPORT_LOG, STDERR};
+use super::{Guest, World};
 use crate::effects::Space;
 
 impl World {
@@ -15,17 +16,15 @@ impl World {
         args: &[u128],
         guest: &mut Guest<'_>,
     ) -> Result<Vec<u128>, Ending> {
+        if import.module == "env" && import.name == "abort" && signature.params == [Type::I32; 4] {
+            return self.abort(guest, std::array::from_fn(|at| args[at] as u64));
+        }
         let args = args
             .iter()
             .zip(&signature.params)
             .map(|(&bits, &ty)| Number::from_bits(bits, ty).to_string());
         let line = format!("{import}({})\n", args.collect::<Vec<_>>().join(", "));
-        self.spend_output(line.len() as u64)?;
-        let log = &mut self.contents[IMPORT_LOG as usize];
-        guest
-            .effects
-            .write(Space::File(IMPORT_LOG).span(log.len() as u64, line.len() as u64), || true);
-        log.extend_from_slice(line.as_bytes());
+        self.files.append(IMPORT_LOG, line.as_bytes(), guest.effects)?;
 
         let name = import.to_string();
         let index = self.import_results.keys().take_while(|given| **given < name).count();
@@ -40,4 +39,24 @@ impl World {
         });
         results.collect::<Result<_, String>>().map_err(|cause| Ending::Stuck { cause })
     }
+
+    /// AssemblyScript's way to fail. Its message is compared, and not where that lies in memory.
+    fn abort(
+        &mut self,
+        guest: &mut Guest<'_>,
+        [message, file, line, column]: [u64; 4],
+    ) -> Result<Vec<u128>, Ending> {
+        let (message, file) = (read_utf16(guest, message)?, read_utf16(guest, file)?);
+        let text = format!("abort: {message} in {file}:{line}:{column}\n");
+        self.files.append(STDERR, text.as_bytes(), guest.effects)?;
+        Err(Trap::Unreachable.into())
+    }
+}
+
+/// An AssemblyScript string, which has its length in bytes just before it. Null reads as empty.
+fn read_utf16(guest: &mut Guest<'_>, start: u64) -> Result<String, Ending> {
+    let Some(header) = start.checked_sub(4) else { return Ok(String::new()) };
+    let len = guest.read_number(header, 4)?;
+    let (units, _) = guest.read(start, len)?.as_chunks();
+    Ok(String::from_utf16_lossy(&units.iter().copied().map(u16::from_le_bytes).collect::<Vec<_>>()))
 }

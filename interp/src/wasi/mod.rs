@@ -1,38 +1,51 @@
 //! The world that a module sees during one test: WASI over memory alone, and its other imports.
 //!
-//! Time and randomness are virtual. Both engines call this code.
+//! Time and randomness are virtual. Both engines call this code. It knows nothing of labels, and
+//! reports every piece of state that it reads or writes as [`Effects`](crate::effects::Effects).
 
+mod abi;
+mod calls;
+mod clock;
+mod descriptors;
+mod file_system;
 mod guest;
 mod imports;
+mod lookup;
+mod metadata;
+mod paths;
 mod process;
-mod streams;
+mod transfer;
 
 use std::collections::BTreeMap;
 
-use ripple_core::module::{FuncId, Import, Module};
+use ripple_core::module::{FuncId, Module};
 use ripple_core::outputs::{CallResult, Ending, Limit, Outputs};
 use ripple_core::suite::{Number, Test};
 
+pub use calls::check_imports;
+pub(crate) use calls::pointer_params;
 pub use guest::{Guest, GuestMemory, NoMemory};
 
+use self::abi::Failure;
+use self::descriptors::Descriptors;
+use self::file_system::{FileSystem, IMPORT_LOG, STDERR, STDOUT};
 use crate::Limits;
-use crate::effects::Space;
+use crate::effects::{Space, Span};
 
-/// The inodes that every test starts with.
-const STDIN: u32 = 0;
-const STDOUT: u32 = 1;
-const STDERR: u32 = 2;
-const IMPORT_LOG: u32 = 3;
+/// What a call costs against the step limit, with a further step for so many bytes moved.
+const STEPS_PER_CALL: u64 = 64;
+const BYTES_PER_STEP: u64 = 16;
 
 pub struct World {
     args: Vec<String>,
     env: Vec<String>,
-    /// By inode.
-    contents: Vec<Vec<u8>>,
-    stdin_offset: u64,
+    files: FileSystem,
+    descriptors: Descriptors,
+    /// Nanoseconds since the test began.
     clock: u64,
     random: u64,
-    output_left: u64,
+    /// Counted apart from the module's own steps, so that both engines stop at the same call.
+    steps_left: u64,
     /// The results that the test gives each import, and how many have been used.
     import_results: BTreeMap<String, (Vec<Number>, u64)>,
 }
@@ -43,75 +56,18 @@ pub struct Channel<'a> {
     pub bytes: &'a [u8],
 }
 
-/// Why a WASI call did not succeed.
-enum Failure {
-    Errno(u16),
-    End(Ending),
-}
-
-impl From<Ending> for Failure {
-    fn from(ending: Ending) -> Failure {
-        Failure::End(ending)
-    }
-}
-
-const BAD_DESCRIPTOR: Failure = Failure::Errno(8);
-const NOT_IMPLEMENTED: Failure = Failure::Errno(52);
-const NOT_SEEKABLE: Failure = Failure::Errno(70);
-
-type Call = fn(&mut World, &mut Guest<'_>, &[u64]) -> Result<(), Failure>;
-
-/// A WASI call's parameters, with `p` for a pointer and `n` for a number, and its code.
-fn find(import: &Import) -> Option<(&'static str, Call)> {
-    if import.module != "wasi_snapshot_preview1" {
-        return None;
-    }
-    Some(match import.name.as_str() {
-        "args_get" => ("pp", |world, guest, args| process::strings_get(&world.args, guest, args)),
-        "args_sizes_get" => {
-            ("pp", |world, guest, args| process::sizes_get(&world.args, guest, args))
-        }
-        "environ_get" => ("pp", |world, guest, args| process::strings_get(&world.env, guest, args)),
-        "environ_sizes_get" => {
-            ("pp", |world, guest, args| process::sizes_get(&world.env, guest, args))
-        }
-        "clock_time_get" => ("nnp", World::clock_time_get),
-        "random_get" => ("pn", World::random_get),
-        "proc_exit" => ("n", |_, _, args| Err(Ending::Exit { status: args[0] as u32 }.into())),
-        "sched_yield" => ("", |_, _, _| Ok(())),
-        "fd_read" => ("npnp", World::fd_read),
-        "fd_write" => ("npnp", World::fd_write),
-        "fd_fdstat_get" => ("np", World::fd_fdstat_get),
-        "fd_seek" => ("nnnp", |_, _, _| Err(NOT_SEEKABLE)),
-        "fd_close" => ("n", |_, _, _| Ok(())),
-        "fd_prestat_get" => ("np", |_, _, _| Err(BAD_DESCRIPTOR)),
-        _ => ("", |_, _, _| Err(NOT_IMPLEMENTED)),
-    })
-}
-
-/// A bit for each parameter of an import that only says where data is.
-pub(crate) fn pointer_params(import: &Import) -> u32 {
-    let params = find(import).map_or("", |(params, _)| params);
-    params.match_indices('p').map(|(index, _)| 1 << index).sum()
-}
-
 impl World {
     pub fn new(test: &Test, limits: Limits) -> World {
+        let imports = test.imports.iter();
         World {
-            args: std::iter::once("main.wasm".to_owned())
-                .chain(test.args.iter().cloned())
-                .collect(),
+            args: std::iter::once("main.wasm".to_owned()).chain(test.args.clone()).collect(),
             env: test.env.iter().map(|(name, value)| format!("{name}={value}")).collect(),
-            contents: vec![test.stdin.to_vec(), Vec::new(), Vec::new(), Vec::new()],
-            stdin_offset: 0,
+            files: FileSystem::new(test, limits.output),
+            descriptors: Descriptors::new(),
             clock: 0,
             random: 0,
-            output_left: limits.output,
-            import_results: test
-                .imports
-                .iter()
-                .map(|(name, results)| (name.clone(), (results.clone(), 0)))
-                .collect(),
+            steps_left: limits.steps,
+            import_results: imports.map(|(name, it)| (name.clone(), (it.clone(), 0))).collect(),
         }
     }
 
@@ -125,36 +81,38 @@ impl World {
     ) -> Result<Vec<u128>, Ending> {
         let import =
             module.functions[function].import.as_ref().expect("only imports call the host");
-        let Some((_, call)) = find(import).filter(|(params, _)| params.len() <= args.len()) else {
-            return self.call_other(import, module.signature(function), args, guest);
+        let signature = module.signature(function);
+        let Some(call) = calls::find(import) else {
+            return self.call_other(import, signature, args, guest);
         };
-        let args: Vec<u64> = args.iter().map(|&bits| bits as u64).collect();
-        match call(self, guest, &args) {
-            Ok(()) => Ok(vec![0]),
-            Err(Failure::Errno(errno)) => Ok(vec![errno.into()]),
-            Err(Failure::End(ending)) => Err(ending),
-        }
+        call.check(import, signature).map_err(|cause| Ending::Stuck { cause })?;
+        let errno = match (call.run)(self, guest, args) {
+            Ok(()) => 0,
+            Err(Failure::Errno(errno)) => errno as u128,
+            Err(Failure::End(ending)) => return Err(ending),
+        };
+        let steps = STEPS_PER_CALL + guest.take_bytes_moved() / BYTES_PER_STEP;
+        self.steps_left = self.steps_left.checked_sub(steps).ok_or(Limit::Steps)?;
+        Ok(vec![errno])
     }
 
     pub fn outputs(&self, ending: Ending, results: Vec<CallResult>) -> Outputs {
-        let bytes = |inode: u32| self.contents[inode as usize].as_slice().into();
-        let (stdout, stderr, imports) = (bytes(STDOUT), bytes(STDERR), bytes(IMPORT_LOG));
-        Outputs { ending, stdout, stderr, files: BTreeMap::new(), results, imports }
+        let [stdout, stderr, imports] =
+            [STDOUT, STDERR, IMPORT_LOG].map(|inode| self.files[inode].contents.share());
+        Outputs { ending, stdout, stderr, files: self.files.changes(), results, imports }
     }
 
     /// The streams and files, each under a name that is the same on both sides.
     pub fn channels(&self) -> BTreeMap<String, Channel<'_>> {
-        let streams = [STDOUT, STDERR, IMPORT_LOG].map(|inode| {
-            (
-                format!("/{inode}"),
-                Channel { space: Space::File(inode), bytes: &self.contents[inode as usize] },
-            )
-        });
-        streams.into()
+        let streams = [STDOUT, STDERR, IMPORT_LOG].map(|inode| (format!("/{inode}"), inode));
+        let channel =
+            |inode| Channel { space: Space::File(inode), bytes: &self.files[inode].contents };
+        let named = self.files.listing().into_iter().chain(streams);
+        named.map(|(name, inode)| (name, channel(inode))).collect()
     }
 
-    fn spend_output(&mut self, len: u64) -> Result<(), Ending> {
-        self.output_left = self.output_left.checked_sub(len).ok_or(Limit::Output)?;
-        Ok(())
+    /// The cells that decide whether a channel exists, which file it is, and how long that is.
+    pub fn outline(&self, channel: &str) -> Vec<Span> {
+        self.files.outline(channel)
     }
 }

@@ -1,58 +1,64 @@
-//! Arguments, the environment, the clock and random bytes.
+//! Arguments, the environment, random bytes and the end of the process.
 
-use super::{Failure, Guest, World};
+use ripple_core::outputs::Ending;
+
+use super::abi::{Errno, Outcome};
+use super::{Guest, World};
 use crate::effects::Space;
 
-/// The clock moves only when it is read, by this many nanoseconds.
-const TICK: u64 = 1_000;
+impl World {
+    pub(super) fn args_sizes_get(&mut self, guest: &mut Guest<'_>, targets: [u64; 2]) -> Outcome {
+        give_sizes(&self.args, guest, targets)
+    }
 
-pub(super) fn sizes_get(
-    strings: &[String],
-    guest: &mut Guest<'_>,
-    args: &[u64],
-) -> Result<(), Failure> {
-    let total: usize = strings.iter().map(|string| string.len() + 1).sum();
-    guest.write(args[0], &(strings.len() as u32).to_le_bytes())?;
-    Ok(guest.write(args[1], &(total as u32).to_le_bytes())?)
+    pub(super) fn args_get(&mut self, guest: &mut Guest<'_>, targets: [u64; 2]) -> Outcome {
+        give_strings(&self.args, guest, targets)
+    }
+
+    pub(super) fn environ_sizes_get(
+        &mut self,
+        guest: &mut Guest<'_>,
+        targets: [u64; 2],
+    ) -> Outcome {
+        give_sizes(&self.env, guest, targets)
+    }
+
+    pub(super) fn environ_get(&mut self, guest: &mut Guest<'_>, targets: [u64; 2]) -> Outcome {
+        give_strings(&self.env, guest, targets)
+    }
+
+    pub(super) fn random_get(&mut self, guest: &mut Guest<'_>, [start, len]: [u64; 2]) -> Outcome {
+        let cell = Space::Random.cell(0u32);
+        guest.effects.read(cell, self.random);
+        let mut random = fastrand::Rng::with_seed(self.random);
+        random.fill(guest.overwrite(start, len)?);
+        guest.effects.assign(cell, &mut self.random, random.get_seed());
+        Ok(())
+    }
+
+    pub(super) fn proc_exit(&mut self, _: &mut Guest<'_>, [status]: [u64; 1]) -> Outcome {
+        Err(Ending::Exit { status: status as u32 }.into())
+    }
+
+    pub(super) fn proc_raise(&mut self, _: &mut Guest<'_>, []: [u64; 0]) -> Outcome {
+        Err(Errno::NotSupported.into())
+    }
+
+    pub(super) fn sched_yield(&mut self, _: &mut Guest<'_>, []: [u64; 0]) -> Outcome {
+        Ok(())
+    }
 }
 
-pub(super) fn strings_get(
-    strings: &[String],
-    guest: &mut Guest<'_>,
-    args: &[u64],
-) -> Result<(), Failure> {
-    let mut next = args[1];
-    for (pointer, string) in (args[0]..).step_by(4).zip(strings) {
-        guest.write(pointer, &(next as u32).to_le_bytes())?;
+fn give_sizes(strings: &[String], guest: &mut Guest<'_>, [count, size]: [u64; 2]) -> Outcome {
+    guest.write_u32(count, strings.len() as u64)?;
+    Ok(guest.write_u32(size, strings.iter().map(|string| string.len() as u64 + 1).sum())?)
+}
+
+fn give_strings(strings: &[String], guest: &mut Guest<'_>, [list, mut next]: [u64; 2]) -> Outcome {
+    for (pointer, string) in (list..).step_by(4).zip(strings) {
+        guest.write_u32(pointer, next)?;
         guest.write(next, &[string.as_bytes(), &[0]].concat())?;
         next += string.len() as u64 + 1;
     }
     Ok(())
-}
-
-impl World {
-    pub(super) fn clock_time_get(
-        &mut self,
-        guest: &mut Guest<'_>,
-        args: &[u64],
-    ) -> Result<(), Failure> {
-        let (cell, now) = (Space::Clock.cell(0u32), self.clock + TICK);
-        guest.effects.read(cell, self.clock);
-        guest.effects.assign(cell, &mut self.clock, now);
-        Ok(guest.write(args[2], &now.to_le_bytes())?)
-    }
-
-    pub(super) fn random_get(
-        &mut self,
-        guest: &mut Guest<'_>,
-        args: &[u64],
-    ) -> Result<(), Failure> {
-        let cell = Space::Random.cell(0u32);
-        guest.effects.read(cell, self.random);
-        let mut random = fastrand::Rng::with_seed(self.random);
-        let mut bytes = guest.read(args[0], args[1])?.to_vec();
-        random.fill(&mut bytes);
-        guest.effects.assign(cell, &mut self.random, random.get_seed());
-        Ok(guest.write(args[0], &bytes)?)
-    }
 }
