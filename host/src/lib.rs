@@ -4,6 +4,7 @@
 
 mod commands;
 mod inputs;
+#[cfg(not(target_family = "wasm"))]
 pub mod native;
 mod options;
 mod render;

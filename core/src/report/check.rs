@@ -9,6 +9,7 @@ use crate::outputs::Ending;
 use crate::ripple::{Death, Ripple, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct CheckReport {
     pub format_version: u32,
@@ -22,6 +23,7 @@ pub struct CheckReport {
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub enum Verdict {
     #[default]
@@ -32,6 +34,7 @@ pub enum Verdict {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct CheckedChange {
     #[serde(flatten)]
@@ -48,6 +51,7 @@ pub struct CheckedChange {
 
 /// How many tests got at least as far as each verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct Tally {
     pub executed: u32,
     pub infected: u32,
@@ -56,6 +60,7 @@ pub struct Tally {
 
 /// Where a difference was last seen.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct End {
     #[serde(flatten)]
@@ -65,6 +70,7 @@ pub struct End {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct CheckedTest {
     pub name: String,
@@ -80,6 +86,7 @@ pub struct CheckedTest {
 
 /// Why outputs differ that no infection reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub enum Mark {
     /// Moved addresses or source positions.

@@ -8,6 +8,7 @@ use crate::outputs::Outputs;
 use crate::ripple::Dependence;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct ExplainReport {
     pub format_version: u32,
@@ -23,6 +24,7 @@ pub struct ExplainReport {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct Step {
     #[serde(flatten)]

@@ -2,11 +2,15 @@
 
 mod check;
 mod explain;
+mod page;
+mod ripple;
 
 use serde::{Deserialize, Serialize};
 
 pub use check::{CheckReport, CheckedChange, CheckedTest, End, Mark, Tally, Verdict};
 pub use explain::{ExplainReport, Step};
+pub use page::Page;
+pub use ripple::{DeadEdge, InfectedEdge, RippleGraph, RippleReport, RippleSite};
 
 use crate::Side;
 use crate::matching::Diff;
@@ -17,6 +21,7 @@ use crate::suite::Number;
 pub const FORMAT_VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct DiffReport {
     pub format_version: u32,
@@ -26,6 +31,7 @@ pub struct DiffReport {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct Change {
     pub id: String,
@@ -37,6 +43,7 @@ pub struct Change {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub enum ChangeKind {
     Code,
@@ -48,6 +55,7 @@ pub enum ChangeKind {
 
 /// As much as is known of where something is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct Place {
     pub function: Option<String>,
@@ -60,6 +68,7 @@ pub struct Place {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct RunReport {
     pub format_version: u32,
@@ -69,6 +78,7 @@ pub struct RunReport {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct RanTest {
     pub name: String,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 /// Cheap to clone.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify), tsify(type = "Written"))]
 #[serde(try_from = "Written", into = "Written")]
 pub struct Bytes {
     data: Arc<[u8]>,
@@ -16,6 +17,7 @@ pub struct Bytes {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(untagged, deny_unknown_fields)]
 #[serde(expecting = r#"expected bytes: a string, {"base64": …} or {"path": …}"#)]
 enum Written {

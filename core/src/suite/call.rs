@@ -6,6 +6,7 @@ use super::Bytes;
 use crate::module::Type;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(deny_unknown_fields)]
 pub struct Call {
     pub export: String,
@@ -17,6 +18,7 @@ pub struct Call {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(untagged, deny_unknown_fields)]
 #[serde(expecting = r#"expected an argument: a number, {"bytes": …} or {"string": …}"#)]
 pub enum Argument {
@@ -32,6 +34,7 @@ pub enum Argument {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub enum Returns {
     /// A pointer to bytes that end at a NUL.
@@ -44,9 +47,10 @@ pub enum Returns {
 
 /// A string can hold what a JSON number cannot: a large i64, `nan`, `inf`, or hexadecimal bits.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(untagged, expecting = "expected a number, or a string that holds one")]
 pub enum Number {
-    Plain(serde_json::Number),
+    Plain(#[cfg_attr(feature = "typescript", tsify(type = "number"))] serde_json::Number),
     Text(String),
 }
 

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod call;
+mod live;
 
 use std::collections::BTreeMap;
 
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use bytes::Bytes;
 pub use call::{Argument, Call, Number, Returns};
+pub use live::{CallerMemory, Importer, LiveImports};
 
 use crate::module::{Import, Type};
 
@@ -21,6 +23,7 @@ pub struct Suite {
 
 /// Everything that a module sees of the world during one test.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(deny_unknown_fields)]
 pub struct Test {
     pub name: String,
@@ -39,6 +42,9 @@ pub struct Test {
     /// What each import, named `module.name`, returns: one number after another, then the last again.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub imports: BTreeMap<String, Vec<Number>>,
+    /// These come before `imports`.
+    #[serde(skip)]
+    pub live_imports: Option<LiveImports>,
     /// Where the test stands in its suite's file.
     #[serde(skip)]
     pub line: Option<usize>,

@@ -2,6 +2,7 @@
 
 mod check;
 mod explain;
+mod ripple;
 mod run;
 mod workers;
 
@@ -10,6 +11,7 @@ use ripple_core::suite::{Suite, SuiteError};
 
 pub use check::check;
 pub use explain::explain;
+pub use ripple::ripple;
 pub use run::run;
 pub use workers::{InTurn, WithEngine, Workers};
 

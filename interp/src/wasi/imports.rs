@@ -19,12 +19,15 @@ impl World {
         if import.module == "env" && import.name == "abort" && signature.params == [Type::I32; 4] {
             return self.abort(guest, std::array::from_fn(|at| args[at] as u64));
         }
-        let args = args
+        let shown = args
             .iter()
             .zip(&signature.params)
             .map(|(&bits, &ty)| Number::from_bits(bits, ty).to_string());
-        let line = format!("{import}({})\n", args.collect::<Vec<_>>().join(", "));
+        let line = format!("{import}({})\n", shown.collect::<Vec<_>>().join(", "));
         self.files.append(IMPORT_LOG, line.as_bytes(), guest.effects)?;
+        if let Some(results) = self.call_live(import, signature, args, guest)? {
+            return Ok(results);
+        }
 
         let name = import.to_string();
         let index = self.import_results.keys().take_while(|given| **given < name).count();

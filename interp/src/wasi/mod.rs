@@ -10,6 +10,7 @@ mod descriptors;
 mod file_system;
 mod guest;
 mod imports;
+mod live;
 mod lookup;
 mod metadata;
 mod paths;
@@ -48,6 +49,7 @@ pub struct World {
     steps_left: u64,
     /// The results that the test gives each import, and how many have been used.
     import_results: BTreeMap<String, (Vec<Number>, u64)>,
+    live: Option<live::Live>,
 }
 
 /// One output that is made of bytes, and where their labels are kept.
@@ -68,6 +70,7 @@ impl World {
             random: 0,
             steps_left: limits.steps,
             import_results: imports.map(|(name, it)| (name.clone(), (it.clone(), 0))).collect(),
+            live: test.live_imports.as_ref().map(live::Live::new),
         }
     }
 

@@ -1,0 +1,19 @@
+//! Follows every change through one test.
+
+use std::sync::Arc;
+
+use ripple_core::matching::Diff;
+use ripple_core::report::{FORMAT_VERSION, RippleGraph, RippleReport};
+use ripple_core::suite::Test;
+
+use crate::{Limits, Pair, Tracking};
+
+pub async fn ripple(diff: &Arc<Diff>, test: &Test, limits: Limits) -> RippleReport {
+    let comparison = Pair::new(diff, limits, Tracking::WithTrails).run(test).await;
+    RippleReport {
+        format_version: FORMAT_VERSION,
+        test: comparison.summary(&test.name),
+        graphs: comparison.ripples.iter().map(|ripple| RippleGraph::of(diff, ripple)).collect(),
+        outputs: comparison.outputs,
+    }
+}

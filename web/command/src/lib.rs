@@ -1,0 +1,101 @@
+//! The commands of `host` on a [`System`] that Node provides. `js/command.ts` is the other half.
+//!
+//! It is a module apart from the analyzer, so that a page never downloads the command line.
+
+#[path = "../../src/job.rs"]
+mod job;
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use ripple_interp::jobs::{InTurn, Workers};
+use wasm_bindgen::prelude::*;
+use wasm_ripple::System;
+
+use self::job::{Job, json};
+
+#[wasm_bindgen(typescript_custom_section)]
+const NODE: &str = "
+export interface Node {
+    read(path: string, limit: number): Uint8Array;
+    write(path: string, bytes: Uint8Array): void;
+    filesUnder(path: string): string[] | undefined;
+    modified(path: string): number | undefined;
+    print(stream: 1 | 2, styled: string, plain: string): void;
+}";
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(typescript_type = "Node")]
+    pub type Node;
+
+    #[wasm_bindgen(method, catch, js_name = read)]
+    fn read_file(this: &Node, path: &str, limit: f64) -> Result<Vec<u8>, Thrown>;
+
+    #[wasm_bindgen(method, catch, js_name = write)]
+    fn write_file(this: &Node, path: &str, bytes: &[u8]) -> Result<(), Thrown>;
+
+    #[wasm_bindgen(method, catch, js_name = filesUnder)]
+    fn list(this: &Node, path: &str) -> Result<Option<Vec<String>>, Thrown>;
+
+    #[wasm_bindgen(method, js_name = modified)]
+    fn modified_milliseconds(this: &Node, path: &str) -> Option<f64>;
+
+    #[wasm_bindgen(method, js_name = print)]
+    fn print_either(this: &Node, stream: u32, styled: &str, plain: &str);
+
+    type Thrown;
+
+    #[wasm_bindgen(method, getter)]
+    fn message(this: &Thrown) -> String;
+}
+
+/// The job's answer is the exit status.
+#[wasm_bindgen]
+pub fn run(args: Vec<String>, node: Node) -> Job {
+    let args = args.into_iter().map(Into::into);
+    Job::new(async move |_| json(&(wasm_ripple::run(args, &node).await as u8)))
+}
+
+impl System for Node {
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        Ok(self.read_file(&path.to_string_lossy(), limit as f64)?)
+    }
+
+    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        Ok(self.write_file(&path.to_string_lossy(), bytes)?)
+    }
+
+    fn files_under(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {
+        let files = self.list(&path.to_string_lossy()).transpose()?;
+        Some(files.map_err(io::Error::from).map(|files| {
+            let mut files: Vec<PathBuf> = files.into_iter().map(PathBuf::from).collect();
+            files.sort();
+            files
+        }))
+    }
+
+    fn modified(&self, path: &Path) -> Option<Duration> {
+        Duration::try_from_secs_f64(self.modified_milliseconds(&path.to_string_lossy())? / 1e3).ok()
+    }
+
+    fn print(&self, text: &str) {
+        self.print_either(1, text, &anstream::adapter::strip_str(text).to_string());
+    }
+
+    fn print_error(&self, text: &str) {
+        self.print_either(2, text, &anstream::adapter::strip_str(text).to_string());
+    }
+
+    fn workers(&self, _: Option<NonZeroUsize>) -> impl Workers {
+        InTurn(|_, _| ())
+    }
+}
+
+impl From<Thrown> for io::Error {
+    fn from(thrown: Thrown) -> io::Error {
+        io::Error::other(thrown.message())
+    }
+}
