@@ -3,11 +3,15 @@
 //! The commands reach the outside only through a [`System`], of which [`native`] is one.
 
 mod commands;
+mod config;
+mod gate;
 mod inputs;
 #[cfg(not(target_family = "wasm"))]
 pub mod native;
 mod options;
+mod publish;
 mod render;
+mod shard;
 mod status;
 mod system;
 

@@ -23,6 +23,11 @@ pub trait System {
     /// When a file was last written, since the Unix epoch.
     fn modified(&self, path: &Path) -> Option<Duration>;
 
+    /// Where relative paths start, if the system can tell.
+    fn current_folder(&self) -> Option<PathBuf> {
+        std::env::current_dir().ok()
+    }
+
     /// The text may hold ANSI styles, which are kept only where they are wanted.
     fn print(&self, text: &str);
 

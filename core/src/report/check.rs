@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Place};
-use crate::Both;
+use super::{Change, Place, Shard};
 use crate::matching::Diff;
 use crate::outputs::Ending;
 use crate::ripple::{Death, Ripple, Value};
+use crate::{Both, Side};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
@@ -18,6 +18,9 @@ pub struct CheckReport {
     pub notes: Vec<String>,
     /// Some tests were not run.
     pub interrupted: bool,
+    /// Left out of the report of a whole suite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
 }
 
 #[derive(
@@ -47,6 +50,9 @@ pub struct CheckedChange {
     pub witness: Option<String>,
     /// Where the witness lost the difference, unless it revealed it.
     pub end: Option<End>,
+    /// The reason that the user gave for exempting the change from any gate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<String>,
 }
 
 /// How many tests got at least as far as each verdict.
@@ -82,6 +88,12 @@ pub struct CheckedTest {
     /// Left out where both sides ended well.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub endings: Option<Both<Ending>>,
+    /// The ids of the changes that the test reveals.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reveals: Vec<String>,
+    /// The one test binary that has the test, so that there are no outputs to compare.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only_in: Option<Side>,
 }
 
 /// Why outputs differ that no infection reached.
@@ -96,6 +108,18 @@ pub enum Mark {
 }
 
 impl CheckReport {
+    /// The report of no tests on these changes.
+    pub fn untested(changes: impl IntoIterator<Item = Change>) -> CheckReport {
+        CheckReport {
+            format_version: super::FORMAT_VERSION,
+            changes: changes.into_iter().map(CheckedChange::unreached).collect(),
+            tests: Vec::new(),
+            notes: Vec::new(),
+            interrupted: false,
+            shard: None,
+        }
+    }
+
     pub fn is_incomplete(&self) -> bool {
         self.interrupted || self.tests.iter().any(|test| test.incomplete)
     }
@@ -103,8 +127,8 @@ impl CheckReport {
 
 impl CheckedChange {
     pub fn unreached(change: Change) -> CheckedChange {
-        let (verdict, distance, tally, witness, end) = Default::default();
-        CheckedChange { change, verdict, distance, tally, witness, end }
+        let (verdict, distance, tally, witness, end, accepted) = Default::default();
+        CheckedChange { change, verdict, distance, tally, witness, end, accepted }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod check;
 mod explain;
+mod merge;
 mod page;
 mod ripple;
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use check::{CheckReport, CheckedChange, CheckedTest, End, Mark, Tally, Verdict};
 pub use explain::{ExplainReport, Step};
+pub use merge::{Shard, merge, merge_shards};
 pub use page::Page;
 pub use ripple::{DeadEdge, InfectedEdge, RippleGraph, RippleReport, RippleSite};
 

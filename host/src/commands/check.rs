@@ -1,10 +1,14 @@
 use anyhow::Result;
-use clap::{Args, ValueEnum};
-use ripple_core::report::{CheckReport, Verdict};
+use clap::Args;
+use ripple_core::report::Shard;
 use ripple_interp::jobs;
 
-use crate::options::{Builds, Format, Running, Tests};
-use crate::render::{self, Sources};
+use crate::config::ConfigOption;
+use crate::gate::{Gate, GateOptions};
+use crate::options::{Builds, Running, Tests};
+use crate::publish::Publish;
+use crate::render::Sources;
+use crate::shard::{self, Dealer};
 use crate::{Status, System};
 
 /// Say how far the tests carry each change, and where its effect dies
@@ -15,73 +19,42 @@ pub struct Check {
     #[command(flatten)]
     tests: Tests,
     #[command(flatten)]
-    gate: Gate,
+    gate: GateOptions,
+    /// Run one of N parts of the suite, counted from 1. `merge` joins them, and applies `--require`
+    #[arg(long, value_name = "K/N", value_parser = shard::parse)]
+    shard: Option<Shard>,
     #[command(flatten)]
-    format: Format,
+    config: ConfigOption,
+    #[command(flatten)]
+    publish: Publish,
     #[command(flatten)]
     running: Running,
 }
 
-#[derive(Args)]
-#[group(multiple = false)]
-pub struct Gate {
-    /// Exit with 1 unless every change gets at least this verdict
-    #[arg(long, value_name = "VERDICT")]
-    require: Option<Required>,
-    /// Exit with 1 if any test's outputs differ, as they should not after a refactoring
-    #[arg(long)]
-    expect_same: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Required {
-    Unreached,
-    Executed,
-    Infected,
-    Revealed,
-}
-
 impl Check {
     pub async fn run(self, system: &impl System) -> Result<Status> {
-        let (diff, suite) = (self.builds.diff(system)?, self.tests.suite(system)?);
-        let report =
-            jobs::check(&diff, &suite, self.running.limits(), &system.workers(self.running.jobs))
-                .await?;
-        let inputs = [self.builds.words(), self.tests.words()].concat();
-        system.print(&self.format.render(&report, || {
-            render::check(&report, &Sources::on_disk(system, &diff), Some(&inputs))
-        }));
-        Ok(self.gate.judge(&report, system))
-    }
-}
-
-impl Gate {
-    pub fn judge(&self, report: &CheckReport, system: &impl System) -> Status {
-        let failure = self
-            .failure(report)
-            .inspect(|failure| system.print_error(&render::gate_not_met(failure)));
-        match failure {
-            _ if report.is_incomplete() => Status::Incomplete,
-            Some(_) => Status::GateNotMet,
-            None => Status::Done,
+        let config = self.config.read(system)?;
+        let (diff, mut suite) = (self.builds.diff(system)?, self.tests.suite(system)?);
+        let (limits, mut gate) = (self.running.limits(), self.gate.or(config.gate()));
+        let builds = [&diff.modules.old.bytes[..], &diff.modules.new.bytes];
+        let mut dealer = self.shard.map(|shard| Dealer::new(shard, builds, limits));
+        dealer.iter_mut().try_for_each(|dealer| dealer.deal(&mut suite))?;
+        let mut report =
+            jobs::check(&diff, &suite, limits, &system.workers(self.running.jobs)).await?;
+        config.accept(&mut report);
+        if let Some(dealer) = dealer {
+            report.shard = Some(dealer.finish(gate));
+            gate = Gate { require: None, ..gate };
         }
-    }
-
-    fn failure(&self, report: &CheckReport) -> Option<String> {
-        let required = match self.require {
-            None | Some(Required::Unreached) => Verdict::Unreached,
-            Some(Required::Executed) => Verdict::Executed,
-            Some(Required::Infected) => Verdict::Infected,
-            Some(Required::Revealed) => Verdict::Revealed,
-        };
-        let short = report.changes.iter().filter(|change| change.verdict < required).count();
-        let differing = report.tests.iter().filter(|test| test.differs && self.expect_same).count();
-        if short > 0 {
-            Some(format!("`--require {required}` is not met by {}", render::count(short, "change")))
-        } else {
-            (differing > 0).then(|| {
-                format!("`--expect-same` is not met by {}", render::count(differing, "test"))
-            })
-        }
+        let words = ["wasm-ripple", "explain"].map(String::from).to_vec();
+        let explain =
+            [words, self.builds.words(), self.tests.words(), vec!["--test".to_owned()]].concat();
+        self.publish.publish(
+            system,
+            &report,
+            gate,
+            &Sources::on_disk(system, &diff),
+            Some(&explain),
+        )
     }
 }

@@ -1,9 +1,11 @@
 //! The command line. Each subcommand has a module.
 
 mod check;
+mod completions;
 mod demo;
 mod diff;
 mod explain;
+mod merge;
 mod run;
 
 use anyhow::Result;
@@ -27,6 +29,8 @@ enum Command {
     Check(check::Check),
     Explain(explain::Explain),
     Run(run::Run),
+    Merge(merge::Merge),
+    Completions(completions::Completions),
 }
 
 impl CommandLine {
@@ -37,6 +41,8 @@ impl CommandLine {
             Command::Check(command) => command.run(system).await,
             Command::Explain(command) => command.run(system).await,
             Command::Run(command) => command.run(system).await,
+            Command::Merge(command) => command.run(system),
+            Command::Completions(command) => command.run(system),
         }
     }
 }

@@ -4,22 +4,31 @@ use std::cmp::Reverse;
 
 use annotate_snippets::Level;
 use ripple_core::Side;
+use ripple_core::outputs::Ending;
 use ripple_core::report::{CheckReport, CheckedChange, CheckedTest, Mark, Tally, Verdict};
 
 use super::snippet::{Message, subject};
-use super::{BOLD, ERROR, Sources, WARNING, command, count, notes, text};
+use super::{BOLD, ERROR, Sources, WARNING, count, notes, quoted, text};
 
 const NAMES_SHOWN: usize = 5;
 
-/// `inputs` are the words that name the builds and the suite, for the commands that it suggests.
-pub fn check(report: &CheckReport, sources: &Sources<'_>, inputs: Option<&[String]>) -> String {
+/// `explain` is the command that explains a test of the same builds, up to the test's name.
+pub fn check(report: &CheckReport, sources: &Sources<'_>, explain: Option<&[String]>) -> String {
     // What needs attention comes last, where the terminal leaves it in view.
     let mut changes: Vec<&CheckedChange> = report.changes.iter().collect();
     changes.sort_by_key(|change| Reverse(change.verdict));
     let mut out: String =
-        changes.iter().map(|change| message(change, inputs).render(sources)).collect();
+        changes.iter().map(|change| message(change, explain).render(sources)).collect();
     out += &notes(report.notes.iter().chain(&sources.notes()));
-    out + &warnings(report) + &summary(report)
+    for Warning { is_serious, kind, what, tests } in warnings(report) {
+        let style = if is_serious { ERROR } else { WARNING };
+        out += &format!("{style}{kind}{style:#}: in {}, {what}\n", count(tests.len(), "test"));
+        out.extend(tests.iter().take(NAMES_SHOWN).map(|test| format!("  {}\n", text(test))));
+        if tests.len() > NAMES_SHOWN {
+            out += &format!("  and {} more\n", tests.len() - NAMES_SHOWN);
+        }
+    }
+    out + &format!("{BOLD}{}{BOLD:#}\n", summary(report))
 }
 
 pub(super) fn level(verdict: Verdict) -> Level<'static> {
@@ -31,8 +40,8 @@ pub(super) fn level(verdict: Verdict) -> Level<'static> {
     level.with_name(verdict.to_string())
 }
 
-fn message<'a>(checked: &'a CheckedChange, inputs: Option<&[String]>) -> Message<'a> {
-    let CheckedChange { change, verdict, distance, tally, witness, end } = checked;
+fn message<'a>(checked: &'a CheckedChange, explain: Option<&[String]>) -> Message<'a> {
+    let CheckedChange { change, verdict, distance, tally, witness, end, accepted } = checked;
     let mut labels = vec![(&change.place, describe(*tally))];
     match (end, distance) {
         (Some(end), Some(distance @ 1..)) => {
@@ -47,16 +56,16 @@ fn message<'a>(checked: &'a CheckedChange, inputs: Option<&[String]>) -> Message
         (Some(end), _) => labels[0].1 += &format!("; {}", end.cause),
         (None, _) => {}
     }
-    let help = inputs.zip(witness.as_ref()).map(|(inputs, witness)| {
-        command(
-            "explain",
-            inputs.iter().map(String::as_str).chain(["--test", witness, "--change", &change.id]),
-        )
+    if let Some(reason) = accepted {
+        labels[0].1 += &format!("; accepted: {reason}");
+    }
+    let help = explain.zip(witness.as_ref()).map(|(explain, witness)| {
+        quoted(explain.iter().map(String::as_str).chain([witness, "--change", &change.id]))
     });
     Message { level: level(*verdict), id: &change.id, title: subject(change), labels, help }
 }
 
-fn describe(Tally { executed, infected, revealed }: Tally) -> String {
+pub(super) fn describe(Tally { executed, infected, revealed }: Tally) -> String {
     let number = |number: u32| if number == 0 { "none".to_owned() } else { number.to_string() };
     let reached = count(executed as usize, "test");
     match (executed, infected) {
@@ -66,59 +75,71 @@ fn describe(Tally { executed, infected, revealed }: Tally) -> String {
     }
 }
 
-fn warnings(report: &CheckReport) -> String {
-    let list = |heading: String, what: &str, describe: &dyn Fn(&CheckedTest) -> Option<String>| {
-        let tests = report
-            .tests
-            .iter()
-            .filter_map(|test| Some(format!("`{}`{}", test.name, describe(test)?)));
-        let tests: Vec<String> = tests.collect();
-        let mut lines = vec![format!("{heading}: in {}, {what}\n", count(tests.len(), "test"))];
-        lines.extend(tests.iter().take(NAMES_SHOWN).map(|test| format!("  {}\n", text(test))));
-        lines.extend(
-            tests
-                .len()
-                .checked_sub(NAMES_SHOWN + 1)
-                .map(|more| format!("  and {} more\n", more + 1)),
-        );
-        if tests.is_empty() { String::new() } else { lines.concat() }
+/// Something that holds for some of the tests, and that the reader should know.
+pub(super) struct Warning {
+    pub is_serious: bool,
+    pub kind: &'static str,
+    /// Completes the sentence "In these tests, …".
+    pub what: &'static str,
+    pub tests: Vec<String>,
+}
+
+pub(super) fn warnings(report: &CheckReport) -> impl Iterator<Item = Warning> {
+    let list = |is_serious, kind, what, detail: &dyn Fn(&CheckedTest) -> Option<String>| {
+        let named = |test: &CheckedTest| Some(format!("`{}`{}", test.name, detail(test)?));
+        Warning { is_serious, kind, what, tests: report.tests.iter().filter_map(named).collect() }
     };
-    let marked = |mark| move |test: &CheckedTest| (test.mark == Some(mark)).then(String::new);
-    let stopped = |test: &CheckedTest, side| {
-        let ending = Some(&test.endings.as_ref()?[side]).filter(|ending| ending.is_cut_short())?;
+    let ending = |test: &CheckedTest, side, holds: fn(&Ending) -> bool| {
+        let ending = Some(&test.endings.as_ref()?[side]).filter(|ending| holds(ending))?;
         Some(format!(", {ending}"))
     };
-    let only = |side| move |test: &CheckedTest| stopped(test, side).filter(|_| !test.incomplete);
-    let warning = || format!("{WARNING}warning{WARNING:#}");
+    let marked = |mark| move |test: &CheckedTest| (test.mark == Some(mark)).then(String::new);
+    let only_in = |side| {
+        move |test: &CheckedTest| {
+            let failure = ending(test, side, |ending| *ending != Ending::SUCCESS);
+            (test.only_in == Some(side)).then(|| failure.unwrap_or_default())
+        }
+    };
+    let stopped = |side, is_incomplete| {
+        move |test: &CheckedTest| {
+            ending(test, side, Ending::is_cut_short)
+                .filter(|_| test.incomplete == is_incomplete && (is_incomplete || test.differs))
+        }
+    };
     [
+        list(false, "removed", "only the old build has the test", &only_in(Side::Old)),
+        list(false, "added", "only the new build has the test", &only_in(Side::New)),
         list(
-            warning(),
+            false,
+            "warning",
             "only the old build was cut short, which is a difference",
-            &only(Side::Old),
+            &stopped(Side::Old, false),
         ),
         list(
-            warning(),
+            false,
+            "warning",
             "only the new build was cut short, which is a difference",
-            &only(Side::New),
+            &stopped(Side::New, false),
         ),
         list(
-            format!("{WARNING}layout{WARNING:#}"),
+            false,
+            "layout",
             "outputs differ only because addresses or source positions moved",
             &marked(Mark::Layout),
         ),
         list(
-            format!("{ERROR}unexplained{ERROR:#}"),
+            true,
+            "unexplained",
             "outputs differ and no change reached them. This is a bug in wasm-ripple",
             &marked(Mark::Unexplained),
         ),
-        list(format!("{ERROR}incomplete{ERROR:#}"), "both builds were cut short", &|test| {
-            stopped(test, Side::New).filter(|_| test.incomplete)
-        }),
+        list(true, "incomplete", "both builds were cut short", &stopped(Side::New, true)),
     ]
-    .concat()
+    .into_iter()
+    .filter(|warning| !warning.tests.is_empty())
 }
 
-fn summary(report: &CheckReport) -> String {
+pub(super) fn summary(report: &CheckReport) -> String {
     let verdicts = [Verdict::Revealed, Verdict::Infected, Verdict::Executed, Verdict::Unreached];
     let tallies = verdicts.into_iter().filter_map(|verdict| {
         let number = report.changes.iter().filter(|change| change.verdict == verdict).count();
@@ -132,8 +153,9 @@ fn summary(report: &CheckReport) -> String {
     };
     let differing = report.tests.iter().filter(|test| test.differs).count();
     let interrupted = if report.interrupted { " Interrupted before the other tests." } else { "" };
+    let shard = report.shard.as_ref().map(|shard| format!("Shard {shard}. ")).unwrap_or_default();
     format!(
-        "{BOLD}{changes}. Outputs differ in {differing} of {}.{interrupted}{BOLD:#}\n",
+        "{shard}{changes}. Outputs differ in {differing} of {}.{interrupted}",
         count(report.tests.len(), "test")
     )
 }

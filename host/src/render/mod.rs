@@ -1,6 +1,7 @@
 //! Reports as text for a terminal. Whatever comes from the user passes through [`text`] first.
 
 mod check;
+pub mod ci;
 mod diff;
 mod explain;
 mod outputs;
@@ -61,9 +62,13 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// A command line that can be pasted into a shell.
 fn command(subcommand: &str, words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    format!("wasm-ripple {subcommand} {}", quoted(words))
+}
+
+fn quoted(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let quote = |word: &str| shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into);
     let words: Vec<String> = words.into_iter().map(|word| quote(word.as_ref())).collect();
-    text(&format!("wasm-ripple {subcommand} {}", words.join(" ")))
+    text(&words.join(" "))
 }
 
 fn notes(notes: impl IntoIterator<Item = impl AsRef<str>>) -> String {

@@ -18,14 +18,19 @@ type Lines = Option<Rc<[String]>>;
 type Reader<'a> = Box<dyn Fn(Side, &str) -> Option<String> + 'a>;
 
 pub struct Sources<'a> {
-    diff: &'a Diff,
+    diff: Option<&'a Diff>,
     read: Reader<'a>,
     files: RefCell<BTreeMap<(Side, String), Lines>>,
 }
 
 impl<'a> Sources<'a> {
     pub fn new(diff: &'a Diff, read: impl Fn(Side, &str) -> Option<String> + 'a) -> Sources<'a> {
-        Sources { diff, read: Box::new(read), files: RefCell::default() }
+        Sources { diff: Some(diff), read: Box::new(read), files: RefCell::default() }
+    }
+
+    /// For a stored report, which holds nothing to check a file against.
+    pub fn none() -> Sources<'a> {
+        Sources { diff: None, read: Box::new(|_, _| None), files: RefCell::default() }
     }
 
     pub fn on_disk(system: &'a impl System, diff: &'a Diff) -> Sources<'a> {
@@ -52,9 +57,10 @@ impl<'a> Sources<'a> {
 
     /// Says why some source was not shown, and what to do about it.
     pub fn notes(&self) -> Vec<String> {
+        let Some(diff) = self.diff else { return Vec::new() };
         let mut notes = Vec::new();
         let without_lines = Side::BOTH
-            .map(|side| &self.diff.modules[side])
+            .map(|side| &diff.modules[side])
             .into_iter()
             .find(|it| !it.has_source_lines());
         if let Some(module) = without_lines {

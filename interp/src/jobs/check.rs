@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
 use ripple_core::matching::Diff;
-use ripple_core::report::{CheckReport, CheckedChange, CheckedTest, End, FORMAT_VERSION};
+use ripple_core::report::{CheckReport, CheckedChange, CheckedTest, End, FORMAT_VERSION, Verdict};
 use ripple_core::ripple::Ripple;
 use ripple_core::suite::{Suite, SuiteError};
 
@@ -29,10 +29,12 @@ pub async fn check(
             |ripple: Ripple| (ripple.frontier().map(|(_, distance, _)| distance), ripple);
         (test, comparison.ripples.into_iter().map(with_distance).collect())
     };
-    let take = |_, (test, ripples): (CheckedTest, Vec<(Option<u32>, Ripple)>)| {
+    let take = |_, (mut test, ripples): (CheckedTest, Vec<(Option<u32>, Ripple)>)| {
         for (distance, ripple) in ripples {
             let change = &mut changes[ripple.change.index()];
             change.tally.add(ripple.verdict);
+            test.reveals
+                .extend((ripple.verdict == Verdict::Revealed).then(|| change.change.id.clone()));
             if (ripple.verdict, distance) > (change.verdict, change.distance) {
                 (change.verdict, change.distance) = (ripple.verdict, distance);
                 (change.witness, change.end) = (Some(test.name.clone()), End::of(diff, &ripple));
@@ -48,5 +50,6 @@ pub async fn check(
         tests,
         notes: diff.notes.clone(),
         interrupted: !is_done,
+        shard: None,
     })
 }

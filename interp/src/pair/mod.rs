@@ -289,6 +289,8 @@ impl Comparison {
             incomplete: endings.old.is_cut_short() && endings.new.is_cut_short(),
             endings: Some(endings)
                 .filter(|it| it.old != Ending::SUCCESS || it.new != Ending::SUCCESS),
+            reveals: Vec::new(),
+            only_in: None,
         }
     }
 }

@@ -1,0 +1,152 @@
+//! `ripple.toml`: the options that a project always uses, and the changes that it accepts.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use clap::Args;
+use ripple_core::report::{Change, CheckReport, Verdict};
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::System;
+use crate::gate::Gate;
+
+const FILE_NAME: &str = "ripple.toml";
+const MAX_BYTES: u64 = 1 << 24;
+
+#[derive(Args)]
+pub struct ConfigOption {
+    /// A file of options and accepted changes [default: the nearest ripple.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+/// Paths are relative to the file's folder, in which `build` also runs.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    pub base: Option<String>,
+    pub build: Option<String>,
+    pub module: Option<PathBuf>,
+    pub tests: Option<PathBuf>,
+    pub args: Option<String>,
+    pub call: Option<String>,
+    require: Option<Verdict>,
+    expect_same: bool,
+    accept: Vec<Spanned<Accept>>,
+    #[serde(skip)]
+    path: PathBuf,
+    #[serde(skip)]
+    text: String,
+}
+
+/// Picks out the changes that have everything it names.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Accept {
+    /// The end of the path, in whole parts.
+    file: Option<String>,
+    line: Option<u32>,
+    function: Option<String>,
+    name: Option<String>,
+    reason: String,
+}
+
+impl ConfigOption {
+    pub fn read(&self, system: &impl System) -> Result<Config> {
+        let candidates = self.config.clone().map_or_else(|| nearest_first(system), |it| vec![it]);
+        for path in candidates {
+            match system.read(&path, MAX_BYTES) {
+                Err(error) if error.kind() == ErrorKind::NotFound && self.config.is_none() => {}
+                bytes => {
+                    return Config::parse(&path, bytes.with_context(|| path.display().to_string())?);
+                }
+            }
+        }
+        Ok(Config::default())
+    }
+}
+
+/// The search ends at the root of the repository. A file above that is somebody else's, and it
+/// could name a command to run.
+fn nearest_first(system: &impl System) -> Vec<PathBuf> {
+    let here = system.current_folder().unwrap_or_default();
+    let root = here.ancestors().position(|it| system.modified(&it.join(".git")).is_some());
+    let path = |depth| std::iter::repeat_n("..", depth).chain([FILE_NAME]).collect();
+    (0..=root.unwrap_or(0)).map(path).collect()
+}
+
+impl Config {
+    fn parse(path: &Path, bytes: Vec<u8>) -> Result<Config> {
+        let text = String::from_utf8(bytes).with_context(|| path.display().to_string())?;
+        let config = toml::from_str(&text).map_err(|error| {
+            let offset = error.span().unwrap_or_default().start;
+            anyhow!("{}: {}", position(path, &text, offset), error.message())
+        })?;
+        let config = Config { path: path.to_owned(), text, ..config };
+        if config.require.is_some() && config.expect_same {
+            bail!("{}: `require` and `expect-same` exclude each other", path.display());
+        }
+        for entry in &config.accept {
+            let Accept { file, function, name, reason, .. } = entry.get_ref();
+            if reason.trim().is_empty() {
+                bail!("{}: an accepted change needs a `reason`", config.position(entry));
+            } else if [file, function, name]
+                .iter()
+                .all(|it| it.as_ref().is_none_or(String::is_empty))
+            {
+                bail!(
+                    "{}: an accepted change needs a `file`, `function` or `name`",
+                    config.position(entry)
+                );
+            }
+        }
+        Ok(config)
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    pub fn gate(&self) -> Gate {
+        Gate { require: self.require, expect_same: self.expect_same }
+    }
+
+    /// Marks the accepted changes, and notes each entry that accepts nothing.
+    pub fn accept(&self, report: &mut CheckReport) {
+        for entry in &self.accept {
+            let accept = entry.get_ref();
+            let mut matching =
+                report.changes.iter_mut().filter(|it| accept.matches(&it.change)).peekable();
+            if matching.peek().is_none() {
+                report
+                    .notes
+                    .push(format!("{}: this `accept` matches no change", self.position(entry)));
+            }
+            for change in matching {
+                change.accepted.get_or_insert_with(|| accept.reason.clone());
+            }
+        }
+    }
+
+    fn position(&self, entry: &Spanned<Accept>) -> String {
+        position(&self.path, &self.text, entry.span().start)
+    }
+}
+
+fn position(path: &Path, text: &str, offset: usize) -> String {
+    let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+    format!("{}:{line}", path.display())
+}
+
+impl Accept {
+    fn matches(&self, change: &Change) -> bool {
+        let place = &change.place;
+        let path = Path::new(place.file.as_deref().unwrap_or_default());
+        self.file.as_ref().is_none_or(|file| path.ends_with(file.trim_start_matches("./")))
+            && (self.line.is_none() || self.line == place.line)
+            && (self.function.is_none() || self.function == place.function)
+            && (self.name.is_none() || self.name == change.name)
+    }
+}

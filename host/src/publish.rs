@@ -1,0 +1,63 @@
+//! Where the report of a check goes: the terminal, and the files that CI systems read.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use ripple_core::report::CheckReport;
+
+use crate::gate::Gate;
+use crate::options::Format;
+use crate::render::ci::{self, Findings};
+use crate::render::{self, Sources};
+use crate::{Status, System};
+
+#[derive(Args)]
+#[command(next_help_heading = "Reports")]
+pub struct Publish {
+    #[command(flatten)]
+    format: Format,
+    /// Write Markdown, for a pull request or a job summary
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// Write JUnit XML, with a case for each change and each test
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write LCOV coverage of the changed lines
+    #[arg(long, value_name = "FILE")]
+    lcov: Option<PathBuf>,
+    /// Print annotations for GitHub Actions; with `--json`, to standard error
+    #[arg(long)]
+    github: bool,
+}
+
+impl Publish {
+    /// `explain` is the command that explains a test of the same builds, up to the test's name.
+    pub fn publish(
+        &self,
+        system: &impl System,
+        report: &CheckReport,
+        gate: Gate,
+        sources: &Sources<'_>,
+        explain: Option<&[String]>,
+    ) -> Result<Status> {
+        system.print(&self.format.render(report, || render::check(report, sources, explain)));
+        let folder = system.current_folder().unwrap_or_default();
+        let findings = Findings { report, gate, sources, folder: &folder };
+        match (self.github, self.format.json) {
+            (true, false) => system.print(&ci::annotations(&findings)),
+            (true, true) => system.print_error(&ci::annotations(&findings)),
+            (false, _) => {}
+        }
+        let write = |path: &Option<PathBuf>, render: fn(&Findings<'_>) -> String| {
+            path.iter().try_for_each(|path| {
+                let written = system.write(path, render(&findings).as_bytes());
+                written.with_context(|| path.display().to_string())
+            })
+        };
+        write(&self.markdown, ci::markdown)?;
+        write(&self.junit, ci::junit)?;
+        write(&self.lcov, ci::lcov)?;
+        Ok(gate.judge(report, system))
+    }
+}

@@ -1,0 +1,42 @@
+//! GitHub's workflow commands, which put a message beside each line that needs one.
+
+use ripple_core::report::Verdict;
+
+use super::{Findings, current_line};
+use crate::render::check::warnings;
+use crate::render::snippet::subject;
+use crate::render::{count, text};
+
+pub fn annotations(findings: &Findings<'_>) -> String {
+    let Findings { report, gate, .. } = findings;
+    let mut changes: Vec<_> = report.changes.iter().filter(|it| it.accepted.is_none()).collect();
+    // After a refactoring, it is the revealed changes that need a look.
+    changes.retain(|change| (change.verdict == Verdict::Revealed) == gate.expect_same);
+    // GitHub shows only the first few.
+    changes.sort_by_key(|change| change.verdict);
+
+    let mut out = String::new();
+    for checked in changes {
+        let level =
+            if gate.expect_same || gate.refuses_change(checked) { "error" } else { "warning" };
+        let line = current_line(&checked.change.place)
+            .map(|(file, line)| format!("file={},line={line},", property(file)));
+        let title = property(&format!("{}: {}", checked.verdict, subject(&checked.change)));
+        let outcome = message(&findings.outcome(checked));
+        out += &format!("::{level} {}title={title}::{outcome}\n", line.unwrap_or_default());
+    }
+    for warning in warnings(report).filter(|warning| warning.is_serious) {
+        let tests = count(warning.tests.len(), "test");
+        let what = format!("In {tests}, {}. The first is {}", warning.what, warning.tests[0]);
+        out += &format!("::error title={}::{}\n", warning.kind, message(&what));
+    }
+    out
+}
+
+fn message(raw: &str) -> String {
+    text(raw).replace('%', "%25")
+}
+
+fn property(raw: &str) -> String {
+    message(raw).replace(':', "%3A").replace(',', "%2C")
+}

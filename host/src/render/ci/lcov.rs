@@ -1,0 +1,42 @@
+//! LCOV for the changed lines. A line's count is the number of tests that run its change, and its
+//! two branches count those that are infected and those that reveal it. So viewers show a change
+//! that runs unnoticed as partly covered.
+
+use std::collections::BTreeMap;
+
+use ripple_core::report::Tally;
+
+use super::{Findings, current_line};
+use crate::render::text;
+
+pub fn lcov(findings: &Findings<'_>) -> String {
+    let mut files = BTreeMap::<&str, BTreeMap<u32, Vec<Tally>>>::new();
+    for checked in &findings.report.changes {
+        if let Some((file, line)) = current_line(&checked.change.place) {
+            files.entry(file).or_default().entry(line).or_default().push(checked.tally);
+        }
+    }
+    files.iter().map(|(file, lines)| record(file, lines)).collect()
+}
+
+fn record(file: &str, lines: &BTreeMap<u32, Vec<Tally>>) -> String {
+    let mut out = format!("SF:{}\n", text(file));
+    let (mut lines_hit, mut branches, mut branches_hit) = (0, 0, 0);
+    for (line, tallies) in lines {
+        let executed = tallies.iter().map(|tally| tally.executed).max().unwrap_or(0);
+        out += &format!("DA:{line},{executed}\n");
+        lines_hit += u32::from(executed > 0);
+        for (block, tally) in tallies.iter().enumerate() {
+            for (branch, tests) in [tally.infected, tally.revealed].into_iter().enumerate() {
+                let taken = if executed == 0 { "-".to_owned() } else { tests.to_string() };
+                out += &format!("BRDA:{line},{block},{branch},{taken}\n");
+                branches += 1;
+                branches_hit += u32::from(tests > 0);
+            }
+        }
+    }
+    out + &format!(
+        "BRF:{branches}\nBRH:{branches_hit}\nLF:{}\nLH:{lines_hit}\nend_of_record\n",
+        lines.len()
+    )
+}

@@ -1,0 +1,59 @@
+//! The report of a check, in the formats that CI systems read.
+
+mod annotations;
+mod junit;
+mod lcov;
+mod markdown;
+
+use std::path::Path;
+
+use ripple_core::Side;
+use ripple_core::report::{CheckReport, CheckedChange, Place};
+
+pub use annotations::annotations;
+pub use junit::junit;
+pub use lcov::lcov;
+pub use markdown::markdown;
+
+use super::Sources;
+use super::check::describe;
+use crate::gate::Gate;
+
+pub struct Findings<'a> {
+    pub report: &'a CheckReport,
+    pub gate: Gate,
+    pub sources: &'a Sources<'a>,
+    /// Paths below this are shown relative to it.
+    pub folder: &'a Path,
+}
+
+impl Findings<'_> {
+    /// Nothing, for a change that is in no file or function.
+    fn location(&self, place: &Place) -> Option<String> {
+        let Some((file, line)) = place.file.as_deref().zip(place.line) else {
+            return place.function.as_ref().map(|_| place.to_string());
+        };
+        let file = Path::new(file).strip_prefix(self.folder).unwrap_or(Path::new(file));
+        let side = if place.side == Side::Old { " (old)" } else { "" };
+        Some(format!("{}:{line}{side}", file.display()))
+    }
+
+    /// How far the tests carry a change, in a sentence or two.
+    fn outcome(&self, change: &CheckedChange) -> String {
+        let mut outcome = describe(change.tally);
+        if let Some(end) = &change.end {
+            let place = self.location(&end.place).filter(|_| change.distance > Some(0));
+            let dies = place.map(|place| format!("dies at {place}, where ")).unwrap_or_default();
+            outcome += &format!("; {dies}{}", end.cause);
+        }
+        if let Some(reason) = &change.accepted {
+            outcome += &format!("; accepted: {reason}");
+        }
+        outcome
+    }
+}
+
+/// The file and line of a place that today's source has.
+fn current_line(place: &Place) -> Option<(&str, u32)> {
+    place.file.as_deref().zip(place.line).filter(|_| place.side == Side::New)
+}
