@@ -23,7 +23,7 @@ use crate::solo::SLICE;
 pub const RUNAWAY_STEPS: i64 = 100_000_000;
 /// Tracked steps between two looks at whether any label is still live: at first, and at most.
 const FIRST_PATIENCE: i64 = 1 << 7;
-const MOST_PATIENCE: i64 = 1 << 15;
+pub const MOST_PATIENCE: i64 = 1 << 15;
 
 #[derive(Default)]
 pub struct Position {
@@ -79,7 +79,8 @@ impl Pair {
                 None => self.run_together(),
                 Some((side, until)) => self.run_alone(side, until)?,
             }
-            if self.total_steps() > next_pause {
+            self.tracker.collect_garbage(self.ending_label);
+ if self.total_steps() > next_pause {
                 next_pause = self.total_steps() + SLICE;
                 pause().await;
             }

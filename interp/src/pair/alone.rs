@@ -3,6 +3,7 @@
 use ripple_core::outputs::Trap;
 use ripple_core::{Both, Side};
 
+use super::align::MOST_PATIENCE;
 use super::labels::Label;
 use super::marks::MarkedLane;
 use super::tracker::{Spot, Tracker};
@@ -10,7 +11,6 @@ use super::{Pair, Position};
 use crate::code::{Code, Instr, Meta, Op, Rank, Reg, Role};
 use crate::effects::Space;
 use crate::exec::{self, Exit, Fault, Flow, Lane, Mode, Via};
-use crate::solo::SLICE;
 
 #[inline(never)]
 pub fn run(pair: &mut Pair, side: Side, until: Rank) -> Exit {
@@ -18,7 +18,7 @@ pub fn run(pair: &mut Pair, side: Side, until: Rank) -> Exit {
     let mut labels = std::mem::take(&mut tracker.shadows[side].registers);
     let slot = machines[side].slot;
     let lane = MarkedLane::new(
-        Lane::new(&mut machines[side], &code.sides[side], SLICE),
+        Lane::new(&mut machines[side], &code.sides[side], MOST_PATIENCE),
         &mut labels,
         stack_pointers[side],
     );

@@ -43,6 +43,10 @@ impl Label {
     pub fn bits(self) -> u32 {
         self.0
     }
+
+    fn index(self) -> Option<usize> {
+        ((self.0 & !(UNSETTLED | WEAK)) as usize).checked_sub(1)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -71,24 +75,41 @@ pub enum Stage {
 
 #[derive(Default)]
 pub struct Labels {
-    /// The set of label `n` is at `n - 1`.
+    /// By the label's index. A set that has been freed is empty.
     sets: Vec<Rc<[Member]>>,
     ids: FxHashMap<Rc<[Member]>, Label>,
+    free: Vec<usize>,
+    /// The members of all sets together.
+    size: usize,
 }
 
 impl Labels {
     pub fn clear(&mut self) {
         self.sets.clear();
         self.ids.clear();
+        self.free.clear();
+        self.size = 0;
     }
 
-    pub fn count(&self) -> usize {
-        self.sets.len()
+    pub fn size(&self) -> usize {
+        self.size
     }
 
     pub fn members(&self, label: Label) -> Vec<Member> {
-        let index = (label.0 & !(UNSETTLED | WEAK)).checked_sub(1);
-        index.map_or(Vec::new(), |index| self.sets[index as usize].to_vec())
+        label.index().map_or(Vec::new(), |index| self.sets[index].to_vec())
+    }
+
+    /// Frees all other sets. Their labels will come to stand for new ones.
+    pub fn keep_only(&mut self, live: impl Iterator<Item = Label>) {
+        let mut is_live = vec![false; self.sets.len()];
+        live.filter_map(Label::index).for_each(|index| is_live[index] = true);
+        self.ids.retain(|set, label| {
+            let Some(index) = label.index().filter(|&index| !is_live[index]) else { return true };
+            self.sets[index] = Rc::default();
+            self.free.push(index);
+            self.size -= set.len();
+            false
+        });
     }
 
     pub fn intern(&mut self, mut members: Vec<Member>) -> Label {
@@ -106,19 +127,28 @@ impl Labels {
         let flag = |bit, has: fn(&Member) -> bool| if members.iter().any(has) { bit } else { 0 };
         let flags = flag(UNSETTLED, |it| it.stage <= Stage::Pending) | flag(WEAK, |it| it.is_weak);
         let set: Rc<[Member]> = members.into();
-        self.sets.push(set.clone());
-        let label = Label(self.sets.len() as u32 | flags);
+        let index = self.free.pop().unwrap_or_else(|| {
+            self.sets.push(Rc::default());
+            self.sets.len() - 1
+        });
+        let label = Label((index as u32 + 1) | flags);
+        self.size += set.len();
+        self.sets[index] = set.clone();
         self.ids.insert(set, label);
         label
     }
 }
 
-/// Remembers recent results of operations on labels. What it forgets is computed again.
-pub struct Memo(Box<[(u64, u32, Label); Memo::SIZE]>);
+/// Remembers the results of operations on labels.
+pub struct Memo {
+    /// Answers most questions with one comparison.
+    recent: Box<[(u64, u32, Label); Memo::SIZE]>,
+    all: FxHashMap<(u64, u32), Label>,
+}
 
 impl Default for Memo {
     fn default() -> Memo {
-        Memo(Box::new([(0, 0, Label::NONE); Memo::SIZE]))
+        Memo { recent: Box::new([(0, 0, Label::NONE); Memo::SIZE]), all: FxHashMap::default() }
     }
 }
 
@@ -126,18 +156,30 @@ impl Memo {
     const SIZE: usize = 1 << 12;
 
     pub fn clear(&mut self) {
-        self.0.fill((0, 0, Label::NONE));
+        for ((arguments, operation), _) in self.all.drain() {
+            self.recent[Memo::index(operation, arguments)] = (0, 0, Label::NONE);
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        self.all.len()
     }
 
     /// Operations count from 1.
     #[inline(always)]
-    pub fn get(&self, operation: u32, arguments: u64) -> Option<Label> {
-        let (found_arguments, found_operation, result) = self.0[Memo::index(operation, arguments)];
+    pub fn get_recent(&self, operation: u32, arguments: u64) -> Option<Label> {
+        let (found_arguments, found_operation, result) = self.recent[Memo::index(operation, arguments)];
         (found_arguments == arguments && found_operation == operation).then_some(result)
     }
 
+    pub fn get(&mut self, operation: u32, arguments: u64) -> Option<Label> {
+        let result = *self.all.get(&(arguments, operation))?;
+        self.recent[Memo::index(operation, arguments)] = (arguments, operation, result);
+        Some(result)
+    }
+
     pub fn put(&mut self, operation: u32, arguments: u64, result: Label) {
-        self.0[Memo::index(operation, arguments)] = (arguments, operation, result);
+        self.all.insert((arguments, operation), result);
     }
 
     #[inline(always)]

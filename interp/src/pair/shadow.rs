@@ -31,6 +31,11 @@ impl Shadows {
         self.first_memory.is_blank() && self.globals.is_blank() && self.others.is_empty()
     }
 
+    pub fn labels(&self) -> impl Iterator<Item = Label> {
+        let shadows = [&self.first_memory, &self.globals].into_iter().chain(self.others.values());
+        shadows.flat_map(|shadow| shadow.pages.as_flattened()).chain(&self.registers).copied()
+    }
+
     pub fn has_table_labels(&self) -> bool {
         self.others.keys().any(|space| matches!(space, Space::Table(_)))
     }

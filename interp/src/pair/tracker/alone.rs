@@ -29,6 +29,10 @@ pub struct Parting {
 }
 
 impl Parting {
+    pub(super) fn labels(&self) -> [Label; 2] {
+        [self.control, self.cause]
+    }
+
     fn is_in_changed_call(&self, depth: usize) -> bool {
         self.change.is_some_and(|(changed_depth, _)| depth > changed_depth)
     }

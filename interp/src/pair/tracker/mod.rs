@@ -20,8 +20,8 @@ use crate::code::{Meta, SiteId};
 use crate::effects::Span;
 use crate::exec::{Context, Frame};
 
-/// With this many labels, a new one stands for every change reached so far, which bounds memory.
-const MAX_LABELS: usize = 1 << 20;
+/// Unused labels are freed once there are this many members and memoised results.
+const FIRST_COLLECTION: usize = 1 << 19;
 /// Leaf functions use this much stack below the stack pointer without moving it.
 const RED_ZONE: u64 = 128;
 
@@ -33,6 +33,8 @@ pub struct Tracker {
     pub addresses: AddressMap,
     labels: Labels,
     memo: Memo,
+ /// What the last collection left.
+ kept: usize,
 }
 
 /// Where an instruction runs.
@@ -112,6 +114,18 @@ impl Tracker {
         self.parting = Parting::default();
         self.labels.clear();
         self.memo.clear();
+        self.kept = 0;
+    }
+
+    /// Frees the labels that nothing holds, once they are many. With hundreds of changes, a long run
+    /// never stops making new sets of them.
+    pub fn collect_garbage(&mut self, held_elsewhere: Label) {
+        if self.labels.size() + self.memo.size() > FIRST_COLLECTION + 2 * self.kept {
+            let in_state = self.shadows.old.labels().chain(self.shadows.new.labels());
+            self.labels.keep_only(in_state.chain(self.parting.labels()).chain([held_elsewhere]));
+            self.memo.clear();
+            self.kept = self.labels.size();
+        }
     }
 
     #[inline(always)]
@@ -295,12 +309,8 @@ impl Tracker {
             let mut members = this.labels.members(label);
             edit(this, &mut members);
             this.findings.time += 1;
-            if this.labels.count() < MAX_LABELS || members.is_empty() {
-                this.labels.intern(members)
-            } else {
-                this.all_reached()
-            }
-        })
+            this.labels.intern(members)
+})
     }
 
     #[inline(always)]
@@ -318,15 +328,14 @@ impl Tracker {
             arguments: u64,
             compute: impl FnOnce(&mut Tracker) -> Label,
         ) -> Label {
-            let result = compute(this);
+            if let Some(result) = this.memo.get(operation as u32, arguments) { return result; }
+ let result = compute(this);
             if !this.findings.wants_every_step() || !operation.adds_step() {
                 this.memo.put(operation as u32, arguments, result);
             }
             result
         }
-        self.memo
-            .get(operation as u32, arguments)
-            .unwrap_or_else(|| miss(self, operation, arguments, compute))
+        self.memo.get_recent(operation as u32, arguments).unwrap_or_else(|| miss(self, operation, arguments, compute))
     }
 }
 
