@@ -60,7 +60,10 @@ impl ConfigOption {
             match system.read(&path, MAX_BYTES) {
                 Err(error) if error.kind() == ErrorKind::NotFound && self.config.is_none() => {}
                 bytes => {
-                    return Config::parse(&path, bytes.with_context(|| path.display().to_string())?);
+                    return Config::parse(
+                        &path,
+                        bytes.with_context(|| path.display().to_string())?,
+                    );
                 }
             }
         }

@@ -1,9 +1,11 @@
 //! CPU time, for benchmarks. Wall time would count whatever else the machine is doing.
 
-use std::time::Duration;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
+use wait4::{ResUse, Wait4};
 
 const REPEATS: usize = 3;
 
@@ -28,4 +30,29 @@ pub fn least(mut measure: impl FnMut() -> f64) -> f64 {
 
 pub fn geometric_mean(values: &[f64]) -> f64 {
     (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp()
+}
+
+#[derive(Clone, Copy)]
+pub struct Usage {
+    pub cpu_seconds: f64,
+    pub wall_seconds: f64,
+    pub peak_megabytes: f64,
+}
+
+/// What a command that succeeds costs: the least of a few runs, for each measure.
+pub fn usage(command: &mut Command) -> Usage {
+    command.stdout(Stdio::null());
+    let runs = [(); REPEATS].map(|()| {
+        let start = Instant::now();
+        let ResUse { status, rusage } =
+            command.spawn().and_then(|mut child| child.wait4()).unwrap();
+        assert!(status.success(), "{command:?}");
+        [
+            (rusage.utime + rusage.stime).as_secs_f64(),
+            start.elapsed().as_secs_f64(),
+            rusage.maxrss as f64 / 1e6,
+        ]
+    });
+    let least = |measure: usize| runs.iter().map(|run| run[measure]).fold(f64::INFINITY, f64::min);
+    Usage { cpu_seconds: least(0), wall_seconds: least(1), peak_megabytes: least(2) }
 }

@@ -80,7 +80,7 @@ impl Pair {
                 Some((side, until)) => self.run_alone(side, until)?,
             }
             self.tracker.collect_garbage(self.ending_label);
- if self.total_steps() > next_pause {
+            if self.total_steps() > next_pause {
                 next_pause = self.total_steps() + SLICE;
                 pause().await;
             }

@@ -168,7 +168,8 @@ impl Memo {
     /// Operations count from 1.
     #[inline(always)]
     pub fn get_recent(&self, operation: u32, arguments: u64) -> Option<Label> {
-        let (found_arguments, found_operation, result) = self.recent[Memo::index(operation, arguments)];
+        let (found_arguments, found_operation, result) =
+            self.recent[Memo::index(operation, arguments)];
         (found_arguments == arguments && found_operation == operation).then_some(result)
     }
 

@@ -33,8 +33,8 @@ pub struct Tracker {
     pub addresses: AddressMap,
     labels: Labels,
     memo: Memo,
- /// What the last collection left.
- kept: usize,
+    /// What the last collection left.
+    kept: usize,
 }
 
 /// Where an instruction runs.
@@ -310,7 +310,7 @@ impl Tracker {
             edit(this, &mut members);
             this.findings.time += 1;
             this.labels.intern(members)
-})
+        })
     }
 
     #[inline(always)]
@@ -328,14 +328,18 @@ impl Tracker {
             arguments: u64,
             compute: impl FnOnce(&mut Tracker) -> Label,
         ) -> Label {
-            if let Some(result) = this.memo.get(operation as u32, arguments) { return result; }
- let result = compute(this);
+            if let Some(result) = this.memo.get(operation as u32, arguments) {
+                return result;
+            }
+            let result = compute(this);
             if !this.findings.wants_every_step() || !operation.adds_step() {
                 this.memo.put(operation as u32, arguments, result);
             }
             result
         }
-        self.memo.get_recent(operation as u32, arguments).unwrap_or_else(|| miss(self, operation, arguments, compute))
+        self.memo
+            .get_recent(operation as u32, arguments)
+            .unwrap_or_else(|| miss(self, operation, arguments, compute))
     }
 }
 
