@@ -1,5 +1,7 @@
 //! End-to-end tests, in one binary so that they link once.
 
 mod cases;
+mod generated;
 mod spec;
 mod subjects;
+mod wasi;

@@ -1,0 +1,165 @@
+//! Generated modules, judged by wasmtime: alone, against themselves, and against mutants.
+//!
+//! A seed that fails leaves its pair and its suite in `target/subjects/generated`.
+
+mod mutants;
+mod oracle;
+mod subjects;
+mod tangle;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ripple_core::Both;
+use ripple_core::matching::Diff;
+use ripple_core::module::Module;
+use ripple_core::outputs::Outputs;
+use ripple_core::report::{Mark, Verdict};
+use ripple_core::suite::Test;
+use ripple_interp::{Limits, Pair, Solo, Tracking, block_on};
+
+use self::oracle::Oracle;
+use self::subjects::{Generator, Subject, smith};
+
+const MUTANTS_PER_MODULE: usize = 3;
+
+#[derive(Debug, Default)]
+struct Counts {
+    calls_returned: usize,
+    calls_trapped: usize,
+    mutants: usize,
+    tests_infected: usize,
+    tests_differing: usize,
+    tests_marked_layout: usize,
+}
+
+#[test]
+fn generated_modules_run_as_under_wasmtime() {
+    for (generate, seeds) in [(smith as Generator, 0..300), (tangle::generate, 0..30)] {
+        let counts = each_seed(generate, seeds, check_module);
+        assert!(counts.calls_returned > 200 && counts.calls_trapped > 0, "{counts:?}");
+    }
+}
+
+#[test]
+#[ignore = "the sizes of memories and tables are not yet compared"]
+fn mutants_differ_as_under_wasmtime_and_are_explained() {
+    for generate in [smith, tangle::generate] {
+        let counts = each_seed(generate, 0..60, check_mutants);
+        assert!(counts.tests_differing > 0 && counts.tests_infected > 0, "{counts:?}");
+    }
+}
+
+#[test]
+#[ignore = "takes many minutes; RIPPLE_SEEDS=FIRST..END picks the seeds"]
+fn many_smith_modules() {
+    each_seed(smith, chosen_seeds(), check_module);
+}
+
+#[test]
+#[ignore = "takes many minutes; RIPPLE_SEEDS=FIRST..END picks the seeds"]
+fn many_smith_mutants() {
+    each_seed(smith, chosen_seeds(), check_mutants);
+}
+
+#[test]
+#[ignore = "takes many minutes; RIPPLE_SEEDS=FIRST..END picks the seeds"]
+fn many_tangled_mutants() {
+    each_seed(tangle::generate, chosen_seeds(), check_mutants);
+}
+
+fn chosen_seeds() -> Range<u64> {
+    let seeds = std::env::var("RIPPLE_SEEDS").unwrap_or("0..100000".to_owned());
+    let (first, end) = seeds.split_once("..").unwrap();
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+fn each_seed(
+    generate: Generator,
+    seeds: Range<u64>,
+    check: fn(&mut Subject, &mut Counts),
+) -> Counts {
+    let (mut counts, mut failed) = (Counts::default(), Vec::new());
+    for seed in seeds {
+        let mut subject = Subject::new(generate, seed);
+        let run = std::panic::AssertUnwindSafe(|| check(&mut subject, &mut counts));
+        if std::panic::catch_unwind(run).is_err() {
+            println!("seed {seed} failed; see {}", subject.save(seed).display());
+            failed.push(seed);
+        }
+    }
+    println!("{counts:?}");
+    assert_eq!(failed, [0; 0]);
+    counts
+}
+
+fn check_module(subject: &mut Subject, counts: &mut Counts) {
+    let (module, oracle) = (&subject.module, Oracle::new(&subject.module));
+    check_calls_in_a_row(module, &oracle, &subject.tests, counts);
+
+    let copy = Arc::new(Module::load("copy", module.bytes.clone()).unwrap());
+    let diff = Arc::new(Diff::new(Both { old: copy.clone(), new: copy }));
+    assert!(diff.changes.is_empty());
+    let mut solo = Solo::new(module, Limits::default());
+    let mut pair = Pair::new(&diff, Limits::default(), Tracking::Always);
+    for test in &subject.tests {
+        let Some(expected) = oracle.run(test) else { continue };
+        assert_eq!(finish(solo.run(test)), expected, "{}", test.name);
+        let comparison = finish(pair.run(test));
+        assert_eq!(comparison.outputs, Both::from_fn(|_| expected.clone()), "{}", test.name);
+        assert!(comparison.mark.is_none() && comparison.ripples.is_empty());
+    }
+}
+
+/// One instance takes every call, which shows the state that a trap leaves behind.
+fn check_calls_in_a_row(
+    module: &Arc<Module>,
+    oracle: &Oracle,
+    tests: &[Test],
+    counts: &mut Counts,
+) {
+    let Some(Ok(mut theirs)) = oracle.instantiate() else { return };
+    let empty = Arc::new(Module::load("empty", b"(module)".into()).unwrap());
+    let mut solo = Solo::new(&empty, Limits::default());
+    let instance = solo.link(module, |_| None).unwrap();
+    module.start.map(|start| finish(solo.call(instance, start, &[])).unwrap());
+    for call in tests.iter().flat_map(|test| test.calls.iter().flatten()) {
+        let function = module.exported_function(&call.export).unwrap();
+        let Some(expected) = theirs.call(call) else { return };
+        let args = oracle::arguments(module, call);
+        let found = finish(solo.call(instance, function, &args));
+        let found = found.map(|bits| oracle::result(module, call, bits));
+        assert_eq!(found, expected, "{}", call.export);
+        *if found.is_ok() { &mut counts.calls_returned } else { &mut counts.calls_trapped } += 1;
+    }
+}
+
+fn check_mutants(subject: &mut Subject, counts: &mut Counts) {
+    let run_all = |module: &Arc<Module>, tests: &[Test]| -> Vec<Option<Outputs>> {
+        let oracle = Oracle::new(module);
+        tests.iter().map(|test| oracle.run(test)).collect()
+    };
+    let old_outputs = run_all(&subject.module, &subject.tests);
+    for _ in 0..MUTANTS_PER_MODULE {
+        let Some(mutant) = subject.mutate() else { continue };
+        counts.mutants += 1;
+        let new_outputs = run_all(&mutant, &subject.tests);
+        let diff = Arc::new(Diff::new(Both { old: subject.module.clone(), new: mutant }));
+        let mut pair = Pair::new(&diff, Limits::default(), Tracking::WhenNeeded);
+        for ((test, old), new) in subject.tests.iter().zip(&old_outputs).zip(new_outputs) {
+            let Some(expected) = Both { old: old.clone(), new }.transpose() else { continue };
+            let comparison = finish(pair.run(test));
+            let (name, verdict, mark) = (&test.name, comparison.verdict(), comparison.mark);
+            assert_eq!(comparison.outputs, expected, "{name}");
+            assert_ne!(mark, Some(Mark::Unexplained), "{name}");
+            assert_eq!(verdict == Verdict::Revealed || mark.is_some(), !expected.agree(), "{name}");
+            counts.tests_infected += usize::from(verdict == Verdict::Infected);
+            counts.tests_differing += usize::from(!expected.agree());
+            counts.tests_marked_layout += usize::from(mark == Some(Mark::Layout));
+        }
+    }
+}
+
+fn finish<T>(work: impl Future<Output = T>) -> T {
+    block_on(work, || false).unwrap()
+}
