@@ -3,13 +3,16 @@
 //! A [`module::Module`] is lifted to [`ir`], placed in its [`source`], and compared with another
 //! build by [`matching`]. Nothing here executes code or touches files, threads or JavaScript.
 
+pub mod coverage;
 pub mod ir;
 pub mod matching;
 pub mod module;
 pub mod outputs;
+pub mod prediction;
 pub mod probes;
 pub mod report;
 pub mod ripple;
+pub mod selection;
 mod side;
 pub mod site;
 pub mod source;

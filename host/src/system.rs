@@ -36,6 +36,11 @@ pub trait System {
     /// As many as there are cores, unless `count` says otherwise.
     fn workers(&self, count: Option<NonZeroUsize>) -> impl Workers;
 
+    /// A source file's patches without context, newest first, if git has any.
+    fn patches(&self, _file: &Path) -> Option<String> {
+        None
+    }
+
     /// Gives nothing for an engine that this system lacks.
     fn engine(&self, choice: EngineChoice) -> Option<&'static dyn Engine> {
         (choice != EngineChoice::Wasmtime).then_some(&Interpreter)

@@ -23,6 +23,11 @@ impl AddressMap {
         AddressMap { moves, extent, distances }
     }
 
+    /// Old addresses, sorted and disjoint, and how far each range moved.
+    pub fn moves(&self) -> &[(Range<u64>, i64)] {
+        &self.moves
+    }
+
     /// Whether two values are equal, or are the two addresses of one thing.
     #[inline(always)]
     pub fn is_same(&self, old: u64, new: u64) -> bool {

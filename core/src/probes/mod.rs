@@ -22,6 +22,7 @@ use wasm_encoder::{InstructionSink, MemArg};
 
 pub use blocks::Blocks;
 pub use marks::{Marks, Sheet, Word};
+pub(crate) use reads::initial_value;
 pub use reads::{GRANULE, Read, Reads, StaticData};
 pub use splice::{memory_export, with_memories_exported};
 
@@ -31,6 +32,7 @@ use crate::module::{FuncId, LoadError, MemoryId, Module, PAGE_BYTES};
 
 /// The unit of code whose coverage is noted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub enum Entity {
     #[default]
@@ -138,8 +140,20 @@ impl Legend {
         self.entities.len() as u32 + self.data.granule_count()
     }
 
+    /// Whether it could have been made for the module.
+    pub fn fits(&self, module: &Module) -> bool {
+        self.entities.is_sorted() && self.data == StaticData::of(module)
+    }
+
     pub fn entity_at(&self, offset: u32) -> Option<u32> {
         self.entities.binary_search(&offset).ok().map(|index| index as u32)
+    }
+
+    pub fn mark_of_granule(&self, granule: u64) -> Option<u32> {
+        let granules = &self.data.granules;
+        granules
+            .contains(&granule)
+            .then(|| self.entities.len() as u32 + (granule - granules.start) as u32)
     }
 
     /// The marks of which a probed read of any of these bytes leaves at least one. There is no such

@@ -66,7 +66,7 @@ impl StaticData {
     }
 
     /// The granules, counted from the first, in which a read of any of the bytes can start.
-    pub(super) fn granules_reading(&self, bytes: &Range<u64>) -> Option<Range<u32>> {
+    pub fn granules_reading(&self, bytes: &Range<u64>) -> Option<Range<u32>> {
         let start = (bytes.start / GRANULE).saturating_sub(1).checked_sub(self.granules.start)?;
         let end = Some(bytes.end.div_ceil(GRANULE)).filter(|&end| end <= self.granules.end)?;
         Some(start as u32..end.saturating_sub(self.granules.start) as u32)
@@ -138,7 +138,7 @@ fn takes_only_an_address(instruction: &[u8]) -> bool {
 }
 
 /// Nothing if it depends on an import, which a test may supply.
-fn initial_value(module: &Module, expr: &ConstExpr) -> Option<u64> {
+pub(crate) fn initial_value(module: &Module, expr: &ConstExpr) -> Option<u64> {
     let is_known = std::cell::Cell::new(true);
     let global = |id: GlobalId| {
         let global = &module.globals[id];

@@ -5,6 +5,7 @@ mod explain;
 mod merge;
 mod page;
 mod ripple;
+mod selection;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,10 @@ pub use explain::{ExplainReport, Step};
 pub use merge::{Shard, merge, merge_shards};
 pub use page::Page;
 pub use ripple::{DeadEdge, InfectedEdge, RippleGraph, RippleReport, RippleSite};
+pub use selection::{
+    Costs, CurvePoint, Outlook, PredictReport, Reason, RecordReport, SelectReport, SelectedTest,
+    VersionRate,
+};
 
 use crate::Side;
 use crate::matching::Diff;

@@ -6,7 +6,10 @@ mod demo;
 mod diff;
 mod explain;
 mod merge;
+mod predict;
+mod record;
 mod run;
+mod select;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -28,6 +31,9 @@ enum Command {
     Diff(diff::Diff),
     Check(check::Check),
     Explain(explain::Explain),
+    Record(record::Record),
+    Select(select::Select),
+    Predict(predict::Predict),
     Run(run::Run),
     Merge(merge::Merge),
     Completions(completions::Completions),
@@ -40,6 +46,9 @@ impl CommandLine {
             Command::Diff(command) => command.run(system),
             Command::Check(command) => command.run(system).await,
             Command::Explain(command) => command.run(system).await,
+            Command::Record(command) => command.run(system).await,
+            Command::Select(command) => command.run(system),
+            Command::Predict(command) => command.run(system),
             Command::Run(command) => command.run(system).await,
             Command::Merge(command) => command.run(system),
             Command::Completions(command) => command.run(system),

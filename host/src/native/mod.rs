@@ -1,6 +1,7 @@
 //! The operating system: real files, threads, the terminal and Ctrl-C.
 
 mod engine;
+mod history;
 mod threads;
 
 use std::ffi::OsString;
@@ -78,6 +79,10 @@ impl System for Native {
 
     fn print_error(&self, text: &str) {
         let _ = anstream::stderr().lock().write_all(text.as_bytes());
+    }
+
+    fn patches(&self, file: &Path) -> Option<String> {
+        history::patches(file)
     }
 
     fn engine(&self, choice: EngineChoice) -> Option<&'static dyn Engine> {

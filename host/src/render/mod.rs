@@ -5,6 +5,8 @@ pub mod ci;
 mod diff;
 mod explain;
 mod outputs;
+mod predict;
+mod select;
 mod snippet;
 mod sources;
 
@@ -14,6 +16,8 @@ pub use check::check;
 pub use diff::diff;
 pub use explain::explain;
 pub use outputs::run;
+pub use predict::predict;
+pub use select::{record, select, selected_names};
 pub use sources::Sources;
 
 const BOLD: Style = Style::new().bold();

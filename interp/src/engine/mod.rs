@@ -112,6 +112,11 @@ impl Program {
         Ok(Program { module: probes.module.clone(), probes: Some(probes), limits, ..self })
     }
 
+    pub fn expecting(mut self, test_count: usize) -> Program {
+        self.compiled.test_count = test_count as u64;
+        self
+    }
+
     pub fn probes(&self) -> Option<&Probes> {
         self.probes.as_ref()
     }

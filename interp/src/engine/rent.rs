@@ -22,7 +22,7 @@ const FORESIGHT: u64 = 16;
 pub struct Rent<T> {
     is_eager: bool,
     price: u64,
-    test_count: u64,
+    pub test_count: u64,
     tests_done: AtomicU64,
     /// The steps so far that compiled code ran, or could have run.
     steps: AtomicU64,

@@ -8,6 +8,7 @@ use ripple_core::report::{CheckReport, CheckedChange, CheckedTest, End, FORMAT_V
 use ripple_core::ripple::Ripple;
 use ripple_core::suite::{Suite, SuiteError};
 
+use super::screen::Screen;
 use super::{Workers, check_suite};
 use crate::{Limits, Pair, Tracking};
 
@@ -22,8 +23,9 @@ pub async fn check(
         diff.changes.values().cloned().map(CheckedChange::unreached).collect();
     let mut tests = Vec::with_capacity(suite.tests.len());
 
+    let screen = Screen::new(diff, limits, workers.engine(), suite.tests.len());
     let work = async |pair: &mut Pair, index: usize| {
-        let comparison = pair.run(&suite.tests[index]).await;
+        let comparison = screen.compare(pair, &suite.tests[index]).await;
         let test = comparison.summary(&suite.tests[index].name);
         let with_distance =
             |ripple: Ripple| (ripple.frontier().map(|(_, distance, _)| distance), ripple);

@@ -2,8 +2,11 @@
 
 mod check;
 mod explain;
+mod record;
 mod ripple;
 mod run;
+mod screen;
+mod select;
 mod workers;
 
 use ripple_core::module::Module;
@@ -11,8 +14,10 @@ use ripple_core::suite::{Suite, SuiteError};
 
 pub use check::check;
 pub use explain::explain;
+pub use record::{Basis, RecordError, record};
 pub use ripple::ripple;
 pub use run::run;
+pub use select::{History, Question, predict, select};
 pub use workers::{InTurn, WithEngine, Workers};
 
 use crate::script::Script;

@@ -82,13 +82,14 @@ impl Pair {
             self.tracker.collect_garbage(self.ending_label);
             if self.total_steps() > next_pause {
                 next_pause = self.total_steps() + SLICE;
+                self.publish_quiet_steps();
                 pause().await;
             }
         }
         Ok(())
     }
 
-    fn total_steps(&self) -> i64 {
+    pub(super) fn total_steps(&self) -> i64 {
         self.machines.old.steps + self.machines.new.steps
     }
 

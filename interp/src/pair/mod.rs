@@ -15,6 +15,8 @@ mod shadow;
 mod together;
 mod tracker;
 
+use std::cell::Cell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use ripple_core::matching::{AddressMap, ChangeId, Diff, State};
@@ -62,6 +64,7 @@ pub struct Pair {
     layout: Option<ChangeId>,
     /// Takes the tests whose differences no infection explains.
     literal: Option<Box<Pair>>,
+    quiet_steps: Rc<Cell<Option<u64>>>,
 }
 
 pub struct Comparison {
@@ -97,6 +100,7 @@ impl Pair {
             ending_label,
             layout,
             literal,
+            quiet_steps: Rc::default(),
         }
     }
 
@@ -137,6 +141,16 @@ impl Pair {
         Comparison { outputs, mark, ripples }
     }
 
+    /// The steps of a test that has reached no change, kept up to date at each pause and at its end.
+    pub(crate) fn quiet_steps(&self) -> Rc<Cell<Option<u64>>> {
+        self.quiet_steps.clone()
+    }
+
+    fn publish_quiet_steps(&self) {
+        let is_quiet = self.tracker.findings.reached().next().is_none();
+        self.quiet_steps.set(is_quiet.then(|| self.total_steps().max(0) as u64));
+    }
+
     async fn play(&mut self, test: &Test) -> (Both<Outputs>, Attribution) {
         let modules = self.diffs[0].modules.clone();
         let mut scripts = Both::from_fn(|side| Script::new(&modules[side], test));
@@ -150,6 +164,7 @@ impl Pair {
             }
             self.complete_calls(&mut scripts);
         }
+        self.publish_quiet_steps();
         let outputs = Both::from_fn(|side| {
             let ending = self.endings[side].take().unwrap_or(Ending::SUCCESS);
             self.machines[side].world.outputs(ending, scripts[side].take_results())

@@ -1,0 +1,100 @@
+//! Where a test on one build can first meet anything that differs in the other.
+//!
+//! Until then the two builds do the same, so a test that stays clear of one build's footprint
+//! behaves alike on both.
+
+use std::ops::Range;
+
+use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
+
+use super::state::StateReaders;
+use crate::ir::{BlockId, NodeId};
+use crate::matching::{ChangeId, Diff};
+use crate::module::FuncId;
+use crate::probes::Blocks;
+use crate::{Both, Side};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    Change(ChangeId),
+    /// A file name or a line number that is compiled in. It is no change, but it can be printed.
+    MovedPosition,
+}
+
+#[derive(Default)]
+pub struct Footprint {
+    /// By function and offset.
+    pub blocks: Vec<(FuncId, u32, Cause)>,
+    /// Static data, as far as probes and the host read it.
+    pub bytes: Vec<(Range<u64>, Cause)>,
+    /// What any test may meet, and why that cannot be narrowed down.
+    pub everywhere: Option<(Cause, &'static str)>,
+}
+
+impl Footprint {
+    pub fn of_changes(diff: &Diff, side: Side) -> Footprint {
+        let mut footprint = Footprint::default();
+        let is_edited = |functions: &Both<FuncId>| diff.is_edited(Side::Old, functions.old);
+        for functions in diff.functions.iter().filter(is_edited) {
+            footprint.add_edits(diff, side, functions);
+        }
+        let seeds = diff.seeds[side].iter().map(|seed| (&seed.state, Cause::Change(seed.change)));
+        // An export or a start function that only the other build has.
+        let others = diff.seeds[side.other()].iter().filter(|seed| seed.state.is_interface());
+        let others = others.map(|seed| (&seed.state, Cause::Change(seed.change)));
+        StateReaders::new(diff, side, seeds.chain(others)).add_to(&mut footprint);
+        footprint
+    }
+
+    fn add_edits(&mut self, diff: &Diff, side: Side, functions: Both<FuncId>) {
+        let (function, matched) = (functions[side], diff.body_match(functions));
+        let blocks = Blocks::new(&diff.modules[side], function);
+        let bodies = Both::from_fn(|side| diff.modules[side].body(functions[side]));
+        let mut causes = FxHashMap::default();
+        let mut previous = None;
+        for nodes in matched.merged(bodies) {
+            for (of, &node) in nodes.iter() {
+                let Some(change) = matched.changes[of][node] else { continue };
+                let block = match nodes[side] {
+                    Some(node) => Some(blocks.cfg.block_of(node)),
+                    None => block_after(&blocks, previous),
+                };
+                if let Some(block) = block {
+                    causes.entry(block).or_insert(Cause::Change(change));
+                }
+            }
+            previous = nodes.transpose().map(|pair| pair[side]).or(previous);
+        }
+        causes
+            .into_iter()
+            .for_each(|(block, cause)| self.add_block(function, &blocks, block, cause));
+    }
+
+    pub(super) fn add_block(
+        &mut self,
+        function: FuncId,
+        blocks: &Blocks<'_>,
+        block: BlockId,
+        cause: Cause,
+    ) {
+        self.blocks
+            .extend(blocks.guards(block).into_iter().map(|offset| (function, offset, cause)));
+    }
+}
+
+/// The block that a test is in when the other build runs code of its own after a node that both
+/// have. If the node never falls through, only a jump leads there, and that jump is itself edited.
+fn block_after(blocks: &Blocks<'_>, shared: Option<NodeId>) -> Option<BlockId> {
+    let Some(node) = shared else { return Some(blocks.cfg.entry()) };
+    let block = blocks.cfg.block_of(node);
+    let next = BlockId::new(block.index() + 1);
+    // After a branch, the next block is the closer answer if nothing else leads to it.
+    let is_behind_branch = blocks.cfg.blocks[block].last() == Some(node)
+        && blocks.cfg.blocks.get(next).is_some_and(|next| next.predecessors == [block]);
+    blocks.body.nodes[node].op.falls_through().then_some(if is_behind_branch {
+        next
+    } else {
+        block
+    })
+}

@@ -1,0 +1,55 @@
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use ripple_core::selection::Strategy;
+use ripple_interp::jobs;
+
+use super::record::read_coverage;
+use crate::options::{Format, Tests};
+use crate::{Status, System, inputs, render};
+
+/// Name the tests that must run again on a new build
+#[derive(Args)]
+pub struct Select {
+    /// What `record` wrote for the old build
+    coverage: PathBuf,
+    /// The new build
+    new: PathBuf,
+    #[command(flatten)]
+    tests: Tests,
+    /// Take only enough tests to cover each affected entity once. This is not safe
+    #[arg(long)]
+    minimize: bool,
+    /// Write the selected tests as a suite, in place of printing their names
+    #[arg(long, short, value_name = "SUITE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Select {
+    pub fn run(self, system: &impl System) -> Result<Status> {
+        let coverage = read_coverage(system, &self.coverage)?;
+        let (new, suite) = (inputs::module(system, &self.new)?, self.tests.suite(system)?);
+        let strategy = if self.minimize { Strategy::Minimizing } else { Strategy::Safe };
+        let report = jobs::select(&coverage, &new, &suite, strategy)?;
+
+        if let Some(path) = &self.output {
+            let names: HashSet<&str> = report.selected.iter().map(|it| it.name.as_str()).collect();
+            let tests = suite.tests.iter().filter(|test| names.contains(test.name.as_str()));
+            let lines = tests.map(|test| serde_json::to_string(test).map(|line| line + "\n"));
+            let lines = lines.collect::<Result<String, _>>()?;
+            system.write(path, lines.as_bytes()).with_context(|| path.display().to_string())?;
+        }
+        // Standard output holds only names, for another runner to read.
+        let names =
+            || if self.output.is_none() { render::selected_names(&report) } else { String::new() };
+        system.print(&self.format.render(&report, names));
+        if !self.format.json {
+            system.print_error(&render::select(&report));
+        }
+        Ok(Status::Done)
+    }
+}

@@ -1,0 +1,116 @@
+//! Records what each test covers.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ripple_core::Both;
+use ripple_core::coverage::{Coverage, Digests, Outcome, RecordedTest, RelationBuilder};
+use ripple_core::matching::Diff;
+use ripple_core::module::{LoadError, Module};
+use ripple_core::probes::{Entity, Legend, Marks, Plan};
+use ripple_core::report::{FORMAT_VERSION, RecordReport};
+use ripple_core::selection::{Carrier, Decision, Selection, Strategy};
+use ripple_core::suite::{Suite, SuiteError};
+
+use super::{Workers, check_suite};
+use crate::Limits;
+use crate::engine::{Program, Runner};
+
+/// Stands in for the time of a step, where there is no clock.
+const NOMINAL_STEP_NANOS: u64 = 5;
+
+/// Where a recording starts from.
+#[derive(Clone, Copy)]
+pub enum Basis<'a> {
+    Nothing(Entity),
+    /// The tests that safe selection leaves out keep their coverage, and do not run.
+    Earlier(&'a Coverage),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecordError {
+    #[error(transparent)]
+    Suite(#[from] SuiteError),
+    #[error(transparent)]
+    Module(#[from] LoadError),
+}
+
+/// After an interruption, the coverage lacks the tests that did not run.
+pub async fn record(
+    module: &Arc<Module>,
+    suite: &Suite,
+    basis: Basis<'_>,
+    limits: Limits,
+    workers: &impl Workers,
+) -> Result<(Coverage, RecordReport), RecordError> {
+    check_suite(suite, &[module])?;
+    let entity = match basis {
+        Basis::Nothing(entity) => entity,
+        Basis::Earlier(earlier) => earlier.entity,
+    };
+    let plan = Plan { entity: Some(entity), reads: true, ..Plan::default() };
+    let program =
+        Program::new(module, limits, workers.engine(), suite.tests.len()).probed(&plan)?;
+    let legend = program.probes().map(|probes| probes.legend.clone()).unwrap_or_default();
+
+    let mut relation = RelationBuilder::default();
+    let mut tests = match basis {
+        Basis::Nothing(_) => vec![None; suite.tests.len()],
+        Basis::Earlier(earlier) => carry_over(earlier, module, suite, &legend, &mut relation),
+    };
+    let to_run: Vec<usize> = (0..tests.len()).filter(|&index| tests[index].is_none()).collect();
+    let program = program.expecting(to_run.len());
+    let work = async |runner: &mut Runner<'_>, turn: usize| {
+        let (run, time) = runner.run_timed(&suite.tests[to_run[turn]]).await;
+        let outcome = Outcome::of(&run.outputs, module);
+        (run.marks, outcome, time.unwrap_or(Duration::from_nanos(run.steps * NOMINAL_STEP_NANOS)))
+    };
+    let (mut digests, mut ran) = (Digests::default(), 0);
+    let take = |turn: usize, (marks, outcome, cost): (Marks, _, _)| {
+        let test = &suite.tests[to_run[turn]];
+        let (name, digest, row) = (test.name.clone(), digests.of(test), relation.add(&marks));
+        tests[to_run[turn]] = Some(RecordedTest { name, digest, row, outcome, cost });
+        ran += 1;
+    };
+    let is_done = workers.for_each(to_run.len(), || program.runner(), work, take).await;
+
+    let (name, module, relation) = (module.name.clone(), module.clone(), relation.finish());
+    let tests = tests.into_iter().flatten().collect();
+    let coverage = Coverage { name, module, entity, legend, relation, tests };
+    let count = |outcome| coverage.tests.iter().filter(|test| test.outcome == outcome).count();
+    let report = RecordReport {
+        format_version: FORMAT_VERSION,
+        entity,
+        entities: coverage.legend.entities.len(),
+        covered_entities: coverage.covered_entities().count(),
+        tests: suite.tests.len(),
+        ran,
+        failed: count(Outcome::Failed),
+        cut_short: count(Outcome::CutShort),
+        interrupted: !is_done,
+    };
+    Ok((coverage, report))
+}
+
+/// For each test of the suite, its record for the new build, if that is known without running it.
+fn carry_over(
+    earlier: &Coverage,
+    module: &Arc<Module>,
+    suite: &Suite,
+    legend: &Legend,
+    relation: &mut RelationBuilder,
+) -> Vec<Option<RecordedTest>> {
+    let diff = Diff::new(Both { old: earlier.module.clone(), new: module.clone() });
+    let carrier = Carrier::new(earlier, &diff, legend);
+    let mut rows = vec![None; earlier.relation.row_count()];
+    let decisions = Selection::new(earlier, &diff, suite, Strategy::Safe).decisions;
+    let tests = decisions.into_iter().map(|decision| {
+        let Decision::Skip(test) = decision else { return None };
+        let carry = || carrier.carry(&earlier.relation.row(test.row)).map(|it| relation.add(&it));
+        Some(RecordedTest {
+            row: (*rows[test.row as usize].get_or_insert_with(carry))?,
+            ..test.clone()
+        })
+    });
+    tests.collect()
+}

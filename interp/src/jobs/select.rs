@@ -1,0 +1,88 @@
+//! Selects tests, and predicts whether that pays. Neither runs any test.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ripple_core::Both;
+use ripple_core::coverage::{Coverage, CoverageError};
+use ripple_core::matching::Diff;
+use ripple_core::module::Module;
+use ripple_core::prediction::{self, Entities, Scope};
+use ripple_core::report::{Costs, PredictReport, SelectReport};
+use ripple_core::selection::{Selection, Strategy};
+use ripple_core::suite::{Suite, SuiteError};
+
+use super::check_suite;
+use crate::engine::Engine;
+
+pub fn select(
+    coverage: &Coverage,
+    new: &Arc<Module>,
+    suite: &Suite,
+    strategy: Strategy,
+) -> Result<SelectReport, SuiteError> {
+    check_suite(suite, &[&coverage.module, new])?;
+    let diff = Diff::new(Both { old: coverage.module.clone(), new: new.clone() });
+    Ok(Selection::new(coverage, &diff, suite, strategy).report(&diff, suite))
+}
+
+/// A cost that is not given is measured.
+pub struct Question<'a> {
+    pub changed: usize,
+    pub scope: Scope,
+    pub test_cost: Option<f64>,
+    pub record_cost: Option<f64>,
+    pub select_cost: Option<f64>,
+    /// Gives the patches of a source file, to weigh entities by how often they have changed.
+    pub history: Option<History<'a>>,
+}
+
+pub type History<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+impl Default for Question<'_> {
+    fn default() -> Self {
+        let (scope, test_cost, record_cost, select_cost, history) = Default::default();
+        Question { changed: 1, scope, test_cost, record_cost, select_cost, history }
+    }
+}
+
+/// The earlier versions only show how stable the prediction is. The engine lends its clock.
+pub fn predict(
+    coverage: &Coverage,
+    earlier: &[Coverage],
+    question: &Question<'_>,
+    engine: &dyn Engine,
+) -> Result<PredictReport, CoverageError> {
+    let recorded: Duration = coverage.tests.iter().map(|test| test.cost).sum();
+    let recorded = recorded.as_secs_f64() / coverage.tests.len() as f64;
+    let costs = Costs {
+        test: question.test_cost.unwrap_or(recorded),
+        record: question.record_cost.unwrap_or(recorded),
+        select: question
+            .select_cost
+            .unwrap_or_else(|| time_selection(coverage, engine).unwrap_or_default().as_secs_f64()),
+    };
+    let mut entities = Entities::new(coverage, question.scope);
+    if let Some(history) = question.history {
+        entities.weigh_by_history(coverage, history);
+        if !entities.is_weighted() {
+            let cause = "git has no history of any source file that its module names".to_owned();
+            return Err(CoverageError { file: coverage.name.clone(), cause });
+        }
+    }
+    let versions =
+        earlier.iter().chain([coverage]).map(|it| prediction::version_rate(it, question.scope));
+    Ok(PredictReport {
+        versions: versions.collect::<Result<_, _>>()?,
+        ..prediction::predict(coverage, &entities, question.changed, costs)?
+    })
+}
+
+/// Rehearses the bulk of a selection: loading two builds, matching them, and reading the relation.
+fn time_selection(coverage: &Coverage, engine: &dyn Engine) -> Option<Duration> {
+    let start = engine.cpu_time()?;
+    let load = |_| Module::load(&coverage.module.name, coverage.module.bytes.clone()).map(Arc::new);
+    std::hint::black_box(Diff::new(Both::try_from_fn(load).ok()?));
+    std::hint::black_box(coverage.relation.fold_rows(|mark| mark, u32::max));
+    Some(engine.cpu_time()? - start)
+}
