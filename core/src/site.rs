@@ -7,7 +7,7 @@ use crate::ir::{Body, NodeId, Op};
 use crate::matching::{BodyMatch, Diff};
 use crate::module::{FuncId, Module};
 use crate::report::Place;
-use crate::source::{FileId, Location, is_library_path};
+use crate::source::{FileId, Location, PathFilter};
 use crate::{Both, Side};
 
 /// Code that both builds have is named as the new build names it.
@@ -28,11 +28,16 @@ pub struct OwnCode {
 
 impl OwnCode {
     pub fn new(module: &Module) -> OwnCode {
+        OwnCode::with_filter(module, &PathFilter::default())
+    }
+
+    pub fn with_filter(module: &Module, filter: &PathFilter) -> OwnCode {
         let mut files = SecondaryMap::new();
         for (id, file) in &module.debug_info().files {
-            files[id] = !is_library_path(&file.path);
+            files[id] = filter.is_own(&file.path);
         }
-        let has_lines = module.text.is_none() && module.has_source_lines();
+        let has_lines =
+            module.text.is_none() && (module.has_source_lines() || files.values().any(|&it| it));
         OwnCode { files, functions: FxHashSet::default(), has_lines }
     }
 
@@ -45,6 +50,10 @@ impl OwnCode {
         {
             self.files[outermost.file] = true;
         }
+    }
+
+    pub fn include_file(&mut self, file: FileId) {
+        self.files[file] = true;
     }
 
     pub fn has_file(&self, file: FileId) -> bool {
@@ -108,7 +117,7 @@ fn fill_gaps(body: &Body, sites: &mut SecondaryMap<NodeId, Option<Site>>) {
 }
 
 /// A temporary with one user is part of that user's statement.
-fn statement_roots(body: &Body) -> SecondaryMap<NodeId, Option<NodeId>> {
+pub(crate) fn statement_roots(body: &Body) -> SecondaryMap<NodeId, Option<NodeId>> {
     let uses = body.uses();
     let mut roots = SecondaryMap::<NodeId, Option<NodeId>>::with_capacity(body.nodes.len());
     for (id, node) in body.nodes.iter().rev() {

@@ -1,6 +1,7 @@
 //! What the end-to-end tests and the benchmarks share.
 
 pub mod command;
+pub mod pairs;
 pub mod subjects;
 pub mod timing;
 pub mod toolchain;

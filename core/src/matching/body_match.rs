@@ -31,11 +31,12 @@ impl BodyMatch {
         matched
     }
 
-    /// Keeps the pairs that can run together. `is_same_constant` gets a user and its two constants.
-    pub fn new(
+    /// Keeps the pairs that can run together. `has_same_immediate` judges the constant, or the
+    /// memory offset, that goes with one operand of a pair.
+    pub(super) fn new(
         bodies: Both<&Body>,
         mut nodes: Pairing<NodeId>,
-        mut is_same_constant: impl FnMut(Both<NodeId>, Both<NodeId>) -> bool,
+        mut has_same_immediate: impl FnMut(Both<NodeId>, usize) -> bool,
     ) -> BodyMatch {
         for pair in nodes.iter().collect::<Vec<_>>() {
             if !can_run_together(bodies, &nodes, pair) {
@@ -55,13 +56,13 @@ impl BodyMatch {
                     Both::from_fn(|side| bodies[side].constant(sources[side]).is_some());
                 let is_edit = |side| nodes.partner(side, sources[side]).is_none();
                 let is_wired_alike = match (is_constant.old, is_constant.new) {
-                    (true, true) => is_same_constant(pair, sources),
+                    (true, true) => true,
                     (false, false) => {
                         nodes.contains(sources) || Side::BOTH.into_iter().all(is_edit)
                     }
                     _ => false,
                 };
-                if !is_wired_alike {
+                if !is_wired_alike || !has_same_immediate(pair, index) {
                     rewired.insert((pair.old, index));
                 }
             }
@@ -114,7 +115,10 @@ fn can_run_together(bodies: Both<&Body>, nodes: &Pairing<NodeId>, pair: Both<Nod
     let targets = Both::from_fn(|side| bodies[side].targets(pair[side]));
     let Both { old, new } = Both::from_fn(|side| &bodies[side].nodes[pair[side]]);
     let is_call = matches!(old.op, Op::Call { .. });
+    let is_of_lone_call = matches!(old.op, Op::Result(_))
+        && !nodes.contains(Both::from_fn(|side| bodies[side].operands(pair[side])[0]));
     discriminant(&old.op) == discriminant(&new.op)
+        && !is_of_lone_call
         && (is_call || (old.ty == new.ty && has_same_operand_types(bodies, pair)))
         && targets.old.len() == targets.new.len()
         && targets.old.iter().zip(targets.new).all(|(&old, &new)| nodes.contains(Both { old, new }))

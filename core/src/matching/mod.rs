@@ -1,12 +1,23 @@
 //! Compares two builds: which parts stand for each other, and what really changed.
+//!
+//! Functions are paired from their outlines, and only those that differ in more than relocations are
+//! lifted and lined up. The addresses in matched instructions then anchor the matching of data, which
+//! in turn says whether those addresses agree. What is left is grouped into changes.
 
 mod addresses;
 mod body_match;
+mod builds;
 mod changes;
+mod code;
+mod data;
+mod edits;
 mod functions;
-mod instructions;
+mod items;
+mod listing;
+mod outline;
 mod pairing;
-mod state;
+mod sequences;
+mod votes;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -17,11 +28,16 @@ use rustc_hash::FxHashMap;
 
 pub use addresses::AddressMap;
 pub use body_match::BodyMatch;
+pub use items::Items;
+pub use listing::{ListedLine, Listing};
 pub use pairing::Pairing;
 
+use self::builds::Builds;
+use self::edits::Edits;
 use crate::module::{DataId, ElementId, FuncId, GlobalId, MemoryId, Module, TableId};
 use crate::report::Change;
 use crate::site::OwnCode;
+use crate::source::PathFilter;
 use crate::{Both, Side};
 
 crate::ids!(ChangeId);
@@ -31,7 +47,9 @@ pub struct Diff {
     pub changes: PrimaryMap<ChangeId, Change>,
     /// A function with no partner is no change by itself: whatever leads to it is.
     pub functions: Pairing<FuncId>,
+    pub items: Items,
     pub addresses: AddressMap,
+    pub moved_positions: Both<MovedPositions>,
     /// The changes that are not in code.
     pub seeds: Both<Vec<Seed>>,
     pub own_code: Both<OwnCode>,
@@ -39,6 +57,21 @@ pub struct Diff {
     pub notes: Vec<String>,
     /// By old function. In the other pairs, the nodes match in order.
     edited: FxHashMap<FuncId, BodyMatch>,
+}
+
+#[derive(Clone, Default)]
+pub struct DiffOptions {
+    pub own_files: PathFilter,
+}
+
+/// Where one build has source positions that differ in the other. They are no change, but a test
+/// that prints one gives another output.
+#[derive(Default)]
+pub struct MovedPositions {
+    /// Functions that have a line's number as a constant. Sorted.
+    pub functions: Vec<FuncId>,
+    /// Panic locations and paths, in the first memory.
+    pub bytes: Vec<Range<u64>>,
 }
 
 /// State that a change made different from the start. A test reaches the change by reading it.
@@ -65,18 +98,37 @@ pub enum State {
 
 impl Diff {
     pub fn new(modules: Both<Arc<Module>>) -> Diff {
-        let mut diff = Diff {
-            functions: functions::pair(modules.as_ref().map(Arc::as_ref)),
-            own_code: modules.as_ref().map(|module| OwnCode::new(module)),
+        Diff::with_options(modules, &DiffOptions::default())
+    }
+
+    pub fn with_options(modules: Both<Arc<Module>>, options: &DiffOptions) -> Diff {
+        let builds = Builds::new(modules.as_ref().map(Arc::as_ref));
+        let Edits { statics, edited, with_moved_lines } = edits::find(&builds);
+        let own_code =
+            builds.modules.map(|module| OwnCode::with_filter(module, &options.own_files));
+        let changes::Found { changes, seeds, own_code, edited } =
+            changes::find(&builds, &statics, edited, own_code);
+        let moved_positions = Both::from_fn(|side| {
+            let mut functions: Vec<_> = with_moved_lines.iter().map(|pair| pair[side]).collect();
+            functions.sort_unstable();
+            let bytes = statics.positions[side].iter().map(|it| it.start.into()..it.end.into());
+            MovedPositions { functions, bytes: bytes.collect() }
+        });
+        let addresses = statics.address_map(&builds);
+        let notes = builds.notes(!addresses.moves().is_empty());
+        let Builds { functions, items, .. } = builds;
+        Diff {
             modules,
-            changes: PrimaryMap::new(),
-            addresses: AddressMap::default(),
-            seeds: Both::default(),
-            notes: Vec::new(),
-            edited: FxHashMap::default(),
-        };
-        changes::find(&mut diff);
-        diff
+            changes,
+            functions,
+            items,
+            addresses,
+            moved_positions,
+            seeds,
+            own_code,
+            notes,
+            edited,
+        }
     }
 
     /// A function and its partner, if it has one.

@@ -4,6 +4,9 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 
 use crate::{Both, Side};
 
+/// More than a module can have of anything.
+const UNPAIRED: u64 = 1 << 31;
+
 #[derive(Clone)]
 pub struct Pairing<Id: EntityRef>(Both<SecondaryMap<Id, Option<Id>>>);
 
@@ -29,6 +32,21 @@ impl<Id: EntityRef> Pairing<Id> {
             self.0.new[pair.new] = Some(pair.old);
         }
         self.contains(pair)
+    }
+
+    pub fn extend(&mut self, pairs: impl IntoIterator<Item = Both<Id>>) {
+        for pair in pairs {
+            self.insert(pair);
+        }
+    }
+
+    /// A number that a thing shares with its partner, and with nothing else in either build.
+    pub fn identity(&self, side: Side, id: Id) -> u64 {
+        match (side, self.partner(side, id)) {
+            (Side::Old, _) => id.index() as u64,
+            (Side::New, Some(old)) => old.index() as u64,
+            (Side::New, None) => UNPAIRED + id.index() as u64,
+        }
     }
 
     pub fn remove(&mut self, pair: Both<Id>) {

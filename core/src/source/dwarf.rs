@@ -12,8 +12,8 @@ use rustc_hash::FxHashMap;
 use super::{DebugInfo, FileId, Location, SourceFile};
 use crate::module::Module;
 
-type Reader<'a> = EndianSlice<'a, LittleEndian>;
-type UnitRef<'a> = gimli::UnitRef<'a, Reader<'a>>;
+pub(super) type Reader<'a> = EndianSlice<'a, LittleEndian>;
+pub(super) type UnitRef<'a> = gimli::UnitRef<'a, Reader<'a>>;
 
 #[derive(Default)]
 pub(super) struct Units {
@@ -84,7 +84,7 @@ fn entry_at<T: Copy>(table: &[(u64, Option<T>)], address: u64) -> Option<T> {
     table[..table.partition_point(|(start, _)| *start <= address)].last()?.1
 }
 
-fn sections(module: &Module) -> gimli::Dwarf<Reader<'_>> {
+pub(super) fn sections(module: &Module) -> gimli::Dwarf<Reader<'_>> {
     let Ok(dwarf) = gimli::Dwarf::load(|section| {
         let bytes = module.custom_section(section.name()).unwrap_or_default();
         Ok::<_, std::convert::Infallible>(EndianSlice::new(bytes, LittleEndian))
@@ -132,9 +132,7 @@ fn index_unit(
             files.push(None);
             continue;
         };
-        let directory = file.directory(header).filter(|_| file.directory_index() > 0);
-        let directory = directory.map(|it| unit.attr_string(it)).transpose()?;
-        let path = join_path([unit.comp_dir, directory, Some(unit.attr_string(file.path_name())?)]);
+        let path = path_of(unit, header, file)?;
         let md5 = Some(*file.md5()).filter(|digest| header.file_has_md5() && *digest != [0; 16]);
         let id = file_ids
             .entry(path)
@@ -145,6 +143,16 @@ fn index_unit(
     info.units.ranges.extend(ranges.into_iter().map(|range| (range, index)));
     info.units.units.push(Unit { offset, files, tables: OnceLock::new() });
     Ok(())
+}
+
+pub(super) fn path_of<'a>(
+    unit: UnitRef<'a>,
+    header: &gimli::LineProgramHeader<Reader<'a>>,
+    file: &gimli::FileEntry<Reader<'a>>,
+) -> gimli::Result<String> {
+    let directory = file.directory(header).filter(|_| file.directory_index() > 0);
+    let directory = directory.map(|it| unit.attr_string(it)).transpose()?;
+    Ok(join_path([unit.comp_dir, directory, Some(unit.attr_string(file.path_name())?)]))
 }
 
 /// Joins paths as text, since they are those of the machine that built the module.

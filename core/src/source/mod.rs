@@ -2,10 +2,15 @@
 
 mod dwarf;
 mod own_code;
+mod variables;
+
+use std::sync::OnceLock;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 
-pub use own_code::is_library_path;
+pub(crate) use own_code::Package;
+pub use own_code::{PathFilter, is_library_path};
+pub use variables::Variable;
 
 use crate::ir::NodeId;
 use crate::module::{FuncId, Module};
@@ -17,6 +22,8 @@ crate::ids!(FileId);
 pub struct DebugInfo {
     pub files: PrimaryMap<FileId, SourceFile>,
     units: dwarf::Units,
+    /// Sorted by address.
+    variables: OnceLock<Vec<Variable>>,
 }
 
 pub struct SourceFile {
@@ -64,6 +71,13 @@ impl Module {
         is_wanted: impl Fn(FileId) -> bool,
     ) -> Option<Location> {
         self.debug_info().units.frames(self, offset, &is_wanted).find(|frame| is_wanted(frame.file))
+    }
+
+    /// The static variable that holds an address, where debug information describes it.
+    pub fn variable_at(&self, address: u32) -> Option<&Variable> {
+        let variables = self.debug_info().variables.get_or_init(|| variables::read(self));
+        let after = variables.partition_point(|variable| variable.bytes.start <= address);
+        variables[..after].last().filter(|variable| variable.bytes.contains(&address))
     }
 
     pub fn path(&self, file: FileId) -> &str {

@@ -1,0 +1,76 @@
+//! What every stage of matching knows of the two builds.
+
+use cranelift_entity::PrimaryMap;
+
+use super::data::Image;
+use super::items::Items;
+use super::outline::{self, Marking, Outline, Reference};
+use super::{Pairing, functions};
+use crate::module::{FuncId, Module};
+use crate::{Both, Side};
+
+pub(super) struct Builds<'a> {
+    pub modules: Both<&'a Module>,
+    pub images: Both<Image>,
+    pub marking: Marking,
+    pub outlines: Both<PrimaryMap<FuncId, Outline>>,
+    pub functions: Pairing<FuncId>,
+    pub items: Items,
+}
+
+impl<'a> Builds<'a> {
+    pub fn new(modules: Both<&'a Module>) -> Builds<'a> {
+        let mut images = modules.map(Image::new);
+        let marking = Marking::of(modules, images.as_ref());
+        let outlines = modules.map(|module| outline::of_each_function(module, &marking));
+        for side in Side::BOTH {
+            images[side].divide(modules[side], outlines[side].values().flat_map(Outline::numbers));
+        }
+        let (functions, items) = Default::default();
+        let mut builds = Builds { modules, images, marking, outlines, functions, items };
+        builds.functions = functions::pair(&builds);
+        builds.items = Items::pair(&builds);
+        builds
+    }
+
+    /// The references of two functions, side by side, if the functions differ in nothing else.
+    pub fn references_in_step(
+        &self,
+        functions: Both<FuncId>,
+    ) -> Option<impl Iterator<Item = Both<Reference>>> {
+        let Both { old, new } = Both::from_fn(|side| &self.outlines[side][functions[side]]);
+        let pairs = old.references.iter().zip(&new.references);
+        (old.shape == new.shape).then(|| pairs.map(|(&old, &new)| Both { old, new }))
+    }
+
+    /// Whether two slots of the function table hold partners.
+    pub fn is_same_slot(&self, slots: Both<u32>) -> bool {
+        let held = Both::from_fn(|side| self.images[side].function_in(slots[side]));
+        held.transpose().is_some_and(|functions| self.functions.contains(functions))
+    }
+
+    /// Where the answer is coarser than usual, and why.
+    pub fn notes(&self, has_data_moved: bool) -> Vec<String> {
+        let mut notes = Vec::new();
+        let has_unnamed = |module: &Module| {
+            let mut defined = module.functions.values().filter(|it| it.import.is_none());
+            module.text.is_none()
+                && defined.clone().all(|it| it.symbol.is_none())
+                && defined.any(|it| it.export.is_none())
+        };
+        if has_unnamed(self.modules.old) || has_unnamed(self.modules.new) {
+            notes.push(
+                "functions have no names, so they were paired by their code and their callers",
+            );
+        }
+        if has_data_moved && !self.marking.is_exact() {
+            notes.push("static data moved, and these builds do not mark addresses: one that was in doubt counts as a change");
+        }
+        notes.into_iter().map(str::to_owned).collect()
+    }
+
+    /// Whether static data begins or ends anywhere else than it did.
+    pub fn has_layout_changed(&self) -> bool {
+        !self.images.as_ref().map(|image| (&image.segments, &image.statics)).agree()
+    }
+}

@@ -1,0 +1,140 @@
+//! Groups differences into changes, one for each source edit, and names them.
+
+mod blame;
+mod code;
+mod data;
+mod hunks;
+mod owners;
+mod state;
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use self::owners::{Lead, Owners};
+use super::builds::Builds;
+use super::code::Comparison;
+use super::data::Statics;
+use super::{BodyMatch, ChangeId, Seed, State};
+use crate::module::FuncId;
+use crate::report::{Change, ChangeKind, Place};
+use crate::site::OwnCode;
+use crate::source::FileId;
+use crate::{Both, Side};
+
+const ID_DIGITS: usize = 6;
+
+pub(super) struct Found {
+    pub changes: PrimaryMap<ChangeId, Change>,
+    pub seeds: Both<Vec<Seed>>,
+    pub own_code: Both<OwnCode>,
+    pub edited: FxHashMap<FuncId, BodyMatch>,
+}
+
+/// A change that has no id yet.
+struct Draft {
+    kind: ChangeKind,
+    name: Option<String>,
+    place: Place,
+    /// What the id is made from: a name and a digest that no rebuild alters.
+    anchor: String,
+    digest: u64,
+}
+
+struct Finder<'a> {
+    builds: &'a Builds<'a>,
+    statics: &'a Statics,
+    suspects: Both<SecondaryMap<FileId, bool>>,
+    owners: Owners<'a>,
+    drafts: PrimaryMap<ChangeId, Draft>,
+    on_line: FxHashMap<(Side, String, u32), ChangeId>,
+    data: data::DataChanges,
+    found: Found,
+}
+
+pub(super) fn find(
+    builds: &Builds<'_>,
+    statics: &Statics,
+    edited: Vec<(Both<FuncId>, Comparison)>,
+    own_code: Both<OwnCode>,
+) -> Found {
+    let suspects = blame::suspects(builds.modules, &own_code);
+    let (drafts, on_line, data) = Default::default();
+    let found = Found {
+        changes: PrimaryMap::new(),
+        seeds: Both::default(),
+        own_code,
+        edited: FxHashMap::default(),
+    };
+    let owners = Owners::new(builds, statics);
+    let mut finder = Finder { builds, statics, suspects, owners, drafts, on_line, data, found };
+
+    // What can lead to other things comes before them, and takes them in.
+    finder.code(edited);
+    finder.exports();
+    finder.globals();
+    finder.anchored_data();
+    finder.tables();
+    finder.imports();
+    for side in Side::BOTH {
+        let functions = builds.modules[side].functions.keys();
+        functions.for_each(|function| finder.owners.spread(side, Lead::Function(function), None));
+    }
+    finder.loose_data();
+    finder.memories();
+    finder.passive_segments();
+
+    let mut taken = FxHashSet::default();
+    let changes =
+        finder.drafts.into_iter().map(|(_, Draft { kind, name, place, anchor, digest })| {
+            let mut ids = (0u32..)
+                .map(|attempt| id(FxBuildHasher.hash_one((kind as u8, &anchor, digest, attempt))));
+            let id = ids.find(|id| taken.insert(id.clone())).unwrap_or_default();
+            Change { id, kind, name, place }
+        });
+    Found { changes: changes.collect(), ..finder.found }
+}
+
+fn id(digest: u64) -> String {
+    format!("{:016x}", digest)[..ID_DIGITS].to_owned()
+}
+
+impl Finder<'_> {
+    /// Adds a change, unless its line has one already.
+    fn add_on_line(&mut self, draft: Draft) -> ChangeId {
+        match (&draft.place.file, draft.place.line) {
+            (Some(file), Some(line)) => {
+                let entry = self.on_line.entry((draft.place.side, file.clone(), line));
+                *entry.or_insert_with(|| self.drafts.push(draft))
+            }
+            _ => self.drafts.push(draft),
+        }
+    }
+
+    fn seed(&mut self, side: Side, change: ChangeId, state: State) {
+        self.found.seeds[side].push(Seed { change, state });
+    }
+
+    fn seed_both(&mut self, change: ChangeId, state: impl Fn(Side) -> State) {
+        Side::BOTH.into_iter().for_each(|side| self.seed(side, change, state(side)));
+    }
+
+    fn place_in_text(&self, side: Side, line: Option<&u32>) -> Place {
+        let file = line.map(|_| self.builds.modules[side].name.clone());
+        Place { side, file, line: line.copied(), ..Place::default() }
+    }
+}
+
+/// Joins numbers that follow each other into ranges.
+fn runs(numbers: impl Iterator<Item = u64>) -> Vec<Range<u64>> {
+    let mut runs: Vec<Range<u64>> = Vec::new();
+    for number in numbers {
+        match runs.last_mut() {
+            Some(last) if last.end == number => last.end += 1,
+            _ => runs.push(number..number + 1),
+        }
+    }
+    runs
+}

@@ -1,0 +1,114 @@
+//! Compares the bytes at two addresses, allowing for the pointers and positions among them.
+
+use super::positions::{LOCATION_BYTES, file_name};
+use crate::matching::builds::Builds;
+use crate::{Both, Side};
+
+/// How much of two objects is looked at, to tell whether they are one.
+const GLANCE_BYTES: u32 = 256;
+
+/// What the two builds hold at some distance from two addresses.
+#[derive(Clone, Copy)]
+pub(super) enum Finding {
+    /// Equal bytes, of which this many are not zero.
+    Same {
+        filled: u32,
+    },
+    Differs,
+    /// Words that both lie among the static data, equal or not.
+    Pointers(Both<u32>),
+    /// Two table slots that hold partners.
+    MovedSlot(Both<u32>),
+    Locations,
+}
+
+/// Gives each finding with its distance and its length. They cover at least `length` bytes.
+pub(super) fn compare<'a>(
+    builds: &'a Builds<'_>,
+    start: Both<u32>,
+    length: u32,
+) -> impl Iterator<Item = (u32, u32, Finding)> + 'a {
+    let length = length
+        .min(u32::MAX - LOCATION_BYTES - start.old.max(start.new).min(u32::MAX - LOCATION_BYTES));
+    let mut distance = 0;
+    std::iter::from_fn(move || {
+        let (bytes, finding) = (distance < length)
+            .then(|| finding_at(builds, start.map(|it| it + distance), length - distance))?;
+        distance += bytes;
+        Some((distance - bytes, bytes, finding))
+    })
+}
+
+fn finding_at(builds: &Builds<'_>, at: Both<u32>, room: u32) -> (u32, Finding) {
+    let images = builds.images.as_ref();
+    if at.old.is_multiple_of(4) && at.new.is_multiple_of(4) {
+        let words = Both::from_fn(|side| images[side].contents.word(at[side]));
+        let is_pointer =
+            |side: Side| words[side] > 0 && images[side].statics.contains(&words[side]);
+        if !words.agree() && builds.is_same_slot(words) {
+            return (4, Finding::MovedSlot(words));
+        } else if Side::BOTH.into_iter().all(is_pointer) {
+            let is_location = |side: Side| images[side].location_at(at[side]).is_some();
+            if Side::BOTH.into_iter().all(is_location) {
+                return (LOCATION_BYTES, Finding::Locations);
+            } else if room >= 4 {
+                return (4, Finding::Pointers(words));
+            }
+        } else if words.agree() && room >= 4 {
+            let blank = Both::from_fn(|side| images[side].contents.blank_from(at[side]));
+            let filled = words.old.to_le_bytes().iter().filter(|&&byte| byte != 0).count() as u32;
+            return (blank.old.min(blank.new).clamp(4, room), Finding::Same { filled });
+        }
+    }
+    let bytes = Both::from_fn(|side| images[side].contents.byte(at[side]));
+    let filled = u32::from(bytes.old != 0);
+    (1, if bytes.agree() { Finding::Same { filled } } else { Finding::Differs })
+}
+
+/// How alike two objects look, without following their pointers.
+#[derive(Default)]
+pub(super) struct Likeness {
+    /// Bytes that agree and are not zero.
+    pub agreeing: u32,
+    pub differing: u32,
+}
+
+impl Likeness {
+    pub fn of(builds: &Builds<'_>, at: Both<u32>) -> Likeness {
+        if let Some(paths) = moved_paths(builds, at) {
+            return Likeness { agreeing: paths.old, differing: 0 };
+        }
+        let mut likeness = Likeness::default();
+        for (_, bytes, finding) in compare(builds, at, shared_room(builds, at).min(GLANCE_BYTES)) {
+            match finding {
+                Finding::Same { filled } => likeness.agreeing += filled,
+                Finding::Differs => likeness.differing += 1,
+                _ => likeness.agreeing += bytes,
+            }
+        }
+        likeness
+    }
+
+    /// Whether the objects are equal, in more than chance would give.
+    pub fn is_telling(&self) -> bool {
+        self.differing == 0 && self.agreeing >= 3
+    }
+}
+
+/// How many bytes there are from two addresses to the nearer cut.
+pub(super) fn shared_room(builds: &Builds<'_>, at: Both<u32>) -> u32 {
+    builds.images.old.room(at.old).min(builds.images.new.room(at.new))
+}
+
+/// The lengths of two paths of one source file, if they are in different folders.
+pub(super) fn moved_paths(builds: &Builds<'_>, at: Both<u32>) -> Option<Both<u32>> {
+    let old = builds.images.old.source_path_at(at.old)?;
+    let paths = Both { old, new: builds.images.new.source_path_at(at.new)? };
+    // Words before a path make it a message, and a message that differs is a change.
+    let starts_as_path = |path: &str| !path.split(['/', '\\']).next().unwrap_or("").contains(' ');
+    let is_moved = !paths.agree()
+        && file_name(&paths.old) == file_name(&paths.new)
+        && starts_as_path(&paths.old)
+        && starts_as_path(&paths.new);
+    is_moved.then(|| paths.map(|path| path.len() as u32))
+}

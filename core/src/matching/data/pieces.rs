@@ -1,0 +1,272 @@
+//! Pairs the bytes of static data, outward from the addresses that code is known to share.
+//!
+//! Nothing records where an object ends. A piece runs from two paired addresses to the next cut, and
+//! on for as long as the bytes agree. Every byte that no piece accounts for is a difference.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+
+use super::anchors::{self, Anchors};
+use super::contents::{self, Finding, Likeness};
+use super::positions::LOCATION_BYTES;
+use super::{Difference, Statics};
+use crate::matching::builds::Builds;
+use crate::matching::votes::shift;
+use crate::{Both, Side};
+
+/// Below this, ordinary integers lie among the addresses.
+const UNMISTAKABLE_ADDRESS: u32 = 1 << 16;
+
+pub(super) fn walk(builds: &Builds<'_>, anchors: Anchors) -> Statics {
+    let claimed = builds.images.as_ref().map(|image| image.cuts.clone());
+    let (found, shifts, taken, anchored, doubtful, loose_ends) = Default::default();
+    let mut unmoved = anchors.unmoved;
+    unmoved.extend(builds.images.as_ref().map(|image| image.cuts.first().copied()).transpose());
+    let mut walk =
+        Walk { builds, found, claimed, shifts, taken, anchored, doubtful, loose_ends, unmoved };
+    walk.found.same.extend(anchors.others);
+    walk.set_positions_aside();
+    anchors.addresses.into_iter().for_each(|pair| walk.anchor(pair));
+    walk.spread();
+    walk.finish()
+}
+
+/// Two addresses, and those that the object holding them was found at.
+#[derive(Clone, Copy)]
+struct Piece {
+    at: Both<u32>,
+    origin: Both<u32>,
+}
+
+struct Walk<'a> {
+    builds: &'a Builds<'a>,
+    found: Statics,
+    /// For each cell, the address up to which its bytes are accounted for.
+    claimed: Both<Vec<u32>>,
+    /// How far each anchor moved, by its old address.
+    shifts: BTreeMap<u32, i64>,
+    taken: Both<FxHashSet<u32>>,
+    /// Anchors whose bytes are still to be compared.
+    anchored: Vec<Both<u32>>,
+    /// Differing words that may be pointers, and where they are.
+    doubtful: Vec<(Both<u32>, Piece)>,
+    loose_ends: Vec<Piece>,
+    /// Equal numbers that may be addresses.
+    unmoved: Vec<Both<u32>>,
+}
+
+impl Walk<'_> {
+    fn set_positions_aside(&mut self) {
+        for side in Side::BOTH {
+            let image = &self.builds.images[side];
+            for &(_, address) in &image.pointers {
+                if let Some(path) = image.location_at(address) {
+                    self.claim(side, address..address.saturating_add(LOCATION_BYTES));
+                    self.claim(side, path);
+                }
+            }
+        }
+    }
+
+    /// Takes the surest step that is left, until none is.
+    fn spread(&mut self) {
+        let (mut unlike, mut unlike_unmoved) = (Vec::new(), Vec::new());
+        let mut judged_with = 0;
+        loop {
+            if let Some(at) = self.anchored.pop() {
+                self.compare(Piece { at, origin: at });
+            } else if let Some(piece) = self.loose_ends.pop() {
+                unlike.extend(self.compare_if_alike(piece));
+            } else if !self.doubtful.is_empty()
+                && self.shifts.len() > judged_with + judged_with / 16
+            {
+                judged_with = self.shifts.len();
+                self.judge_doubtful();
+            } else if let Some(at) = self.unmoved.pop() {
+                unlike_unmoved.extend(self.compare_if_alike(Piece { at, origin: at }));
+            } else if let Some(piece) = unlike.pop().or_else(|| unlike_unmoved.pop()) {
+                if self.is_free(piece.at) {
+                    self.compare(piece);
+                }
+            } else if !self.judge_doubtful() {
+                return;
+            }
+        }
+    }
+
+    /// Gives the piece back if it is free, but looks like two different things.
+    fn compare_if_alike(&mut self, piece: Piece) -> Option<Piece> {
+        if self.is_free(piece.at) {
+            let likeness = Likeness::of(self.builds, piece.at);
+            if likeness.differing > likeness.agreeing {
+                return Some(piece);
+            }
+            self.compare(piece);
+        }
+        None
+    }
+
+    fn anchor(&mut self, pair: Both<u32>) {
+        if self.found.same.insert(pair) {
+            self.shifts.entry(pair.old).or_insert(shift(pair));
+            self.taken.old.insert(pair.old);
+            self.taken.new.insert(pair.new);
+            self.anchored.push(pair);
+        }
+    }
+
+    fn compare(&mut self, piece: Piece) {
+        let Piece { at, origin } = piece;
+        if let Some(lengths) = contents::moved_paths(self.builds, at) {
+            self.note_position(at, lengths);
+            return Side::BOTH
+                .into_iter()
+                .for_each(|it| self.claim(it, at[it]..at[it] + lengths[it]));
+        }
+        let rooms = Both::from_fn(|side| self.builds.images[side].room(at[side]));
+        let (sure, possible) = (rooms.old.min(rooms.new), rooms.old.max(rooms.new));
+        let mut length = 0;
+        for (distance, bytes, finding) in contents::compare(self.builds, at, possible) {
+            let here = Piece { at: at.map(|it| it + distance), origin };
+            let is_plain = matches!(finding, Finding::Same { .. } | Finding::MovedSlot(_));
+            if distance >= sure && !is_plain {
+                break;
+            }
+            length = distance + bytes;
+            match finding {
+                Finding::Same { .. } => {}
+                Finding::Differs => self.note_difference(here, distance, 1),
+                Finding::MovedSlot(slots) => drop(self.found.same.insert(slots)),
+                Finding::Pointers(words) if words.agree() => self.unmoved.push(words),
+                Finding::Pointers(words) => self.judge(words, here),
+                Finding::Locations => self.compare_locations(here.at),
+            }
+        }
+        for side in Side::BOTH {
+            self.claim(side, at[side]..at[side] + length);
+        }
+        self.found.moves.push((at.old..at.old + length.min(rooms.old), shift(at)));
+        if length > 0 {
+            self.loose_ends.push(Piece { at: at.map(|it| it + length), origin });
+        }
+    }
+
+    fn compare_locations(&mut self, at: Both<u32>) {
+        let images = self.builds.images.as_ref();
+        let numbers =
+            Both::from_fn(|side| [4, 8, 12].map(|it| images[side].contents.word(at[side] + it)));
+        let paths = Both::from_fn(|side| images[side].location_at(at[side]).unwrap_or_default());
+        let text = |side: Side| paths[side].clone().map(move |it| images[side].contents.byte(it));
+        if !text(Side::Old).eq(text(Side::New)) {
+            self.note_position(
+                paths.as_ref().map(|it| it.start),
+                paths.as_ref().map(|it| it.len() as u32),
+            );
+        } else if numbers.agree() {
+            return;
+        }
+        self.note_position(at, Both::from_fn(|_| LOCATION_BYTES));
+    }
+
+    fn judge(&mut self, words: Both<u32>, holder: Piece) {
+        if self.found.same.contains(&words) || self.is_pointer(words) {
+            self.anchor(words);
+        } else {
+            self.doubtful.push((words, holder));
+        }
+    }
+
+    /// Says whether any word turned out to be a pointer.
+    fn judge_doubtful(&mut self) -> bool {
+        let count = self.doubtful.len();
+        let mut doubtful = std::mem::take(&mut self.doubtful);
+        doubtful.sort_by_key(|(words, _)| words.old);
+        doubtful.into_iter().for_each(|(words, holder)| self.judge(words, holder));
+        self.doubtful.len() < count
+    }
+
+    fn is_pointer(&self, words: Both<u32>) -> bool {
+        let builds = self.builds;
+        let likeness = Likeness::of(builds, words);
+        let is_short_constant = likeness.differing == 0
+            && anchors::is_read_only(builds, words) == Some(true)
+            && (likeness.agreeing > 0 || words.old >= UNMISTAKABLE_ADDRESS);
+        let holds_same = (likeness.is_telling() || is_short_constant)
+            && anchors::has_really_moved(builds, words);
+        if Side::BOTH.into_iter().any(|side| self.taken[side].contains(&words[side])) {
+            return holds_same && anchors::is_constant(builds, words);
+        }
+        let around =
+            [self.shifts.range(..words.old).next_back(), self.shifts.range(words.old..).next()];
+        around.into_iter().flatten().any(|(_, &moved)| moved == shift(words))
+            || (holds_same && anchors::is_read_only(builds, words) != Some(false))
+            || anchors::is_same_variable(builds, words)
+    }
+
+    fn note_position(&mut self, at: Both<u32>, lengths: Both<u32>) {
+        for side in Side::BOTH {
+            self.found.positions[side].push(at[side]..at[side] + lengths[side]);
+        }
+    }
+
+    /// `distance` is from the start of the piece.
+    fn note_difference(&mut self, Piece { at, origin }: Piece, distance: u32, length: u32) {
+        if let Some(last) = self.found.differences.last_mut()
+            && last.bytes.as_ref().map(|it| it.end) == at
+            && last.origin == origin.map(Some)
+        {
+            return last.bytes = Both::from_fn(|side| last.bytes[side].start..at[side] + length);
+        }
+        let is_first_piece = at.old - distance == origin.old;
+        self.found.differences.push(Difference {
+            bytes: at.map(|start| start..start + length),
+            origin: origin.map(Some),
+            is_anchored: is_first_piece && self.found.same.contains(&origin),
+        });
+    }
+
+    fn is_free(&self, at: Both<u32>) -> bool {
+        Side::BOTH.into_iter().all(|side| {
+            let image = &self.builds.images[side];
+            image.cell_of(at[side]).is_some_and(|cell| self.claimed[side][cell] <= at[side])
+                && image.room(at[side]) > 0
+        })
+    }
+
+    fn claim(&mut self, side: Side, bytes: Range<u32>) {
+        let image = &self.builds.images[side];
+        for index in image.cell_of(bytes.start).unwrap_or(0)..image.cuts.len() {
+            let (cell, claimed) = (image.cell(index), &mut self.claimed[side][index]);
+            if cell.start >= bytes.end {
+                break;
+            } else if bytes.start <= *claimed
+                || image.contents.filled(*claimed..bytes.start).next().is_none()
+            {
+                *claimed = bytes.end.min(cell.end).max(*claimed);
+            }
+        }
+    }
+
+    fn finish(mut self) -> Statics {
+        for (_, holder) in std::mem::take(&mut self.doubtful) {
+            let distance = holder.at.old - holder.origin.old;
+            let is_near = distance < contents::shared_room(self.builds, holder.origin);
+            self.note_difference(holder, if is_near { distance } else { 0 }, 4);
+        }
+        for side in Side::BOTH {
+            let image = &self.builds.images[side];
+            for (index, &claimed) in self.claimed[side].iter().enumerate() {
+                let mut filled = image.contents.filled(claimed..image.cell(index).end);
+                let Some(first) = filled.next() else { continue };
+                let mut bytes = Both::<Range<u32>>::default();
+                bytes[side] = first..filled.last().unwrap_or(first) + 1;
+                let origin = Both::only(side, image.cuts[index]);
+                self.found.differences.push(Difference { bytes, origin, is_anchored: false });
+            }
+        }
+        self.found.anchored = self.taken;
+        self.found
+    }
+}
