@@ -1,7 +1,8 @@
-//! Runs the command as a user would. `cargo test --workspace` builds it first.
+//! Runs the command as a user would.
 
 use std::ffi::OsStr;
 use std::process::Command;
+use std::sync::LazyLock;
 
 use serde_json::Value;
 
@@ -19,7 +20,20 @@ macro_rules! ripple {
     };
 }
 
+/// Cargo does not build another package's binaries for a test or a benchmark, so this does, once.
 pub fn binary(name: impl AsRef<OsStr>) -> Command {
+    static BUILT: LazyLock<Finished> = LazyLock::new(|| {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.current_dir(crate::fixture("..")).args(["build", "--workspace", "--bins"]);
+        // Build scripts watch these, and would run again for the values that cargo gave this process.
+        let own = std::env::vars_os().map(|(name, _)| name);
+        let is_own =
+            |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+        own.filter(|name| name.to_str().is_some_and(is_own))
+            .for_each(|name| _ = cargo.env_remove(name));
+        finish(cargo.args((!cfg!(debug_assertions)).then_some("--release")))
+    });
+    assert_eq!(BUILT.status, 0, "{}", BUILT.stderr);
     let mut command = Command::new(crate::profile_folder().join(name.as_ref()));
     command.env_remove("CLICOLOR_FORCE");
     command

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
-use wait4::{ResUse, Wait4};
+
+use crate::command::finish;
 
 const REPEATS: usize = 3;
 
@@ -40,18 +41,20 @@ pub struct Usage {
 }
 
 /// What a command that succeeds costs: the least of a few runs, for each measure.
-pub fn usage(command: &mut Command) -> Usage {
-    command.stdout(Stdio::null());
+///
+/// GNU time starts it, because a child's peak memory counts that of the process it was forked from.
+pub fn usage(command: &Command) -> Usage {
+    let mut timed = Command::new("time");
+    timed
+        .args(["--format", "%M"])
+        .arg(command.get_program())
+        .args(command.get_args())
+        .stdout(Stdio::null());
     let runs = [(); REPEATS].map(|()| {
-        let start = Instant::now();
-        let ResUse { status, rusage } =
-            command.spawn().and_then(|mut child| child.wait4()).unwrap();
-        assert!(status.success(), "{command:?}");
-        [
-            (rusage.utime + rusage.stime).as_secs_f64(),
-            start.elapsed().as_secs_f64(),
-            rusage.maxrss as f64 / 1e6,
-        ]
+        let (start, mut report) = (Instant::now(), String::new());
+        let cpu = cpu_seconds(|| report = finish(&mut timed).succeeded().stderr);
+        let kilobytes: f64 = report.lines().last().unwrap().parse().unwrap();
+        [cpu, start.elapsed().as_secs_f64(), kilobytes / 1e3]
     });
     let least = |measure: usize| runs.iter().map(|run| run[measure]).fold(f64::INFINITY, f64::min);
     Usage { cpu_seconds: least(0), wall_seconds: least(1), peak_megabytes: least(2) }
