@@ -15,6 +15,7 @@ pub mod ripple;
 pub mod selection;
 mod side;
 pub mod site;
+pub mod slice;
 pub mod source;
 pub mod suite;
 

@@ -2,6 +2,7 @@
 
 mod cases;
 mod generated;
+mod slice;
 mod spec;
 mod subjects;
 mod wasi;

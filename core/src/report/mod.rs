@@ -1,6 +1,7 @@
 //! What the jobs answer. These types are the JSON of the command and the data of the npm package.
 
 mod check;
+mod diff;
 mod explain;
 mod merge;
 mod page;
@@ -10,6 +11,7 @@ mod selection;
 use serde::{Deserialize, Serialize};
 
 pub use check::{CheckReport, CheckedChange, CheckedTest, End, Mark, Tally, Verdict};
+pub use diff::{DetailedChange, DetailedDiffReport, Details, SliceReport, SlicedEdge, SlicedSite};
 pub use explain::{ExplainReport, Step};
 pub use merge::{Shard, merge, merge_shards};
 pub use page::Page;

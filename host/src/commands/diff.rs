@@ -1,5 +1,6 @@
 use anyhow::Result;
 use clap::Args;
+use ripple_core::report::Details;
 
 use crate::options::{Builds, Format};
 use crate::render::{self, Sources};
@@ -10,6 +11,15 @@ use crate::{Status, System};
 pub struct Diff {
     #[command(flatten)]
     builds: Builds,
+    /// Show the instructions and bytes that each change removed and added
+    #[arg(long)]
+    instructions: bool,
+    /// Show the functions, lines and exports that each change can reach
+    #[arg(long)]
+    slice: bool,
+    /// Print each change's slice as a graph for Graphviz
+    #[arg(long, conflicts_with_all = ["json", "instructions"])]
+    dot: bool,
     #[command(flatten)]
     format: Format,
 }
@@ -17,9 +27,12 @@ pub struct Diff {
 impl Diff {
     pub fn run(self, system: &impl System) -> Result<Status> {
         let diff = self.builds.diff(system)?;
-        let report = diff.report();
-        system.print(&self.format.render(&report, || {
-            render::diff(&report, &Sources::on_disk(system, &diff), &self.builds.words())
+        let details = Details { slices: self.slice || self.dot, instructions: self.instructions };
+        let report = diff.detailed_report(details);
+        let sources = Sources::on_disk(system, &diff);
+        system.print(&self.format.render(&report, || match self.dot {
+            true => render::dot(&report, &sources),
+            false => render::diff(&report, &sources, &self.builds.words()),
         }));
         Ok(Status::Done)
     }

@@ -3,6 +3,7 @@
 mod check;
 pub mod ci;
 mod diff;
+mod dot;
 mod explain;
 mod outputs;
 mod predict;
@@ -14,6 +15,7 @@ use anstyle::{AnsiColor, Style};
 
 pub use check::check;
 pub use diff::diff;
+pub use dot::dot;
 pub use explain::explain;
 pub use outputs::run;
 pub use predict::predict;

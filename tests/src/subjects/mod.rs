@@ -111,7 +111,12 @@ impl Subject {
 /// A JSON Lines file that holds the tests.
 pub fn suite_file(tests: &[Test]) -> PathBuf {
     let text: String = tests.iter().map(|it| serde_json::to_string(it).unwrap() + "\n").collect();
-    let path = build_folder("suites").join(format!("{:x}.jsonl", digest(&text)));
+    cached_file("jsonl", &text)
+}
+
+/// A file that holds the text.
+pub fn cached_file(extension: &str, text: &str) -> PathBuf {
+    let path = build_folder("texts").join(format!("{:x}.{extension}", digest(text)));
     create_once(&path, |path| std::fs::write(path, text).unwrap())
 }
 
