@@ -10,6 +10,7 @@ pub mod module;
 pub mod outputs;
 pub mod prediction;
 pub mod probes;
+pub mod recording;
 pub mod report;
 pub mod ripple;
 pub mod selection;

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use ripple_core::Both;
 use ripple_core::matching::Diff;
 use ripple_core::module::{MAX_MODULE_BYTES, Module};
+use ripple_core::recording::{self, Recordings};
 use ripple_core::suite::{Argument, Bytes, Call, Suite, Test};
 
 use crate::System;
@@ -26,6 +27,10 @@ pub fn module(system: &impl System, path: &Path) -> Result<Arc<Module>> {
     Ok(Arc::new(Module::load(&path.display().to_string(), bytes)?))
 }
 
+fn is_recording(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == recording::EXTENSION)
+}
+
 impl Builds {
     pub fn diff(&self, system: &impl System) -> Result<Arc<Diff>> {
         Ok(Arc::new(Diff::new(Both {
@@ -36,10 +41,25 @@ impl Builds {
 }
 
 impl Tests {
-    pub fn suite(&self, system: &impl System) -> Result<Suite> {
+    /// Of a folder of recordings, it takes those of `modules`.
+    pub fn suite(&self, system: &impl System, modules: &[&Module]) -> Result<Suite> {
         let name = self.tests.display().to_string();
         if let Some(files) = system.files_under(&self.tests) {
             let files = files.with_context(|| name.clone())?;
+            if files.iter().any(|file| is_recording(file))
+                && self.args.is_none()
+                && self.call.is_none()
+            {
+                let mut recordings = Recordings::new(modules);
+                for path in files.iter().filter(|it| is_recording(it)).map(|it| self.tests.join(it))
+                {
+                    recordings.add_file(
+                        &path.display().to_string(),
+                        &read(system, &path, MAX_INPUT_BYTES)?,
+                    )?;
+                }
+                return Ok(recordings.into_suite(&name)?);
+            }
             let tests =
                 files.iter().map(|file| self.test_of_file(system, file)).collect::<Result<_>>()?;
             return Ok(Suite::new(&name, tests, |_| unreachable!("each file has been read"))?);

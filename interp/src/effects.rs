@@ -35,6 +35,8 @@ pub enum Space {
     Imports,
     /// A cell for each call that the test makes.
     Results,
+    /// What the JavaScript of a recorded test has been given.
+    JavaScript,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

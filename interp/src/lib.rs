@@ -15,6 +15,7 @@ mod limits;
 mod operators;
 mod pair;
 mod pause;
+mod replay;
 pub mod script;
 mod solo;
 mod store;

@@ -26,7 +26,12 @@ enum Stage<'a> {
     Start,
     Initialize,
     Command,
-    Pass { bytes: &'a [u8], ends_in_nul: bool },
+    /// A test that was recorded on other builds alone.
+    Unrecorded,
+    Pass {
+        bytes: &'a [u8],
+        ends_in_nul: bool,
+    },
     Call(&'a Call),
 }
 
@@ -49,6 +54,10 @@ impl<'a> Script<'a> {
                 }
             }));
             stages.push(Stage::Call(call));
+        }
+        if !test.takes.is_empty() {
+            // The machine replays a recorded test by itself.
+            stages = test.takes.on(module).map_or(vec![Stage::Unrecorded], |_| Vec::new());
         }
         Script {
             module,
@@ -81,7 +90,7 @@ impl<'a> Script<'a> {
     /// The name under which the current stage looks for its function.
     pub fn export(&self) -> Option<&'a str> {
         match self.running?.0 {
-            Stage::Start => None,
+            Stage::Start | Stage::Unrecorded => None,
             Stage::Initialize => Some("_initialize"),
             Stage::Command => Some("_start"),
             Stage::Pass { .. } => self.allocator().map(|(name, _)| name),
@@ -138,6 +147,7 @@ impl<'a> Script<'a> {
             module.exported_function(name).filter(|&it| module.signature(it).params.is_empty())
         };
         let (function, args) = match stage {
+            Stage::Unrecorded => return Err(format!("it was not recorded on {}", module.name)),
             Stage::Start => (module.start, Vec::new()),
             Stage::Initialize => (without_params("_initialize"), Vec::new()),
             Stage::Command => {

@@ -52,7 +52,10 @@ impl Solo {
     }
 
     async fn play(&mut self, test: &Test, script: &mut Script<'_>) -> Result<Infallible, Ending> {
-        self.machine.begin(0, test)?;
+        match self.machine.can_resume(test) {
+            true => self.machine.resume(test),
+            false => self.machine.begin(0, test)?,
+        }
         loop {
             let function = self.machine.advance_script(&self.code.sides.old, script).await?;
             self.lower(function);
@@ -105,10 +108,13 @@ impl Machine {
         script: &mut Script<'_>,
     ) -> Result<u32, Ending> {
         loop {
-            if let Some(function) = self.advance(code).await? {
-                return Ok(function);
+            match self.advance(code).await {
+                Ok(Some(function)) => return Ok(function),
+                Ok(None) if self.begin_part() => continue,
+                Ok(None) => self.complete(0, script)?,
+                Err(ending) if self.catch(&ending) => continue,
+                Err(ending) => return Err(ending),
             }
-            self.complete(0, script)?;
             self.invoke(0, &script.next_call()?);
         }
     }

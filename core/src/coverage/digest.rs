@@ -21,6 +21,7 @@ impl Digests {
     /// Covers all that the module sees of the test, and not how the suite spells it.
     pub fn of(&mut self, test: &Test) -> Digest {
         let (mut test, mut hasher) = (test.clone(), Sha256::new());
+        test.takes.digests().for_each(|digest| hasher.update(digest));
         for input in test.inputs_mut() {
             let input = std::mem::take(input);
             hasher.update((input.len() as u64).to_le_bytes());

@@ -12,6 +12,7 @@ use std::sync::OnceLock;
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
+use sha2::{Digest, Sha256};
 use wasmparser::ValidatorResources;
 
 pub use const_expr::{ConstExpr, ConstOp};
@@ -50,6 +51,7 @@ pub struct Module {
     pub(crate) resources: Option<ValidatorResources>,
     debug_info: OnceLock<DebugInfo>,
     stack_pointer: OnceLock<Option<GlobalId>>,
+    pub(crate) fingerprint: OnceLock<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -179,6 +181,11 @@ impl Module {
     pub fn custom_section(&self, name: &str) -> Option<&[u8]> {
         let (_, range) = self.custom_sections.iter().find(|(found, _)| found == name)?;
         Some(&self.bytes[range.clone()])
+    }
+
+    /// The SHA-256 of the build, in hexadecimal. A module with probes has that of its original.
+    pub fn fingerprint(&self) -> &str {
+        self.fingerprint.get_or_init(|| format!("{:x}", Sha256::digest(&self.bytes)))
     }
 
     pub fn debug_info(&self) -> &DebugInfo {

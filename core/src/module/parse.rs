@@ -40,6 +40,7 @@ pub(super) fn load(name: &str, bytes: Vec<u8>) -> Result<Module, String> {
         resources: None,
         debug_info: OnceLock::new(),
         stack_pointer: OnceLock::new(),
+        fingerprint: OnceLock::new(),
     };
     read(&mut module, &bytes).map_err(|error| features::explain_invalid(&bytes, &error))?;
     features::refuse_threads(&module)?;

@@ -55,6 +55,10 @@ impl Sheet {
         std::mem::replace(word, *word | bit) & bit == 0
     }
 
+    pub fn watches_data(&self) -> bool {
+        !self.granules.is_empty()
+    }
+
     /// Notes bytes of the main memory that the host reaches, which no probe sees.
     pub fn insert_bytes(&mut self, start: u64, len: u64) {
         let first = (start / GRANULE).max(self.granules.start);

@@ -106,9 +106,11 @@ impl Probes {
             splice.memories.extend(module.memories.is_empty().then_some(0));
             splice.memories.push(bytes.div_ceil(PAGE_BYTES));
         }
-        let module = Module::load(&module.name, splice.apply(module)).map_err(|error| {
+        let fingerprint = module.fingerprint().to_owned().into();
+        let mut module = Module::load(&module.name, splice.apply(module)).map_err(|error| {
             LoadError { cause: format!("it has no room for probes: {}", error.cause), ..error }
         })?;
+        module.fingerprint = fingerprint;
         let memory = (bytes > 0).then(|| MemoryId::from_u32(memory));
         Ok(Probes { module: Arc::new(module), legend, memory, implies })
     }

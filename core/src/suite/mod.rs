@@ -45,6 +45,9 @@ pub struct Test {
     /// These come before `imports`.
     #[serde(skip)]
     pub live_imports: Option<LiveImports>,
+    /// What a JavaScript test did on each build that it was recorded on.
+    #[serde(skip)]
+    pub takes: crate::recording::Takes,
     /// Where the test stands in its suite's file.
     #[serde(skip)]
     pub line: Option<usize>,

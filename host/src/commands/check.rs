@@ -34,7 +34,8 @@ pub struct Check {
 impl Check {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         let config = self.config.read(system)?;
-        let (diff, mut suite) = (self.builds.diff(system)?, self.tests.suite(system)?);
+        let diff = self.builds.diff(system)?;
+        let mut suite = self.tests.suite(system, &[&diff.modules.old, &diff.modules.new])?;
         let (limits, mut gate) = (self.running.limits(), self.gate.or(config.gate()));
         let builds = [&diff.modules.old.bytes[..], &diff.modules.new.bytes];
         let mut dealer = self.shard.map(|shard| Dealer::new(shard, builds, limits));

@@ -27,7 +27,8 @@ pub struct Explain {
 
 impl Explain {
     pub async fn run(self, system: &impl System) -> Result<Status> {
-        let (diff, suite) = (self.builds.diff(system)?, self.tests.suite(system)?);
+        let diff = self.builds.diff(system)?;
+        let suite = self.tests.suite(system, &[&diff.modules.old, &diff.modules.new])?;
         let report =
             jobs::explain(&diff, &suite, &self.test, self.change.as_deref(), self.running.limits())
                 .await?;

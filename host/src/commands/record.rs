@@ -41,7 +41,8 @@ enum Unit {
 
 impl Record {
     pub async fn run(self, system: &impl System) -> Result<Status> {
-        let (module, suite) = (inputs::module(system, &self.module)?, self.tests.suite(system)?);
+        let module = inputs::module(system, &self.module)?;
+        let suite = self.tests.suite(system, &[&module])?;
         let earlier = self.update.as_deref().map(|path| read_coverage(system, path)).transpose()?;
         let basis = match (&earlier, self.entity) {
             (Some(earlier), _) => Basis::Earlier(earlier),

@@ -24,7 +24,8 @@ pub struct Run {
 
 impl Run {
     pub async fn run(self, system: &impl System) -> Result<Status> {
-        let (module, suite) = (inputs::module(system, &self.module)?, self.tests.suite(system)?);
+        let module = inputs::module(system, &self.module)?;
+        let suite = self.tests.suite(system, &[&module])?;
         let workers = self.engines.workers(system, &self.running)?;
         let report = jobs::run(&module, &suite, self.running.limits(), &workers).await?;
         system.print(&self.format.render(&report, || render::run(&report)));

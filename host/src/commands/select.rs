@@ -32,11 +32,17 @@ pub struct Select {
 impl Select {
     pub fn run(self, system: &impl System) -> Result<Status> {
         let coverage = read_coverage(system, &self.coverage)?;
-        let (new, suite) = (inputs::module(system, &self.new)?, self.tests.suite(system)?);
+        let new = inputs::module(system, &self.new)?;
+        let suite = self.tests.suite(system, &[&coverage.module])?;
         let strategy = if self.minimize { Strategy::Minimizing } else { Strategy::Safe };
         let report = jobs::select(&coverage, &new, &suite, strategy)?;
 
         if let Some(path) = &self.output {
+            let is_recorded = suite.tests.iter().any(|test| !test.takes.is_empty());
+            anyhow::ensure!(
+                !is_recorded,
+                "`--output` cannot write recorded tests: use their names"
+            );
             let names: HashSet<&str> = report.selected.iter().map(|it| it.name.as_str()).collect();
             let tests = suite.tests.iter().filter(|test| names.contains(test.name.as_str()));
             let lines = tests.map(|test| serde_json::to_string(test).map(|line| line + "\n"));

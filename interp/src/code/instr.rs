@@ -178,6 +178,8 @@ pub enum RareKind {
         lanes: [u8; 16],
     },
     Bulk(ripple_core::ir::Bulk),
+    /// A step of the harness in a recorded test.
+    JavaScript,
     /// An access to another memory than the first.
     Load(ripple_core::ir::Access),
     Store(ripple_core::ir::Access),

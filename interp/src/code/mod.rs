@@ -4,6 +4,7 @@
 //! hunk has the old build's slots and then the new one's. So a slot's index is its rank in the
 //! merged order, and one dispatch serves both sides while they are aligned.
 
+mod harness;
 mod instr;
 mod lower;
 
@@ -15,16 +16,13 @@ use ripple_core::module::Type;
 use ripple_core::site::Site;
 use rustc_hash::FxHashMap;
 
+pub use harness::{
+    ACT, CALL, CALLBACK, CALLED_BASE, HALT, INVOKE, INVOKED, INVOKED_BASE, RETURNED, THROWN,
+};
 pub use instr::{FIRST_RESULT, Instr, Op, Rare, RareKind, Reg, ZERO};
 pub use lower::{Source, Versus, first_param, lower, width};
 
 ripple_core::ids!(SiteId);
-
-/// The harness calls the function in this register from slot [`INVOKE`], and then halts.
-pub const INVOKED: Reg = 1;
-pub const INVOKED_BASE: usize = 2;
-pub const INVOKE: usize = 0;
-pub const HALT: usize = 1;
 
 pub struct Code {
     pub sides: Both<SideCode>,
@@ -114,17 +112,14 @@ impl Default for Meta {
 
 impl Default for Code {
     fn default() -> Code {
-        let result = INVOKED_BASE as Reg + FIRST_RESULT;
-        let invoke = Instr { dst: result, a: result, b: INVOKED, ..Instr::new(Op::CallReference) };
-        let instrs = vec![invoke, Instr::new(Op::Halt)];
         Code {
-            sides: Both::from_fn(|_| SideCode { instrs: instrs.clone(), ..SideCode::default() }),
-            metas: vec![Meta::default(); instrs.len()],
+            sides: Both::from_fn(|_| harness::code()),
+            metas: vec![Meta::default(); harness::SLOTS],
             repeats: Vec::new(),
             sites: PrimaryMap::new(),
             site_ids: FxHashMap::default(),
-            extents: vec![(INVOKE, result as usize + 1)],
-            largest_extent: result as usize + 1,
+            extents: vec![(0, harness::EXTENT)],
+            largest_extent: harness::EXTENT,
         }
     }
 }

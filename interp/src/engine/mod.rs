@@ -145,7 +145,8 @@ impl Runner<'_> {
     pub async fn run_timed(&mut self, test: &Test) -> (Run, Option<Duration>) {
         let (program, probes) = (self.program, self.program.probes());
         let since = |start: Option<Duration>| Some(program.engine.cpu_time()? - start?);
-        let mut has_tried = false;
+        // Only the interpreter replays recordings.
+        let mut has_tried = !test.takes.is_empty();
         let mut try_compiled = |steps| {
             let compiled =
                 program.compiled(steps).filter(|_| !std::mem::replace(&mut has_tried, true))?;

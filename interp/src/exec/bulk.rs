@@ -22,11 +22,7 @@ fn table_span(table: TableId, start: u64, len: u64) -> Span {
 
 impl Machine {
     /// Gives the instruction's result, or zero if it has none.
-    pub(super) fn run_bulk(
-        &mut self,
-        bulk: Bulk,
-        [first, second, len]: [u64; 3],
-    ) -> Result<u64, Ending> {
+    pub fn run_bulk(&mut self, bulk: Bulk, [first, second, len]: [u64; 3]) -> Result<u64, Ending> {
         let Machine { store, effects, .. } = self;
         match bulk {
             Bulk::MemorySize(memory) => return Ok(self.memory_size(memory)),

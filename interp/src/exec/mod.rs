@@ -22,6 +22,7 @@ use crate::code::{
 };
 use crate::effects::{Effects, Space};
 use crate::engine::Watched;
+use crate::replay::Replay;
 use crate::script::{Invocation, Script};
 use crate::store::Store;
 use crate::wasi::{Guest, GuestMemory, NoMemory, World};
@@ -35,6 +36,7 @@ const MAX_STACK: usize = 1 << 24;
 pub struct Machine {
     pub store: Store,
     pub world: World,
+    pub replay: Option<Replay>,
     pub effects: Effects,
     /// Notes the static data that the host reaches, in a probed run.
     pub sheet: Sheet,
@@ -70,6 +72,7 @@ impl Machine {
         Machine {
             store: Store::default(),
             world: World::new(&Test::default(), limits),
+            replay: None,
             effects: Effects::default(),
             sheet: Sheet::default(),
             limits,
@@ -97,6 +100,7 @@ impl Machine {
         self.world = World::new(test, self.limits);
         self.steps = 0;
         self.idle();
+        self.replay = Replay::new(&self.store.instances[instance].module, test);
         self.store.initialize(instance, |import, ty| test.imported_global(import, ty))
     }
 
@@ -145,7 +149,7 @@ impl Machine {
         self.with_guest(instance, |guest, _| script.complete(&results, guest))
     }
 
-    fn with_guest<T>(
+    pub fn with_guest<T>(
         &mut self,
         instance: usize,
         work: impl FnOnce(&mut Guest<'_>, &mut World) -> T,

@@ -19,7 +19,12 @@ impl Machine {
     pub fn run_rare(&mut self, code: &SideCode) -> Result<(), Ending> {
         let instr = &code.instrs[self.slot];
         let rare = &code.rares[instr.x as usize];
-        self.report_operands(rare);
+        match rare.kind {
+            RareKind::Host { function } if self.replay.is_some() => {
+                return self.call_javascript(function);
+            }
+            _ => self.report_operands(rare),
+        }
         let mut operands = [0; 3];
         operands.iter_mut().zip(&rare.operands).for_each(|(value, &it)| *value = self.register(it));
         let [first, second, _] = operands;
@@ -66,6 +71,7 @@ impl Machine {
                 let field: Vec<u64> = slots.map(|slot| self.exception_slot(slot)).collect();
                 self.give(rare, &field);
             }
+            RareKind::JavaScript => return self.play_javascript(code),
             RareKind::Throw => return self.throw(code, first),
             RareKind::Host { function } => self.call_host(function, rare)?,
         }
@@ -73,7 +79,7 @@ impl Machine {
         self.check_steps()
     }
 
-    fn register(&self, register: u16) -> u64 {
+    pub fn register(&self, register: u16) -> u64 {
         self.stack[self.base + usize::from(register)]
     }
 
@@ -110,7 +116,7 @@ impl Machine {
         }
     }
 
-    fn assign(&mut self, register: u16, value: u64) {
+    pub fn assign(&mut self, register: u16, value: u64) {
         let index = self.base + usize::from(register);
         self.effects.assign(Space::Registers.cell(index as u64), &mut self.stack[index], value);
     }
@@ -135,7 +141,7 @@ impl Machine {
         value
     }
 
-    fn throw(&mut self, code: &SideCode, exception: u64) -> Result<(), Ending> {
+    pub fn throw(&mut self, code: &SideCode, exception: u64) -> Result<(), Ending> {
         if exception == 0 {
             return Err(Trap::NullReference.into());
         }

@@ -50,7 +50,8 @@ impl<'a> Screen<'a> {
     pub async fn compare(&self, pair: &mut Pair, test: &Test) -> Comparison {
         let quiet_steps = pair.quiet_steps();
         quiet_steps.set(Some(0));
-        let mut has_tried = false;
+        // Only the interpreter replays recordings.
+        let mut has_tried = !test.takes.is_empty();
         let try_compiled = |_| {
             let steps = quiet_steps.get().filter(|_| !has_tried)?;
             let compiled = self.compiled.get(steps, |effort| self.compile(effort))?;

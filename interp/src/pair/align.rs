@@ -178,6 +178,9 @@ impl Pair {
     /// Ends one side's test. `cause` is the label of whatever decided how.
     pub(super) fn end(&mut self, side: Side, ending: Ending, cause: Label) {
         let site = self.spot_of(side).site;
+        if self.catch(side, &ending, cause) {
+            return self.tracker.part(cause, site);
+        }
         self.endings[side].get_or_insert(ending);
         self.ending_label = self.tracker.union(self.ending_label, cause);
         self.tracker.part(cause, site);
@@ -293,7 +296,7 @@ impl Pair {
         }
     }
 
-    fn wake_up(&mut self) {
+    pub(super) fn wake_up(&mut self) {
         self.position.is_quiet = false;
         self.position.note_base(self.machines.old.base.max(self.machines.new.base));
     }

@@ -69,6 +69,11 @@ impl Findings {
         Findings { keeps_trails, ..Findings::default() }
     }
 
+    /// Keeps only the steps of trails, which labels refer to.
+    pub fn forget(&mut self) {
+        (self.records, self.edges, self.deaths) = Default::default();
+    }
+
     /// Whether the same infection must be recorded each time, for the sake of its values.
     #[inline(always)]
     pub fn wants_every_step(&self) -> bool {
@@ -163,7 +168,9 @@ impl Findings {
 
     /// Each reached change's ripple, in an order that does not depend on how sites were numbered.
     pub fn ripples(&self, sites: &PrimaryMap<SiteId, Site>) -> Vec<Ripple> {
-        let ripples = self.records.iter().map(|(&change, record)| {
+        // An infection from an earlier test can die in one that reaches nothing.
+        let reached = self.records.iter().filter(|(_, it)| it.verdict > Verdict::Unreached);
+        let ripples = reached.map(|(&change, record)| {
             let mut infections: Vec<_> = record
                 .infections
                 .iter()

@@ -10,6 +10,7 @@ mod findings;
 mod labels;
 mod linked;
 mod marks;
+mod replay;
 mod seeds;
 mod shadow;
 mod together;
@@ -179,6 +180,9 @@ impl Pair {
     }
 
     fn begin(&mut self, test: &Test) {
+        if self.resume(test) {
+            return;
+        }
         self.tracker.clear(self.tracking == Tracking::WithTrails);
         (self.endings, self.ending_label) = Default::default();
         self.position.restart_count();
@@ -193,6 +197,9 @@ impl Pair {
     /// Gives the label of any change to which functions are called.
     fn start_calls(&mut self, scripts: &mut Both<Script<'_>>) -> Label {
         let mut seed = Label::NONE;
+        if self.begin_parts() {
+            return seed;
+        }
         for side in Side::BOTH {
             if self.endings[side].is_some() {
                 continue;
@@ -244,6 +251,8 @@ impl Pair {
         self.machines[runaway].limits.steps = if is_stricter { allowed } else { limits.steps };
         let ending = self.finish_side(runaway, &mut scripts[runaway]).await;
         self.machines[runaway].limits = limits;
+        // The labels are now out of date, so no later test may go on from here.
+        self.machines[runaway].replay = None;
         self.endings[runaway] = Some(if is_stricter && ending == Limit::Steps.into() {
             Limit::Runaway.into()
         } else {

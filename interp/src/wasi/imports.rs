@@ -6,9 +6,14 @@ use ripple_core::suite::Number;
 
 use super::file_system::{IMPORT_LOG, STDERR};
 use super::{Guest, World};
-use crate::effects::Space;
+use crate::effects::{Effects, Space};
 
 impl World {
+    /// Adds a line to the log of what crosses the boundary outside WASI.
+    pub(crate) fn log(&mut self, line: &str, effects: &mut Effects) -> Result<(), Ending> {
+        Ok(self.files.append(IMPORT_LOG, line.as_bytes(), effects)?)
+    }
+
     pub(super) fn call_other(
         &mut self,
         import: &Import,
@@ -24,7 +29,7 @@ impl World {
             .zip(&signature.params)
             .map(|(&bits, &ty)| Number::from_bits(bits, ty).to_string());
         let line = format!("{import}({})\n", shown.collect::<Vec<_>>().join(", "));
-        self.files.append(IMPORT_LOG, line.as_bytes(), guest.effects)?;
+        self.log(&line, guest.effects)?;
         if let Some(results) = self.call_live(import, signature, args, guest)? {
             return Ok(results);
         }

@@ -117,6 +117,12 @@ impl Tracker {
         self.kept = 0;
     }
 
+    /// Starts a test on the labelled state that earlier ones have left.
+    pub fn forget_findings(&mut self) {
+        self.findings.forget();
+        self.memo.clear();
+    }
+
     /// Frees the labels that nothing holds, once they are many. With hundreds of changes, a long run
     /// never stops making new sets of them.
     pub fn collect_garbage(&mut self, held_elsewhere: Label) {

@@ -1,0 +1,92 @@
+//! Keeps the two sides of a recorded test in step, a part at a time.
+
+use ripple_core::matching::State;
+use ripple_core::outputs::Ending;
+use ripple_core::recording::{Event, Target};
+use ripple_core::suite::Test;
+use ripple_core::{Both, Side};
+
+use super::Pair;
+use super::labels::Label;
+use crate::code::THROWN;
+use crate::replay::{Replay, choice_of_function};
+
+impl Pair {
+    /// Goes on from the last test, labels and all, if both sides can. Says whether it did.
+    pub(super) fn resume(&mut self, test: &Test) -> bool {
+        let can = Side::BOTH.into_iter().all(|side| self.machines[side].can_resume(test));
+        if can {
+            Side::BOTH.into_iter().for_each(|side| self.machines[side].resume(test));
+            (self.endings, self.ending_label) = Default::default();
+        }
+        can
+    }
+
+    /// Says whether there was a part left to begin.
+    pub(super) fn begin_parts(&mut self) -> bool {
+        let replays = Both::from_fn(|side| {
+            let replay = self.machines[side].replay.as_ref();
+            replay.filter(|it| self.endings[side].is_none() && it.next_part().is_some())
+        });
+        let lone = match (replays.old, replays.new) {
+            (None, None) => return false,
+            (Some(old), Some(new)) => goes_first(Both { old, new }),
+            (old, _) => Some(if old.is_some() { Side::Old } else { Side::New }),
+        };
+        // What earlier tests did to the state stays, and what they showed of each change does not.
+        if replays.iter().all(|(_, replay)| replay.is_own_part_next()) {
+            self.tracker.forget_findings();
+        }
+        self.position.restart_count();
+        for side in Side::BOTH.into_iter().filter(|&side| lone.is_none_or(|lone| lone == side)) {
+            self.label_changed_exports(side);
+            self.machines[side].begin_part();
+        }
+        true
+    }
+
+    /// Lets JavaScript catch a trap, whose label is `cause`. Says whether it did.
+    pub(super) fn catch(&mut self, side: Side, ending: &Ending, cause: Label) -> bool {
+        let machine = &mut self.machines[side];
+        let is_caught = machine.catch(ending);
+        if is_caught {
+            self.tracker.shadows[side].registers[machine.base + usize::from(THROWN)] = cause;
+            self.position.common = self.position.common.min(machine.frames.len());
+            self.wake_up();
+        }
+        is_caught
+    }
+
+    fn label_changed_exports(&mut self, side: Side) {
+        let diff = self.diffs[0].clone();
+        let states = diff.seeds.old.iter().chain(&diff.seeds.new).map(|seed| &seed.state);
+        let changed: Vec<_> =
+            states.filter(|it| matches!(it, State::Export(_) | State::Start)).collect();
+        let Some(replay) = &self.machines[side].replay else { return };
+        let (recording, part) = (replay.recording().clone(), replay.next_part());
+        for event in part.into_iter().flat_map(|part| recording.parts[part].events.clone()) {
+            let Event::Call { target, .. } = &recording.events[event] else { continue };
+            let is_met = |state: &State| match (state, target) {
+                (State::Export(changed), Target::Export(called)) => changed == called,
+                (state, target) => matches!((state, target), (State::Start, Target::Start)),
+            };
+            if changed.iter().any(|state| is_met(state)) {
+                let (label, cell) = (self.meet_seeds(is_met), choice_of_function(event));
+                self.tracker.shadows[side].fill(cell.space, cell.start..cell.start + 1, label);
+            }
+        }
+    }
+}
+
+/// The side that plays its next part alone, as when only one build's suite has that test.
+fn goes_first(replays: Both<&Replay>) -> Option<Side> {
+    let left = replays.map(|it| &it.recording().parts[it.next_part().unwrap_or_default()..]);
+    let next = left.map(|parts| &parts[0].name);
+    if next.agree() {
+        return None;
+    }
+    let is_old_awaited = left.new.iter().any(|part| part.name == *next.old);
+    let is_new_first =
+        replays.old.is_own_part_next() || is_old_awaited && !replays.new.is_own_part_next();
+    Some(if is_new_first { Side::New } else { Side::Old })
+}

@@ -1,0 +1,218 @@
+//! Plays JavaScript's part in a recorded test.
+//!
+//! JavaScript is a small loop in the harness's [`code`](crate::code): one slot acts out an event,
+//! the next calls the module, and the third takes what came of the call. An import enters that loop
+//! like a function. So calls back into the module nest as any calls do, and two sides are aligned
+//! across them by the usual rules. Suspending the machine at each import was declined, since the
+//! alignment would have had to be saved and restored with it.
+//!
+//! Whatever the module does is checked against the recording, so a faulty replay stops and says so.
+
+mod calls;
+mod state;
+mod transcript;
+
+use std::sync::Arc;
+
+use ripple_core::module::{Module, Signature};
+use ripple_core::outputs::{Ending, Trap};
+use ripple_core::recording::{Event, Part, Recording, Value};
+use ripple_core::suite::Test;
+use rustc_hash::FxHashMap;
+
+pub use self::transcript::choice_of_function;
+use crate::code::{ACT, CALL, HALT, RETURNED, SideCode};
+use crate::exec::Machine;
+
+/// How far one side has come in a recording.
+pub struct Replay {
+    cast: Arc<Cast>,
+    /// The test's own part, which alone has outputs.
+    own_part: usize,
+    parts_begun: usize,
+    next_event: usize,
+    open: Vec<Open>,
+    /// The trap that is ending the innermost call of the module.
+    trap: Option<Trap>,
+    /// What last ended a call of the module, which JavaScript may throw back into it.
+    escaped: Option<(Value, Escape)>,
+    /// The signatures of JavaScript's functions in tables.
+    callbacks: FxHashMap<String, Signature>,
+    /// Whether the last test ran to the end of its part, so that a later one can go on from there.
+    is_at_rest: bool,
+}
+
+/// A recording, and the build that it is of.
+struct Cast {
+    recording: Arc<Recording>,
+    module: Arc<Module>,
+    /// A minifier hands out names in order, so one more import or export renames the others.
+    is_minified: bool,
+}
+
+/// A call that has not ended.
+struct Open {
+    event: usize,
+    signature: Signature,
+    is_quiet: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Escape {
+    Trap(Trap),
+    Exception(u64),
+}
+
+impl Replay {
+    /// Gives nothing unless the test was recorded on the module.
+    pub fn new(module: &Arc<Module>, test: &Test) -> Option<Replay> {
+        let take = test.takes.on(module)?;
+        let mut imports = module.functions.values().filter_map(|it| it.import.as_ref());
+        let is_minified = imports.next().is_some_and(|import| import.module == "a");
+        let (recording, module) = (take.recording.clone(), module.clone());
+        Some(Replay {
+            cast: Arc::new(Cast { recording, module, is_minified }),
+            own_part: take.part,
+            parts_begun: 0,
+            next_event: 0,
+            open: Vec::new(),
+            trap: None,
+            escaped: None,
+            callbacks: FxHashMap::default(),
+            is_at_rest: false,
+        })
+    }
+
+    pub fn recording(&self) -> &Arc<Recording> {
+        &self.cast.recording
+    }
+
+    /// The next part to play, up to the test's own.
+    pub fn next_part(&self) -> Option<usize> {
+        Some(self.parts_begun).filter(|&next| next <= self.own_part)
+    }
+
+    pub fn is_own_part_next(&self) -> bool {
+        self.parts_begun == self.own_part
+    }
+
+    fn is_in_own_part(&self) -> bool {
+        self.parts_begun > self.own_part
+    }
+
+    fn part(&self) -> &Part {
+        &self.cast.recording.parts[self.parts_begun - 1]
+    }
+
+    /// The index of the next event. A part ends in the middle of a call where the process exited.
+    fn advance(&mut self) -> Result<usize, Ending> {
+        if self.next_event == self.part().events.end {
+            return Err(self.astray("the recording ends"));
+        }
+        self.next_event += 1;
+        Ok(self.next_event - 1)
+    }
+
+    fn astray(&self, how: impl std::fmt::Display) -> Ending {
+        let (part, event) = (self.part(), self.next_event - self.part().events.start);
+        let cause = format!("the replay of `{}` went astray at event {event}: {how}", part.name);
+        Ending::Stuck { cause }
+    }
+}
+
+impl Machine {
+    /// Whether a test comes later in the recording than the one that has just been replayed.
+    pub fn can_resume(&self, test: &Test) -> bool {
+        self.replay.as_ref().is_some_and(|replay| {
+            test.takes.on(&replay.cast.module).is_some_and(|take| {
+                let is_same = Arc::ptr_eq(&take.recording, replay.recording());
+                replay.is_at_rest && is_same && take.part > replay.own_part
+            })
+        })
+    }
+
+    /// Begins such a test on the state that the last one left, so that a suite takes linear time.
+    pub fn resume(&mut self, test: &Test) {
+        self.world = crate::wasi::World::new(test, self.limits);
+        let is_probed = self.sheet.watches_data();
+        let replay = self.replay_mut();
+        replay.own_part = test.takes.on(&replay.cast.module).map_or(0, |take| take.part);
+        replay.is_at_rest = false;
+        // The probes' marks have stayed in their memory, and these must be made again.
+        let (recording, played) = (replay.recording().clone(), replay.next_event);
+        for event in recording.events[..played].iter().take_while(|_| is_probed) {
+            match event {
+                Event::Read { at, bytes, .. } | Event::Write { at, bytes } => {
+                    self.sheet.insert_bytes((*at).into(), bytes.len() as u64);
+                }
+                Event::Copy { from, len, .. } => {
+                    self.sheet.insert_bytes((*from).into(), (*len).into())
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Says whether there was a part left to begin. Each has the whole limit of steps.
+    pub fn begin_part(&mut self) -> bool {
+        let Some(replay) = self.replay.as_mut().filter(|it| it.next_part().is_some()) else {
+            return false;
+        };
+        replay.parts_begun += 1;
+        (self.slot, self.steps) = (ACT, 0);
+        true
+    }
+
+    /// Runs the current slot of JavaScript's loop.
+    pub(crate) fn play_javascript(&mut self, code: &SideCode) -> Result<(), Ending> {
+        let cast = self.replay_mut().cast.clone();
+        match self.slot {
+            ACT => self.act(&cast, code),
+            RETURNED => self.take_outcome(&cast),
+            _ => self.enter_javascript(&cast, None),
+        }
+    }
+
+    /// Lets JavaScript catch a trap, if it made the call. Says whether it did.
+    pub fn catch(&mut self, ending: &Ending) -> bool {
+        let (Some(replay), &Ending::Trap { trap }) = (&mut self.replay, ending) else {
+            return false;
+        };
+        let Some(depth) = self.frames.iter().rposition(|frame| frame.call as usize == CALL) else {
+            return false;
+        };
+        replay.trap = Some(trap);
+        (self.slot, self.base) = (RETURNED, self.frames[depth].caller_base as usize);
+        self.frames.truncate(depth);
+        true
+    }
+
+    fn act(&mut self, cast: &Cast, code: &SideCode) -> Result<(), Ending> {
+        let replay = self.replay_mut();
+        if replay.next_event == replay.part().events.end {
+            if !replay.open.is_empty() {
+                // The process exited inside an import.
+                return Err(Ending::SUCCESS);
+            }
+            replay.is_at_rest = replay.is_in_own_part();
+            self.slot = HALT;
+            return Ok(());
+        }
+        let index = replay.advance()?;
+        match &cast.recording.events[index] {
+            Event::Call { target, args } => self.call_module(cast, index, target, args),
+            Event::Return { .. } => self.return_to_module(cast, index),
+            Event::Throw(value) => self.throw_into_module(code, value),
+            Event::Import { name, .. } => Err(replay.astray(format!("`{name}` is not called"))),
+            Event::Unsupported(what) => Err(replay.astray(format!("{what} cannot be replayed"))),
+            _ => self.reach_state(cast, index).map_err(|ending| match ending {
+                Ending::Trap { trap } => self.replay_mut().astray(trap),
+                other => other,
+            }),
+        }
+    }
+
+    fn replay_mut(&mut self) -> &mut Replay {
+        self.replay.as_mut().expect("only a replay reaches JavaScript's slots")
+    }
+}

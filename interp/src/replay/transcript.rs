@@ -1,0 +1,136 @@
+//! What JavaScript sees, which is the test's output, and how that bears on what it does next.
+//!
+//! Nothing is known of JavaScript's own code. So where it acts differently on the two sides, the
+//! cause is all that it has seen differently in this part, or failing that in earlier ones. Only an
+//! address is followed exactly, from where the module gave it to where JavaScript uses it.
+
+use std::hash::{BuildHasher, Hash};
+
+use ripple_core::outputs::Ending;
+use ripple_core::recording::{Addresses, Slot, Value};
+use rustc_hash::FxBuildHasher;
+
+use super::Cast;
+use crate::effects::{Space, Span};
+use crate::exec::Machine;
+
+/// Stands for any address, since addresses move between builds.
+const ADDRESS: &str = "@";
+
+/// Each event has this many cells: one for each of its first values, and then the three below.
+const CELLS: usize = 16;
+const CHOICE_OF_FUNCTION: usize = CELLS - 1;
+/// Of the first event of a part.
+const SEEN_IN_PART: usize = CELLS - 2;
+/// Of the first event of all.
+const SEEN_EVER: usize = CELLS - 3;
+
+fn cell(event: usize, position: usize) -> Span {
+    Space::JavaScript.cell((event * CELLS + position) as u64)
+}
+
+fn value_cell(slot: Slot) -> Span {
+    cell(slot.event, slot.position.min(SEEN_EVER - 1))
+}
+
+/// The cell whose label decides which function a call reaches.
+pub fn choice_of_function(event: usize) -> Span {
+    cell(event, CHOICE_OF_FUNCTION)
+}
+
+pub(super) fn digest(value: impl Hash) -> u64 {
+    FxBuildHasher.hash_one(value)
+}
+
+/// On one line, and different for different bytes.
+pub(super) fn quoted(bytes: &[u8]) -> String {
+    match str::from_utf8(bytes) {
+        Ok(text) => format!("{text:?}"),
+        Err(_) => format!("\"{}\"", bytes.escape_ascii()),
+    }
+}
+
+impl Cast {
+    pub(super) fn addresses(&self) -> &Addresses {
+        self.recording.addresses(&self.module)
+    }
+
+    pub(super) fn shown_name<'a>(&self, name: &'a str) -> &'a str {
+        if self.is_minified { "function" } else { name }
+    }
+}
+
+impl Machine {
+    /// Notes that JavaScript chose to do this.
+    pub(super) fn decide_on(&mut self, choice: impl Hash) {
+        if self.effects.is_on {
+            let ([in_part, ever], digest) = (self.seen(), digest(choice));
+            self.effects.read(in_part, digest);
+            self.effects.read_pointer(ever, digest);
+        }
+    }
+
+    /// The same for an action with values, which may be addresses that the module gave.
+    pub(super) fn decide(&mut self, cast: &Cast, event: usize, action: &str, values: &[Value]) {
+        if !self.effects.is_on {
+            return;
+        }
+        let slots = (0..).map(|position| Slot { event, position }).zip(values);
+        let is_own = |(slot, _): &(Slot, &Value)| cast.addresses().origin(*slot).is_none();
+        let own: Vec<_> = slots.clone().filter(is_own).map(|(_, value)| value).collect();
+        self.decide_on((action, own));
+        slots.for_each(|(slot, value)| self.follow_address(cast, slot, digest(value)));
+    }
+
+    /// Notes where an address that JavaScript uses came from, if the module gave it.
+    pub(super) fn follow_address(&mut self, cast: &Cast, user: Slot, address: u64) {
+        if self.effects.is_on {
+            // The sides' reads are compared in order, so there is one in any case.
+            let origin = cast.addresses().origin(user).map(value_cell);
+            self.effects.read_pointer(origin.unwrap_or(Space::JavaScript.span(0, 0)), address);
+        }
+    }
+
+    /// Notes that the module gives a value, and says how it is shown.
+    pub(super) fn receive(&mut self, cast: &Cast, slot: Slot, from: Span, value: &Value) -> String {
+        let is_address = cast.addresses().contains(slot);
+        let shown = if is_address { ADDRESS.to_owned() } else { value.to_string() };
+        self.effects.read_hash(from, &shown);
+        if is_address {
+            self.effects.copy(Span { len: 1, ..from }, value_cell(slot), || false);
+        }
+        shown
+    }
+
+    /// Shows values, unless they are all addresses: the glue's own calls are of that kind.
+    pub(super) fn show_values(
+        &mut self,
+        values: &[String],
+        line: impl FnOnce(String) -> String,
+    ) -> Result<(), Ending> {
+        if values.iter().all(|value| value == ADDRESS) {
+            self.remember();
+            return Ok(());
+        }
+        self.show(|| line(values.join(", ")))
+    }
+
+    /// Adds a line to the outputs, in the test's own part.
+    pub(super) fn show(&mut self, line: impl FnOnce() -> String) -> Result<(), Ending> {
+        self.remember();
+        let replay = self.replay_mut();
+        if !replay.is_in_own_part() || replay.open.last().is_some_and(|call| call.is_quiet) {
+            return Ok(());
+        }
+        self.world.log(&(line() + "\n"), &mut self.effects)
+    }
+
+    /// A copy onto itself keeps a cell's label, and adds that of what was read.
+    fn remember(&mut self) {
+        self.seen().into_iter().for_each(|cell| self.effects.copy(cell, cell, || false));
+    }
+
+    fn seen(&mut self) -> [Span; 2] {
+        [cell(self.replay_mut().part().events.start, SEEN_IN_PART), cell(0, SEEN_EVER)]
+    }
+}
