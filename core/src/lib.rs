@@ -4,6 +4,7 @@
 //! build by [`matching`]. Nothing here executes code or touches files, threads or JavaScript.
 
 pub mod coverage;
+pub mod criteria;
 pub mod ir;
 pub mod matching;
 pub mod module;
@@ -18,6 +19,7 @@ mod side;
 pub mod site;
 pub mod slice;
 pub mod source;
+pub mod study;
 pub mod suite;
 
 pub use side::{Both, Side};

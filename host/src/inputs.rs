@@ -15,7 +15,7 @@ use crate::System;
 use crate::options::{Builds, Tests};
 
 /// The largest suite file, and the largest single input.
-const MAX_INPUT_BYTES: u64 = 1 << 30;
+pub const MAX_INPUT_BYTES: u64 = 1 << 30;
 const FILE_MARK: &str = "@@";
 
 pub fn read(system: &impl System, path: &Path, limit: u64) -> Result<Vec<u8>> {

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use ripple_core::criteria::{DEFAULT_DISTANCE, MAX_DISTANCE};
 use ripple_interp::Limits;
 use ripple_interp::jobs::{WithEngine, Workers};
 
@@ -15,7 +16,7 @@ pub struct Builds {
     pub new: PathBuf,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Tests {
     /// A JSON Lines file of tests, or a folder in which each file is the input of one
     #[arg(long, value_name = "SUITE")]
@@ -74,6 +75,14 @@ impl Engines {
         let engine = system.engine(self.engine).ok_or_else(missing)?;
         Ok(WithEngine(system.workers(running.jobs), engine))
     }
+}
+
+#[derive(Args)]
+pub struct Distance {
+    /// The most dependences in a chain, for the criteria `chain` and `prop`
+    #[arg(long, value_name = "D", default_value_t = DEFAULT_DISTANCE)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_DISTANCE)))]
+    pub distance: u32,
 }
 
 #[derive(Args)]

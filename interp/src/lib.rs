@@ -12,6 +12,7 @@ pub mod engine;
 mod exec;
 pub mod jobs;
 mod limits;
+mod observer;
 mod operators;
 mod pair;
 mod pause;
@@ -22,6 +23,7 @@ mod store;
 pub mod wasi;
 
 pub use limits::Limits;
+pub use observer::Observer;
 pub use pair::{Comparison, Pair, Tracking};
 pub use pause::{block_on, pause};
 pub use solo::Solo;

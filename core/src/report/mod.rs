@@ -1,5 +1,6 @@
 //! What the jobs answer. These types are the JSON of the command and the data of the npm package.
 
+mod augment;
 mod check;
 mod diff;
 mod explain;
@@ -7,9 +8,11 @@ mod merge;
 mod page;
 mod ripple;
 mod selection;
+mod study;
 
 use serde::{Deserialize, Serialize};
 
+pub use augment::{AddedTest, AugmentReport, Offer, Open, Progress, Showing};
 pub use check::{CheckReport, CheckedChange, CheckedTest, End, Mark, Tally, Verdict};
 pub use diff::{DetailedChange, DetailedDiffReport, Details, SliceReport, SlicedEdge, SlicedSite};
 pub use explain::{ExplainReport, Step};
@@ -19,6 +22,9 @@ pub use ripple::{DeadEdge, InfectedEdge, RippleGraph, RippleReport, RippleSite};
 pub use selection::{
     Costs, CurvePoint, Outlook, PredictReport, Reason, RecordReport, SelectReport, SelectedTest,
     VersionRate,
+};
+pub use study::{
+    DetectabilityClass, EqualSize, Score, StrategyResult, StudiedVersion, StudyReport, TTest,
 };
 
 use crate::Side;

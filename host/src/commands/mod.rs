@@ -1,5 +1,6 @@
 //! The command line. Each subcommand has a module.
 
+mod augment;
 mod check;
 mod completions;
 mod demo;
@@ -10,6 +11,7 @@ mod predict;
 mod record;
 mod run;
 mod select;
+mod study;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -34,6 +36,8 @@ enum Command {
     Record(record::Record),
     Select(select::Select),
     Predict(predict::Predict),
+    Augment(augment::Augment),
+    Study(study::Study),
     Run(run::Run),
     Merge(merge::Merge),
     Completions(completions::Completions),
@@ -49,6 +53,8 @@ impl CommandLine {
             Command::Record(command) => command.run(system).await,
             Command::Select(command) => command.run(system),
             Command::Predict(command) => command.run(system),
+            Command::Augment(command) => command.run(system).await,
+            Command::Study(command) => command.run(system).await,
             Command::Run(command) => command.run(system).await,
             Command::Merge(command) => command.run(system),
             Command::Completions(command) => command.run(system),

@@ -1,26 +1,32 @@
 //! Reports as text for a terminal. Whatever comes from the user passes through [`text`] first.
 
+mod augment;
 mod check;
 pub mod ci;
 mod diff;
 mod dot;
 mod explain;
+mod figures;
 mod outputs;
 mod predict;
 mod select;
 mod snippet;
 mod sources;
+mod study;
 
 use anstyle::{AnsiColor, Style};
 
+pub use augment::augment;
 pub use check::check;
 pub use diff::diff;
 pub use dot::dot;
 pub use explain::explain;
+pub use figures::figures;
 pub use outputs::run;
 pub use predict::predict;
 pub use select::{record, select, selected_names};
 pub use sources::Sources;
+pub use study::study;
 
 const BOLD: Style = Style::new().bold();
 const FAINT: Style = Style::new().dimmed();

@@ -1,5 +1,6 @@
 //! The jobs: each runs a suite and fills a report, the same for the command and the npm package.
 
+mod augment;
 mod check;
 mod explain;
 mod record;
@@ -7,17 +8,20 @@ mod ripple;
 mod run;
 mod screen;
 mod select;
+mod study;
 mod workers;
 
 use ripple_core::module::Module;
 use ripple_core::suite::{Suite, SuiteError};
 
+pub use augment::{Augmenter, DEFAULT_EXTRA_TESTS, augment};
 pub use check::check;
 pub use explain::explain;
 pub use record::{Basis, RecordError, record};
 pub use ripple::ripple;
 pub use run::run;
 pub use select::{History, Question, predict, select};
+pub use study::study;
 pub use workers::{InTurn, WithEngine, Workers};
 
 use crate::script::Script;

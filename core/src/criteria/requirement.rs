@@ -1,0 +1,94 @@
+//! Requirements, named so that any worker and any test gives the same name to the same one.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use crate::Side;
+use crate::ir::NodeId;
+use crate::matching::ChangeId;
+use crate::module::FuncId;
+use crate::ripple::{Dependence, Difference, Flow, Ripple};
+use crate::site::Site;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Requirement {
+    pub change: ChangeId,
+    pub goal: Goal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Goal {
+    /// Run the change, or read it. Every criterion asks for this.
+    Execute,
+    Branch(Branch),
+    DefUse {
+        definition: Site,
+        usage: Site,
+    },
+    Chain(Chain),
+    InfectedChain(Chain, Difference),
+    Flow(Flow),
+}
+
+/// One way out of a conditional jump. What both builds have is named as the new build names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Branch {
+    pub side: Side,
+    pub function: FuncId,
+    pub jump: NodeId,
+    /// Nothing where the jump is not taken.
+    pub target: Option<NodeId>,
+}
+
+/// A sequence of dependences from a change that visits no site twice.
+///
+/// There can be a million, so a chain is known by a 64-bit digest and not by its sites.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Chain {
+    digest: u64,
+    /// How many dependences it has.
+    pub length: u32,
+}
+
+impl Chain {
+    /// The chain that has not left the change's own site.
+    pub fn at(site: Site) -> Chain {
+        Chain { digest: digest(site), length: 0 }
+    }
+
+    pub fn then(self, dependence: Dependence, site: Site) -> Chain {
+        Chain { digest: digest((self.digest, dependence, site)), length: self.length + 1 }
+    }
+}
+
+fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Goal {
+    /// The least distance at which this is required. Only chains have one.
+    pub fn distance(&self) -> u32 {
+        match self {
+            Goal::Chain(chain) | Goal::InfectedChain(chain, _) => chain.length,
+            _ => 0,
+        }
+    }
+}
+
+/// The requirements that one test meets, in no order. None depends on whether the outputs differ.
+#[derive(Clone, Debug)]
+pub struct Covered {
+    pub requirements: Vec<Requirement>,
+    /// Chains are complete up to this length. It is less than was asked for if the budget ran out.
+    pub distance: u32,
+}
+
+impl Ripple {
+    /// The requirements of `random` and `flow`, which need nothing but the infection.
+    pub fn requirements(&self) -> impl Iterator<Item = Requirement> {
+        let flows = self.infections.iter().map(|infection| Goal::Flow(infection.flow));
+        let goals = std::iter::once(Goal::Execute).chain(flows);
+        goals.map(|goal| Requirement { change: self.change, goal })
+    }
+}

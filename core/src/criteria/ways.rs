@@ -1,0 +1,62 @@
+//! The distinct ways in which changes show. They pick what a person reviews, and are no criterion.
+
+use std::cmp::Ordering;
+
+use crate::Both;
+use crate::matching::{ChangeId, Diff};
+use crate::outputs::Outputs;
+use crate::report::{Showing, Verdict};
+use crate::ripple::Ripple;
+
+/// A change, and what it does to one of the outputs.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Way {
+    change: ChangeId,
+    how: String,
+}
+
+impl Way {
+    pub fn all_of(ripples: &[Ripple], outputs: &Both<Outputs>) -> Vec<Way> {
+        let hows = differences(outputs);
+        let revealed = ripples.iter().filter(|ripple| ripple.verdict == Verdict::Revealed);
+        let ways = revealed.flat_map(|ripple| {
+            hows.iter().map(|how| Way { change: ripple.change, how: how.clone() })
+        });
+        ways.collect()
+    }
+
+    pub fn describe(&self, diff: &Diff) -> Showing {
+        Showing { change: diff.changes[self.change].id.clone(), how: self.how.clone() }
+    }
+}
+
+fn differences(Both { old, new }: &Both<Outputs>) -> Vec<String> {
+    // What else differs when the builds end differently mostly follows from that.
+    if old.ending != new.ending {
+        return vec![format!("the ending goes from `{}` to `{}`", old.ending, new.ending)];
+    }
+    let streams = [
+        ("standard output", &old.stdout, &new.stdout),
+        ("standard error", &old.stderr, &new.stderr),
+        ("the list of calls to imports", &old.imports, &new.imports),
+    ];
+    let streams = streams.into_iter().filter(|(_, old, new)| old != new);
+    let mut hows: Vec<_> =
+        streams.map(|(name, old, new)| format!("{name} {}", edit(old, new))).collect();
+    hows.extend((old.results != new.results).then(|| "a call's result differs".to_owned()));
+    hows.extend((old.files != new.files).then(|| {
+        let has_same_paths = old.files.keys().eq(new.files.keys());
+        if has_same_paths { "a file's contents differ" } else { "other files are written" }
+            .to_owned()
+    }));
+    hows
+}
+
+fn edit(old: &[u8], new: &[u8]) -> &'static str {
+    let lines = |bytes: &[u8]| bytes.split_inclusive(|&byte| byte == b'\n').count();
+    match lines(new).cmp(&lines(old)) {
+        Ordering::Less => "has fewer lines",
+        Ordering::Equal => "differs within a line",
+        Ordering::Greater => "has more lines",
+    }
+}

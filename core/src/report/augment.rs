@@ -1,0 +1,115 @@
+//! The answers of `augment`, and of offering one test at a time.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Change, CheckedTest, Place};
+use crate::Both;
+use crate::criteria::Criterion;
+use crate::outputs::Outputs;
+use crate::suite::Test;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+pub struct AugmentReport {
+    pub format_version: u32,
+    pub changes: Vec<Change>,
+    /// With the suite alone.
+    pub before: Progress,
+    /// With the added tests too.
+    pub after: Progress,
+    /// Those that show a change in a new way come first.
+    pub added: Vec<AddedTest>,
+    pub candidates: u32,
+    /// How many candidates reveal a change.
+    pub revealing: u32,
+    /// How many candidates that were left out would add a further requirement.
+    pub remaining: u32,
+    /// The tests in which both builds were cut short. None of them is added.
+    pub incomplete: Vec<String>,
+    pub notes: Vec<String>,
+    /// Some tests were not run.
+    pub interrupted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+pub struct AddedTest {
+    /// As it is written out, under a name that the suite does not have.
+    pub test: Test,
+    /// The ids of the changes that it reveals.
+    pub reveals: Vec<String>,
+    /// The ways in which it is the first to show a change.
+    pub shows: Vec<Showing>,
+    /// How many requirements it is the first to meet.
+    pub adds: u32,
+    pub outputs: Both<Outputs>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+pub struct Showing {
+    /// The change's id.
+    pub change: String,
+    /// What happens to the outputs, such as "standard output has more lines".
+    pub how: String,
+}
+
+/// What one more test did for a suite.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+pub struct Offer {
+    pub test: CheckedTest,
+    /// How many requirements it is the first to meet.
+    pub adds: u32,
+    pub outputs: Both<Outputs>,
+    pub progress: Progress,
+}
+
+/// How far a suite is with a criterion.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+pub struct Progress {
+    pub criterion: Criterion,
+    /// The length up to which chains were followed. Null for a criterion without chains.
+    pub distance: Option<u32>,
+    /// How many requirements are met, with each kind of difference counted by itself.
+    pub requirements: u32,
+    /// How much of `total` is met, by any kind of difference. Where they are equal, nothing is left.
+    pub covered: u32,
+    /// What the static slices hold. Null if that is too much to count.
+    pub total: Option<u32>,
+    /// The nearest of what is left.
+    pub open: Vec<Open>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+pub struct Open {
+    /// The change's id.
+    pub change: String,
+    /// Where a test has to do something new.
+    #[serde(flatten)]
+    pub place: Place,
+    pub distance: u32,
+    /// What the tests do so far, and what none does.
+    pub advice: String,
+}
+
+impl AugmentReport {
+    pub fn is_incomplete(&self) -> bool {
+        self.interrupted || !self.incomplete.is_empty()
+    }
+
+    /// The added tests, as a suite.
+    pub fn json_lines(&self) -> String {
+        let line =
+            |added: &AddedTest| serde_json::to_string(&added.test).expect("it is plain data");
+        self.added.iter().map(|added| line(added) + "\n").collect()
+    }
+}

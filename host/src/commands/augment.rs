@@ -1,0 +1,92 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use ripple_core::criteria::{Criterion, Strategy};
+use ripple_interp::jobs;
+
+use crate::inputs::MAX_INPUT_BYTES;
+use crate::options::{Builds, Distance, Format, Running, Tests};
+use crate::render::{self, Sources};
+use crate::{Status, System};
+
+/// Find the few tests that are worth adding to a suite
+#[derive(Args)]
+pub struct Augment {
+    #[command(flatten)]
+    builds: Builds,
+    #[command(flatten)]
+    tests: Tests,
+    /// The candidates to choose from: a JSON Lines file of tests, or a folder of inputs
+    #[arg(long, value_name = "SUITE")]
+    pool: PathBuf,
+    /// Write the chosen tests to this JSON Lines file
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// What the suite is asked to do with each change
+    #[arg(long, default_value_t, value_parser = criteria())]
+    criterion: Criterion,
+    #[command(flatten)]
+    distance: Distance,
+    /// After one test for each way in which a change shows, add at most this many for the criterion
+    #[arg(long, value_name = "N", default_value_t = jobs::DEFAULT_EXTRA_TESTS)]
+    extra: usize,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    running: Running,
+}
+
+fn criteria() -> impl TypedValueParser<Value = Criterion> {
+    PossibleValuesParser::new(Criterion::ALL.map(Criterion::name)).try_map(|name| name.parse())
+}
+
+impl Augment {
+    pub async fn run(self, system: &impl System) -> Result<Status> {
+        let diff = self.builds.diff(system)?;
+        let [suite, pool] = self.suites(system).map(|tests| tests.suite(system));
+        let (suite, pool) = (suite?, pool?);
+        self.output.iter().try_for_each(|output| self.refuse_to_replace_input(system, output))?;
+
+        let strategy = Strategy { criterion: self.criterion, distance: self.distance.distance };
+        let (limits, workers) = (self.running.limits(), system.workers(self.running.jobs));
+        let report =
+            jobs::augment(&diff, &suite, &pool, strategy, self.extra, limits, &workers).await?;
+
+        let output = self.output.as_deref().filter(|_| !report.interrupted);
+        if let Some(output) = output {
+            let written = system.write(output, report.json_lines().as_bytes());
+            written.with_context(|| output.display().to_string())?;
+        }
+        let as_text = || render::augment(&report, &Sources::on_disk(system, &diff), output);
+        system.print(&self.format.render(&report, as_text));
+        Ok(if report.is_incomplete() { Status::Incomplete } else { Status::Done })
+    }
+
+    /// The suite and the pool. Where only one is a folder, the options for folders are for that one.
+    fn suites(&self, system: &impl System) -> [Tests; 2] {
+        let paths = [&self.tests.tests, &self.pool];
+        let are_folders = paths.map(|path| system.files_under(path).is_some());
+        [0, 1].map(|index| {
+            let tests = Tests { tests: paths[index].clone(), ..self.tests.clone() };
+            let is_only_file = !are_folders[index] && are_folders[1 - index];
+            if is_only_file { Tests { args: None, call: None, ..tests } } else { tests }
+        })
+    }
+
+    /// Goes by contents, since a file has many names.
+    fn refuse_to_replace_input(&self, system: &impl System, output: &Path) -> Result<()> {
+        let contents = |path: &Path| system.read(path, MAX_INPUT_BYTES).ok();
+        let Some(existing) = contents(output) else { return Ok(()) };
+        for input in [&self.tests.tests, &self.pool, &self.builds.old, &self.builds.new] {
+            ensure!(
+                contents(input).as_ref() != Some(&existing),
+                "{}: writing the added tests there would replace the input {}",
+                output.display(),
+                input.display()
+            );
+        }
+        Ok(())
+    }
+}

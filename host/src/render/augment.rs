@@ -1,0 +1,105 @@
+//! The output of `augment`.
+
+use std::path::Path;
+
+use ripple_core::report::{AddedTest, AugmentReport, Open, Progress};
+
+use super::outputs::{shorten, side_by_side};
+use super::{BOLD, ERROR, FAINT, Sources, count, notes, text};
+
+const INPUT_WIDTH: usize = 90;
+const OPEN_SHOWN: usize = 5;
+
+/// `written` is where the added tests went.
+pub fn augment(report: &AugmentReport, sources: &Sources<'_>, written: Option<&Path>) -> String {
+    let (showing, others): (Vec<_>, Vec<_>) =
+        report.added.iter().partition(|added| !added.shows.is_empty());
+    let mut out: String = showing.into_iter().map(|added| in_full(report, added)).collect();
+    out += &section("Added for their requirements", others.into_iter().map(in_brief));
+    let open = report.after.open.iter().take(OPEN_SHOWN);
+    out += &section("Still open, nearest first", open.map(|open| advice(open, sources)));
+    out += &notes(report.notes.iter().chain(&sources.notes()));
+    if let Some(first) = report.incomplete.first() {
+        out += &format!(
+            "{ERROR}incomplete{ERROR:#}: both builds were cut short in {}, first in `{}`\n",
+            count(report.incomplete.len(), "test"),
+            text(first)
+        );
+    }
+    out + &summary(report, written)
+}
+
+fn section(heading: &str, lines: impl Iterator<Item = String>) -> String {
+    let lines: String = lines.collect();
+    if lines.is_empty() { lines } else { format!("{BOLD}{heading}:{BOLD:#}\n{lines}\n") }
+}
+
+fn in_full(report: &AugmentReport, added: &AddedTest) -> String {
+    let mut out = format!("{BOLD}Add `{}`{BOLD:#}: {}\n", text(&added.test.name), reason(added));
+    for showing in &added.shows {
+        let change = report.changes.iter().find(|change| change.id == showing.change);
+        let place = change.map(|change| format!(" at {}", change.place)).unwrap_or_default();
+        out +=
+            &format!("  {}\n", text(&format!("change {}{place}: {}", showing.change, showing.how)));
+    }
+    let mut input = serde_json::json!(added.test);
+    input.as_object_mut().and_then(|fields| fields.remove("name"));
+    out +=
+        &format!("  {FAINT}input{FAINT:#} {}\n", shorten(&text(&input.to_string()), INPUT_WIDTH));
+    out.extend(side_by_side(&added.outputs).lines().skip(1).map(|line| format!("{line}\n")));
+    out + "\n"
+}
+
+fn in_brief(added: &AddedTest) -> String {
+    format!("  `{}`: {}\n", text(&added.test.name), reason(added))
+}
+
+fn reason(added: &AddedTest) -> String {
+    let reveals = match added.reveals.len() {
+        0 => "no change".to_owned(),
+        number => count(number, "change"),
+    };
+    format!("it reveals {reveals} and meets {}", count(added.adds as usize, "new requirement"))
+}
+
+fn advice(open: &Open, sources: &Sources<'_>) -> String {
+    let code = sources.line(&open.place).map(|line| {
+        let place = text(&open.place.to_string());
+        format!("      {FAINT}{place}{FAINT:#}  {}\n", shorten(line.trim(), INPUT_WIDTH))
+    });
+    format!("  {}\n{}", text(&open.advice), code.unwrap_or_default())
+}
+
+fn summary(report: &AugmentReport, written: Option<&Path>) -> String {
+    if report.interrupted {
+        return format!("{BOLD}Interrupted. Nothing is added.{BOLD:#}\n");
+    }
+    let AugmentReport { before, after, revealing, remaining, .. } = report;
+    let mut out = progress(before, after);
+    if *remaining > 0 {
+        let more = count(*remaining as usize, "other candidate");
+        out += &format!("{more} would meet further requirements. `--extra` takes more of them.\n");
+    }
+    let chosen = match written {
+        Some(path) => format!("Wrote {} to {}", count(report.added.len(), "test"), path.display()),
+        None => format!("Chose {}", count(report.added.len(), "test")),
+    };
+    let candidates = count(report.candidates as usize, "candidate");
+    out + &format!(
+        "{BOLD}{}, from {candidates} of which {revealing} revealed a change.{BOLD:#}\n",
+        text(&chosen)
+    )
+}
+
+fn progress(before: &Progress, after: &Progress) -> String {
+    let distance = after.distance.map(|it| format!(" at distance {it}")).unwrap_or_default();
+    let slice = match after.total {
+        Some(total) if total == after.covered => "Nothing in the static slice is left.".to_owned(),
+        Some(total) => {
+            format!("Of the {total} in the static slice, {} → {}.", before.covered, after.covered)
+        }
+        None => "The static slice holds too many to count.".to_owned(),
+    };
+    let (criterion, from, to) = (after.criterion, before.requirements, after.requirements);
+    format!("`{criterion}`{distance}: {from} → {to} requirements met. {slice}\n")
+}

@@ -1,0 +1,127 @@
+//! Finds the tests that are worth adding to a suite: among many, or one at a time.
+
+use std::sync::Arc;
+
+use ripple_core::criteria::{Accumulator, Candidates, Strategy, Way};
+use ripple_core::matching::Diff;
+use ripple_core::report::{AddedTest, AugmentReport, FORMAT_VERSION, Offer, Progress, Verdict};
+use ripple_core::suite::{Suite, SuiteError, Test};
+use rustc_hash::FxHashSet;
+
+use super::{Workers, check_suite};
+use crate::{Limits, Observer, Pair, Tracking};
+
+/// How many tests are added for their requirements alone, unless the user says otherwise.
+pub const DEFAULT_EXTRA_TESTS: usize = 5;
+
+/// Picks a test from the pool for each new way in which a change shows, and `extra` more at most.
+pub async fn augment(
+    diff: &Arc<Diff>,
+    suite: &Suite,
+    pool: &Suite,
+    strategy: Strategy,
+    extra: usize,
+    limits: Limits,
+    workers: &impl Workers,
+) -> Result<AugmentReport, SuiteError> {
+    check_suite(suite, &[&diff.modules.old, &diff.modules.new])?;
+    check_suite(pool, &[&diff.modules.old, &diff.modules.new])?;
+    let tests: Vec<&Test> = suite.tests.iter().chain(&pool.tests).collect();
+    let mut candidates = Candidates::new(Accumulator::new(diff, strategy));
+    let (mut revealing, mut incomplete) = (0, Vec::new());
+
+    let prepare = || Observer::new(diff, limits, &[strategy.criterion], strategy.distance);
+    let work = async |observer: &mut Observer, index: usize| {
+        let (comparison, covered) = observer.observe(tests[index]).await;
+        let ways = Way::all_of(&comparison.ripples, &comparison.outputs);
+        (comparison.summary(&tests[index].name), covered, ways)
+    };
+    let is_done = workers
+        .for_each(tests.len(), prepare, work, |index, (test, covered, ways)| {
+            if test.incomplete {
+                incomplete.push(test.name);
+            } else if index < suite.tests.len() {
+                candidates.add_to_suite(&covered, ways);
+            } else {
+                revealing += u32::from(test.verdict == Verdict::Revealed);
+                candidates.consider(index, size(tests[index]), &covered, ways);
+            }
+        })
+        .await;
+
+    let before = candidates.suite.progress();
+    let mut names: FxHashSet<String> = suite.tests.iter().map(|test| test.name.clone()).collect();
+    // Keeping every candidate's outputs could take any amount of memory, so the chosen run again.
+    let mut pair = Pair::new(diff, limits, Tracking::WhenNeeded);
+    let mut added = Vec::new();
+    for choice in if is_done { candidates.choose(extra) } else { Vec::new() } {
+        let test = tests[choice.index];
+        let comparison = pair.run(test).await;
+        let revealed = comparison.ripples.iter().filter(|it| it.verdict == Verdict::Revealed);
+        added.push(AddedTest {
+            test: Test { name: unused_name(&test.name, &mut names), ..test.clone() },
+            reveals: revealed.map(|ripple| diff.changes[ripple.change].id.clone()).collect(),
+            shows: choice.ways.iter().map(|way| way.describe(diff)).collect(),
+            adds: choice.adds,
+            outputs: comparison.outputs,
+        });
+    }
+    added.sort_by_key(|added| added.reveals.is_empty());
+    Ok(AugmentReport {
+        format_version: FORMAT_VERSION,
+        changes: diff.changes.values().cloned().collect(),
+        before,
+        after: candidates.suite.progress(),
+        added,
+        candidates: pool.tests.len() as u32,
+        revealing,
+        remaining: candidates.remaining(),
+        incomplete,
+        notes: diff.notes.clone(),
+        interrupted: !is_done,
+    })
+}
+
+/// How much a person has to read to understand a test.
+fn size(test: &Test) -> usize {
+    let bytes: usize = test.clone().inputs_mut().map(|bytes| bytes.len()).sum();
+    let numbers: usize = test.calls.iter().flatten().map(|call| 1 + call.args.len()).sum();
+    bytes + numbers + test.args.iter().map(|arg| 1 + arg.len()).sum::<usize>()
+}
+
+fn unused_name(name: &str, names: &mut FxHashSet<String>) -> String {
+    let numbered = (2..).map(|number| format!("{name}-{number}"));
+    let mut choices = std::iter::once(name.to_owned()).chain(numbered);
+    choices.find(|name| names.insert(name.clone())).expect("the numbers never run out")
+}
+
+/// The paper's loop: tests are offered one at a time, and their requirements accumulate.
+pub struct Augmenter {
+    diff: Arc<Diff>,
+    observer: Observer,
+    accumulator: Accumulator,
+}
+
+impl Augmenter {
+    pub fn new(diff: &Arc<Diff>, strategy: Strategy, limits: Limits) -> Augmenter {
+        Augmenter {
+            diff: diff.clone(),
+            observer: Observer::new(diff, limits, &[strategy.criterion], strategy.distance),
+            accumulator: Accumulator::new(diff, strategy),
+        }
+    }
+
+    /// A test in which both builds are cut short adds nothing.
+    pub async fn offer(&mut self, test: &Test) -> Result<Offer, SuiteError> {
+        let suite = Suite { name: "the offer".to_owned(), tests: vec![test.clone()] };
+        check_suite(&suite, &[&self.diff.modules.old, &self.diff.modules.new])?;
+        let (comparison, covered) = self.observer.observe(test).await;
+        let test = comparison.summary(&test.name);
+        let adds = if test.incomplete { 0 } else { self.accumulator.offer(&covered) };
+        Ok(Offer { test, adds, outputs: comparison.outputs, progress: self.progress() })
+    }
+
+    pub fn progress(&self) -> Progress {
+        self.accumulator.progress()
+    }
+}

@@ -1,0 +1,43 @@
+//! Measures every criterion on a pool of tests.
+
+use std::sync::Arc;
+
+use ripple_core::criteria::Criterion;
+use ripple_core::matching::Diff;
+use ripple_core::report::StudyReport;
+use ripple_core::study::Pool;
+use ripple_core::suite::{Suite, SuiteError};
+
+use super::{Workers, check_suite};
+use crate::{Limits, Observer};
+
+/// Each diff is one version, which goes by the name of its new build.
+pub async fn study(
+    diffs: &[Arc<Diff>],
+    suite: &Suite,
+    distance: u32,
+    seed: u64,
+    limits: Limits,
+    workers: &impl Workers,
+) -> Result<StudyReport, SuiteError> {
+    diffs
+        .iter()
+        .try_for_each(|diff| check_suite(suite, &[&diff.modules.old, &diff.modules.new]))?;
+    let mut versions = Vec::new();
+    for diff in diffs {
+        let mut pool = Pool::new(distance);
+        let prepare = || Observer::new(diff, limits, &Criterion::ALL, distance);
+        let work = async |observer: &mut Observer, index: usize| {
+            let (comparison, covered) = observer.observe(&suite.tests[index]).await;
+            (comparison.summary(&suite.tests[index].name), covered)
+        };
+        let take = |_, (test, covered)| pool.add(&test, &covered);
+        if !workers.for_each(suite.tests.len(), prepare, work, take).await {
+            break;
+        }
+        versions.push(pool.study(&diff.modules.new.name, seed));
+    }
+    let interrupted = versions.len() < diffs.len();
+    let notes = diffs.iter().flat_map(|diff| diff.notes.clone()).collect();
+    Ok(StudyReport { notes, ..StudyReport::new(versions, interrupted) })
+}
