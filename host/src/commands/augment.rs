@@ -45,7 +45,8 @@ fn criteria() -> impl TypedValueParser<Value = Criterion> {
 impl Augment {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         let diff = self.builds.diff(system)?;
-        let [suite, pool] = self.suites(system).map(|tests| tests.suite(system));
+        let modules = [&*diff.modules.old, &diff.modules.new];
+        let [suite, pool] = self.suites(system).map(|tests| tests.suite(system, &modules));
         let (suite, pool) = (suite?, pool?);
         self.output.iter().try_for_each(|output| self.refuse_to_replace_input(system, output))?;
 

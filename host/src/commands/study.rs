@@ -41,7 +41,7 @@ impl Study {
             Ok(Arc::new(Diff::new(Both { old: old.clone(), new: inputs::module(system, new)? })))
         };
         let diffs = self.new.iter().map(PathBuf::as_path).map(diff).collect::<Result<Vec<_>>>()?;
-        let pool = self.tests.suite(system)?;
+        let pool = self.tests.suite(system, &[&old])?;
 
         let (limits, workers) = (self.running.limits(), system.workers(self.running.jobs));
         let report =
