@@ -3,6 +3,7 @@
 mod cases;
 mod generated;
 mod slice;
+mod selection;
 mod spec;
 mod subjects;
 mod wasi;

@@ -35,7 +35,7 @@ pub fn binary(name: impl AsRef<OsStr>) -> Command {
     });
     assert_eq!(BUILT.status, 0, "{}", BUILT.stderr);
     let mut command = Command::new(crate::profile_folder().join(name.as_ref()));
-    command.env_remove("CLICOLOR_FORCE");
+    command.env_remove("CLICOLOR_FORCE").env("WASM_RIPPLE_CACHE", crate::build_folder("cache"));
     command
 }
 

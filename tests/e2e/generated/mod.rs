@@ -4,6 +4,7 @@
 
 mod mutants;
 mod oracle;
+mod selection;
 mod subjects;
 mod tangle;
 
