@@ -28,6 +28,7 @@ use rustc_hash::FxHashMap;
 
 pub use addresses::AddressMap;
 pub use body_match::BodyMatch;
+pub(crate) use data::Contents;
 pub use items::Items;
 pub use listing::{ListedLine, Listing};
 pub use pairing::Pairing;

@@ -22,7 +22,7 @@ use wasm_encoder::{InstructionSink, MemArg};
 
 pub use blocks::Blocks;
 pub use marks::{Marks, Sheet, Word};
-pub(crate) use reads::initial_value;
+pub(crate) use reads::known_value;
 pub use reads::{GRANULE, Read, Reads, StaticData};
 pub use splice::{memory_export, with_memories_exported};
 

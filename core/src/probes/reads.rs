@@ -46,7 +46,7 @@ impl StaticData {
     pub fn of(module: &Module) -> StaticData {
         let segments = module.data.values().filter_map(|data| match &data.placement {
             Placement::Active { target, offset } if Some(*target) == module.main_memory() => {
-                let start = initial_value(module, offset)?;
+                let start = known_value(module, offset)?;
                 Some(start..(start + data.bytes.len() as u64).min(1 << 32))
             }
             _ => None,
@@ -76,7 +76,7 @@ impl StaticData {
     fn stack_pointer(&self, module: &Module) -> Option<GlobalId> {
         module.stack_pointer().filter(|&global| {
             let global = &module.globals[global];
-            let top = initial_value(module, &global.init).filter(|_| global.import.is_none());
+            let top = known_value(module, &global.init).filter(|_| global.import.is_none());
             top.is_some_and(|top| {
                 !(self.granules.start + 2..=self.granules.end).contains(&(top / GRANULE))
             })
@@ -138,11 +138,11 @@ fn takes_only_an_address(instruction: &[u8]) -> bool {
 }
 
 /// Nothing if it depends on an import, which a test may supply.
-pub(crate) fn initial_value(module: &Module, expr: &ConstExpr) -> Option<u64> {
+pub(crate) fn known_value(module: &Module, expr: &ConstExpr) -> Option<u64> {
     let is_known = std::cell::Cell::new(true);
     let global = |id: GlobalId| {
         let global = &module.globals[id];
-        let value = initial_value(module, &global.init).filter(|_| global.import.is_none());
+        let value = known_value(module, &global.init).filter(|_| global.import.is_none());
         is_known.set(is_known.get() && value.is_some());
         value.unwrap_or(0).into()
     };

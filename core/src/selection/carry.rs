@@ -1,15 +1,13 @@
 //! Restates a test's marks for a new build without running it. That is sound for a test which safe
 //! selection leaves out, since it takes the same path through both builds.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashSet;
 
 use crate::coverage::Coverage;
 use crate::ir::BlockId;
-use crate::matching::Diff;
-use crate::module::{FuncId, Module, Placement};
-use crate::probes::{Blocks, Entity, GRANULE, Legend, Marks, Sheet, initial_value};
+use crate::matching::{Contents, Diff};
+use crate::module::{FuncId, MemoryId};
+use crate::probes::{Blocks, Entity, GRANULE, Legend, Marks, Sheet};
 use crate::{Both, Side};
 
 pub struct Carrier<'a> {
@@ -35,7 +33,7 @@ impl<'a> Carrier<'a> {
                 }
             }
         }
-        let images = diff.modules.as_ref().map(|module| Image::of(module));
+        let images = diff.modules.as_ref().map(|module| Contents::new(module, module.main_memory().unwrap_or(MemoryId::from_u32(0))));
         successors.extend(
             old.data.granules.clone().map(|granule| moved_granule(diff, &images, legend, granule)),
         );
@@ -90,7 +88,7 @@ fn corresponding_entities(diff: &Diff, functions: Both<FuncId>, entity: Entity) 
 /// The new granules in which reads start that started in an old one.
 fn moved_granule(
     diff: &Diff,
-    images: &Both<Image<'_>>,
+    images: &Both<Contents>,
     legend: &Legend,
     granule: u64,
 ) -> Option<Vec<u32>> {
@@ -113,37 +111,9 @@ fn moved_granule(
 
 /// Guards against data that moved without the address map knowing. A byte may differ only as part
 /// of a pointer to something that moved.
-fn is_same_content(diff: &Diff, images: &Both<Image<'_>>, addresses: Both<u64>) -> bool {
-    let words =
-        Both::from_fn(|side| images[side].word(addresses[side].saturating_sub(addresses.old % 4)));
+fn is_same_content(diff: &Diff, images: &Both<Contents>, addresses: Both<u64>) -> bool {
+    let addresses = addresses.map(|address| address as u32);
+    let word = |side: Side| images[side].word(addresses[side].wrapping_sub(addresses.old % 4));
     Both::from_fn(|side| images[side].byte(addresses[side])).agree()
-        || diff.addresses.is_same(words.old, words.new)
-}
-
-/// What the active segments put in the main memory, sorted by address.
-struct Image<'a>(Vec<(Range<u64>, &'a [u8])>);
-
-impl<'a> Image<'a> {
-    fn of(module: &'a Module) -> Image<'a> {
-        let segments = module.data.iter().filter_map(|(id, data)| match &data.placement {
-            Placement::Active { target, offset } if Some(*target) == module.main_memory() => {
-                let start = initial_value(module, offset)?;
-                Some((start..start + data.bytes.len() as u64, module.data_bytes(id)))
-            }
-            _ => None,
-        });
-        let mut segments: Vec<_> = segments.collect();
-        segments.sort_by_key(|(range, _)| range.start);
-        Image(segments)
-    }
-
-    fn byte(&self, address: u64) -> u8 {
-        let before = self.0[..self.0.partition_point(|(range, _)| range.start <= address)].last();
-        let holder = before.filter(|(range, _)| range.contains(&address));
-        holder.map_or(0, |(range, bytes)| bytes[(address - range.start) as usize])
-    }
-
-    fn word(&self, address: u64) -> u64 {
-        (address..address + 4).rfold(0, |word, at| word << 8 | u64::from(self.byte(at)))
-    }
+        || diff.addresses.is_same(word(Side::Old).into(), word(Side::New).into())
 }

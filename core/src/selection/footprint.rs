@@ -6,13 +6,14 @@
 use std::ops::Range;
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::state::StateReaders;
 use crate::ir::{BlockId, NodeId};
-use crate::matching::{ChangeId, Diff};
-use crate::module::FuncId;
+use crate::matching::{ChangeId, Diff, Seed, State};
+use crate::module::{FuncId, MemoryId};
 use crate::probes::Blocks;
+use crate::report::ChangeKind;
 use crate::{Both, Side};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,12 +40,45 @@ impl Footprint {
         for functions in diff.functions.iter().filter(is_edited) {
             footprint.add_edits(diff, side, functions);
         }
-        let seeds = diff.seeds[side].iter().map(|seed| (&seed.state, Cause::Change(seed.change)));
-        // An export or a start function that only the other build has.
-        let others = diff.seeds[side.other()].iter().filter(|seed| seed.state.is_interface());
-        let others = others.map(|seed| (&seed.state, Cause::Change(seed.change)));
-        StateReaders::new(diff, side, seeds.chain(others)).add_to(&mut footprint);
+        let mut seeds: Vec<&Seed> = diff.seeds[side].iter().collect();
+        let seeded: FxHashSet<ChangeId> = seeds.iter().map(|seed| seed.change).collect();
+        for seed in &diff.seeds[side.other()] {
+            match seed.state {
+                State::Export(_) | State::Start => seeds.push(seed),
+                // What this build has at the same addresses is read in place of the other's data.
+                State::Memory(..) if diff.addresses.moves().is_empty() => seeds.push(seed),
+                State::Memory(..) if diff.changes[seed.change].kind == ChangeKind::Data && !seeded.contains(&seed.change) => {
+                    let why = "only one build has its data, and no changed code accounts for that";
+                    footprint.everywhere = Some((Cause::Change(seed.change), why));
+                }
+                _ => {}
+            }
+        }
+        let states = seeds.into_iter().map(|seed| (&seed.state, Cause::Change(seed.change)));
+        StateReaders::new(diff, side, states).add_to(&mut footprint);
         footprint
+    }
+
+    /// Adds the old build's code and data that hold a source position which moved.
+    pub(super) fn add_moved_positions(&mut self, diff: &Diff) {
+        let moved = &diff.moved_positions.old;
+        let pairs = moved.functions.iter().filter_map(|&it| diff.pair_of(Side::Old, it).transpose());
+        for functions in pairs {
+            let blocks = Blocks::new(&diff.modules.old, functions.old);
+            let bodies = Both::from_fn(|side| diff.modules[side].body(functions[side]));
+            let takes_other_number = |users: &Both<NodeId>| {
+                let operands = bodies.old.operands(users.old).iter().zip(bodies.new.operands(users.new));
+                // A padded number is an address or a table slot.
+                let mut plain = operands.filter(|(old, _)| !bodies.old.nodes[**old].padded);
+                plain.any(|(&old, &new)| bodies.old.constant(old) != bodies.new.constant(new))
+            };
+            for users in diff.body_match(functions).nodes.iter().filter(takes_other_number) {
+                self.add_block(functions.old, &blocks, blocks.cfg.block_of(users.old), Cause::MovedPosition);
+            }
+        }
+        let states = moved.bytes.iter().map(|bytes| State::Memory(MemoryId::new(0), bytes.clone()));
+        let states: Vec<State> = states.collect();
+        StateReaders::new(diff, Side::Old, states.iter().map(|it| (it, Cause::MovedPosition))).add_to(self);
     }
 
     fn add_edits(&mut self, diff: &Diff, side: Side, functions: Both<FuncId>) {

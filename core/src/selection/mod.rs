@@ -124,7 +124,8 @@ impl Decision<'_> {
 
 impl Affected {
     fn in_coverage(coverage: &Coverage, diff: &Diff) -> Affected {
-        let footprint = Footprint::of_changes(diff, Side::Old);
+        let mut footprint = Footprint::of_changes(diff, Side::Old);
+        footprint.add_moved_positions(diff);
         let mut affected = Affected::of_bytes(&footprint, &coverage.legend);
         for &(function, offset, cause) in &footprint.blocks {
             let offset = match coverage.entity {

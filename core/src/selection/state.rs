@@ -7,9 +7,11 @@ use crate::Side;
 use crate::ir::{Bulk, Callee, NodeId, Op};
 use crate::matching::{Diff, State};
 use crate::module::{ConstExpr, ConstOp, FuncId, Module, PAGE_BYTES, Placement, TableId};
-use crate::probes::{Blocks, Read, Reads, StaticData, initial_value};
+use crate::probes::{Blocks, Read, Reads, StaticData, known_value};
 
 pub(super) struct StateReaders<'a> {
+    diff: &'a Diff,
+    side: Side,
     module: &'a Module,
     other: &'a Module,
     data: StaticData,
@@ -17,12 +19,6 @@ pub(super) struct StateReaders<'a> {
     bytes: Vec<(Range<u64>, Cause)>,
     /// All but memory.
     states: Vec<(&'a State, Cause)>,
-}
-
-impl State {
-    pub(super) fn is_interface(&self) -> bool {
-        matches!(self, State::Export(_) | State::Start)
-    }
 }
 
 impl<'a> StateReaders<'a> {
@@ -35,6 +31,7 @@ impl<'a> StateReaders<'a> {
         let (mut bytes, mut states) = (Vec::new(), Vec::new());
         for (state, cause) in seeds {
             match state {
+                State::Memory(_, range) if range.is_empty() => {}
                 State::Memory(memory, range) if Some(*memory) == module.main_memory() => {
                     bytes.push((range.clone(), cause));
                 }
@@ -42,7 +39,7 @@ impl<'a> StateReaders<'a> {
             }
         }
         bytes.sort_by_key(|(range, _)| range.start);
-        StateReaders { module, other, data: StaticData::of(module), bytes, states }
+        StateReaders { diff, side, module, other, data: StaticData::of(module), bytes, states }
     }
 
     pub fn add_to(self, footprint: &mut Footprint) {
@@ -76,7 +73,7 @@ impl<'a> StateReaders<'a> {
                 .then_some((any_cause, "a segment may not fit its memory or table")));
 
         let is_read_by_code =
-            !self.bytes.is_empty() || self.states.iter().any(|(it, _)| !it.is_interface());
+            !self.bytes.is_empty() || self.states.iter().any(|(it, _)| !matches!(it, State::Export(_) | State::Start));
         for (function, declared) in &self.module.functions {
             if is_read_by_code && declared.import.is_none() {
                 self.add_readers(function, &tables_called_blindly, footprint);
@@ -99,13 +96,9 @@ impl<'a> StateReaders<'a> {
             State::Start => Some("every test meets it at the start"),
             State::Memory(..) => Some("reads are recorded only of the main memory"),
             State::MemorySize(memory) => {
-                let pages =
-                    |module: &Module| module.memories.get(*memory).map(|it| it.pages.initial);
-                (pages(other) < pages(module)).then_some("any access may now be out of bounds")
-            }
-            State::TableSize(table) => {
-                let len = |module: &Module| module.tables.get(*table).map(|it| it.size.initial);
-                (len(other) < len(module)).then_some("any indirect call may now be out of bounds")
+                let partner = self.diff.items.memories.partner(self.side, *memory)?;
+                (other.memories[partner].pages.initial < module.memories[*memory].pages.initial)
+                    .then_some("any access may now be out of bounds")
             }
             State::Export(name) => {
                 let is_unseen = match module.exported_function(name) {
@@ -127,7 +120,7 @@ impl<'a> StateReaders<'a> {
             if let Placement::Active { target, offset } = &element.placement
                 && *target == table
             {
-                let first = initial_value(self.module, offset)?;
+                let first = known_value(self.module, offset)?;
                 let index =
                     |slot: u64| slot.saturating_sub(first).min(element.items.len() as u64) as usize;
                 items.extend(&element.items[index(slots.start)..index(slots.end)]);
@@ -197,7 +190,11 @@ fn reads(op: Op, state: &State) -> bool {
         (Op::Bulk(MemoryInit(_, read)), State::Data(data, _)) => read == *data,
         (Op::Bulk(TableInit(_, read)), State::Element(element, _)) => read == *element,
         (Op::Bulk(TableGet(read) | TableCopy(_, read)), State::Table(table, _)) => read == *table,
-        (Op::Bulk(TableSize(read) | TableGrow(read)), State::TableSize(table)) => read == *table,
+        (
+            Op::Bulk(TableSize(read) | TableGrow(read) | TableGet(read) | TableSet(read) | TableFill(read) | TableInit(read, _)),
+            State::TableSize(table),
+        ) => read == *table,
+        (Op::Bulk(TableCopy(to, from)), State::TableSize(table)) => [to, from].contains(table),
         _ => false,
     }
 }
@@ -205,7 +202,7 @@ fn reads(op: Op, state: &State) -> bool {
 /// A segment that does not fit fails every test, whatever it reads.
 fn segments_fit(module: &Module) -> bool {
     let fits = |offset, len: usize, room: u64| {
-        initial_value(module, offset).is_some_and(|start| start + len as u64 <= room)
+        known_value(module, offset).is_some_and(|start| start + len as u64 <= room)
     };
     module.data.values().all(|data| match &data.placement {
         Placement::Active { target, offset } => {

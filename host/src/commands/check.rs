@@ -5,7 +5,7 @@ use ripple_interp::jobs;
 
 use crate::config::ConfigOption;
 use crate::gate::{Gate, GateOptions};
-use crate::options::{Builds, Running, Tests};
+use crate::options::{Builds, Engines, Running, Tests};
 use crate::publish::Publish;
 use crate::render::Sources;
 use crate::shard::{self, Dealer};
@@ -28,6 +28,8 @@ pub struct Check {
     #[command(flatten)]
     publish: Publish,
     #[command(flatten)]
+    engines: Engines,
+    #[command(flatten)]
     running: Running,
 }
 
@@ -41,7 +43,7 @@ impl Check {
         let mut dealer = self.shard.map(|shard| Dealer::new(shard, builds, limits));
         dealer.iter_mut().try_for_each(|dealer| dealer.deal(&mut suite))?;
         let mut report =
-            jobs::check(&diff, &suite, limits, &system.workers(self.running.jobs)).await?;
+            jobs::check(&diff, &suite, limits, &self.engines.workers(system, &self.running)?).await?;
         config.accept(&mut report);
         if let Some(dealer) = dealer {
             report.shard = Some(dealer.finish(gate));

@@ -1,15 +1,21 @@
 //! Safe selection leaves out no test that differs, and takes few that reach no change.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ripple_core::Both;
 use ripple_core::matching::Diff;
 use ripple_core::probes::Entity;
 use ripple_core::report::{Reason, Verdict};
+use ripple_core::suite::Test;
 use ripple_interp::jobs;
+use ripple_tests::command;
+use ripple_tests::pairs::{self, Profile};
+use ripple_tests::toolchain::{clang, tool};
+use serde_json::json;
 use ripple_tests::subjects::{self, Level};
 
-use super::{Recorded, Tally, cases, finish, limits, load, read_tests, workers};
+use super::{Recorded, Scratch, Tally, call, cases, finish, limits, load, read_tests, workers};
 
 #[test]
 fn no_differing_test_of_a_case_is_left_out() {
@@ -21,6 +27,64 @@ fn no_differing_test_of_a_case_is_left_out() {
             recorded.assert_updates(&load(&new));
         }
         assert!(tally.differing >= 12 && tally.left_out > 0, "{tally:?}");
+    }
+}
+
+#[test]
+fn no_differing_test_of_a_real_pair_is_left_out() {
+    let mut tally = Tally::default();
+    for (pair, profile) in pairs::ALL.iter().flat_map(|it| [Profile::Dev, Profile::Release].map(|profile| (it, profile))) {
+        let Both { old, new } = pair.build(profile).map(|path| load(&path));
+        let recorded = Recorded::new(&old, variations(read_tests(&pair.suite())), Entity::Block);
+        let selected = recorded.assert_safe(&new, &mut tally);
+        let reasons: BTreeSet<Reason> = selected.iter().map(|test| test.reason).collect();
+        let (total, ran) = (recorded.suite.tests.len(), recorded.assert_updates(&new));
+        println!("{} {profile:?}: {} of {total} for {reasons:?}, {ran} ran to update", pair.name, selected.len());
+    }
+    assert!(tally.differing >= 6 && tally.left_out > 0, "{tally:?}");
+}
+
+/// The tests, and copies of them whose inputs are cut short and have a byte replaced.
+fn variations(tests: Vec<Test>) -> Vec<Test> {
+    let mut random = fastrand::Rng::with_seed(2);
+    let copies = tests.iter().cycle().zip(0..40).map(|(test, number)| {
+        let mut test = Test { name: format!("{}-{number}", test.name), ..test.clone() };
+        for input in test.inputs_mut().filter(|input| !input.is_empty()) {
+            let mut bytes = input[..random.usize(1..=input.len())].to_vec();
+            let at = random.usize(..bytes.len());
+            bytes[at] = random.u8(b' '..=b'~');
+            *input = bytes.into();
+        }
+        test
+    });
+    copies.chain(tests.clone()).collect()
+}
+
+#[test]
+fn only_tests_that_print_a_moved_line_are_selected_for_it() {
+    const C: &str = r#"#include <stdio.h>
+        int main(int count, char **args) { if (count > 1) printf("%s:%d", __FILE__, __LINE__); }"#;
+    const RUST: &str = r#"#[track_caller] #[inline(never)]
+        fn line() -> u32 { std::panic::Location::caller().line() }
+        #[unsafe(no_mangle)] pub extern "C" fn f(shows: u32) -> u32 { if shows > 0 { line() } else { 0 } }"#;
+    let c_tests = [json!({"name": "quiet"}), json!({"name": "shows", "args": ["x"]})];
+    let rust_tests = [call("f", 0), call("f", 1)];
+    for (file, source, tests) in [("a.c", C, c_tests), ("a.rs", RUST, rust_tests)] {
+        let scratch = Scratch::new();
+        let [old, new] = ["", "// A comment.\n"].map(|heading| {
+            scratch.write(file, heading.to_owned() + source);
+            let (mut compiler, flags) = match file {
+                "a.c" => (clang(), "-O0"),
+                _ => (tool("rustc"), "--edition=2024 --crate-type=cdylib --target=wasm32-unknown-unknown"),
+            };
+            compiler.current_dir(scratch.path("")).args(flags.split(' ')).args(["-g", file, "-o", "a.wasm"]);
+            command::finish(&mut compiler).succeeded();
+            load(&scratch.path("a.wasm"))
+        });
+        let recorded = Recorded::new(&old, read_tests(&scratch.suite(tests)), Entity::Block);
+        let mut tally = Tally::default();
+        let reasons: Vec<Reason> = recorded.assert_safe(&new, &mut tally).iter().map(|it| it.reason).collect();
+        assert_eq!((reasons, tally.differing), (vec![Reason::SourcePosition], 1), "{file}");
     }
 }
 

@@ -14,7 +14,7 @@ const CHUNK_BYTES: u32 = 1 << 12;
 
 /// Sparse, since segments may lie gigabytes apart.
 #[derive(Default)]
-pub(in crate::matching) struct Contents(FxHashMap<u32, Box<[u8; CHUNK_BYTES as usize]>>);
+pub(crate) struct Contents(FxHashMap<u32, Box<[u8; CHUNK_BYTES as usize]>>);
 
 pub(in crate::matching) struct Image {
     pub contents: Contents,

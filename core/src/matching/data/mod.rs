@@ -10,7 +10,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-pub(super) use self::image::{Contents, Image, initial_value, table_entries};
+pub(crate) use self::image::Contents;
+pub(super) use self::image::{Image, initial_value, table_entries};
 pub(super) use self::positions::file_name;
 use super::AddressMap;
 use super::builds::Builds;
