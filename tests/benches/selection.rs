@@ -17,7 +17,8 @@ const LARGE_SUITE: usize = 100_000;
 
 fn main() {
     let filter = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
-    let parts: [(&str, fn()); 3] = [("long", long_tests), ("small", small_tests), ("large", large_suite)];
+    let parts: [(&str, fn()); 3] =
+        [("long", long_tests), ("small", small_tests), ("large", large_suite)];
     parts.into_iter().filter(|(name, _)| name.contains(&filter)).for_each(|(_, part)| part());
 }
 
@@ -36,22 +37,34 @@ fn long_tests() {
     let ratios = workloads::all().into_iter().map(|workload| {
         let workload = Workload { rounds: workload.rounds * LONGER, ..workload };
         let (module, suite) = (workload.module(None), workload.suite());
-        let run = time(|| drop(ripple!("run", module, "--tests", suite, "--engine", "wasmtime").succeeded()));
+        let run = time(|| {
+            drop(ripple!("run", module, "--tests", suite, "--engine", "wasmtime").succeeded())
+        });
         let recording = time(|| drop(record(&module, &suite, "wasmtime")));
-        println!("| {} | {run:.3} s | {recording:.3} s | {:.2} |", workload.name(), recording / run);
+        println!(
+            "| {} | {run:.3} s | {recording:.3} s | {:.2} |",
+            workload.name(),
+            recording / run
+        );
         recording / run
     });
     println!("| **geometric mean** | | | {:.2} |\n", geometric_mean(&ratios.collect::<Vec<_>>()));
 }
 
 fn small_tests() {
-    println!("| subject | gcov | `record` | ratio | first time | ratio |\n| --- | ---: | ---: | ---: | ---: | ---: |");
+    println!(
+        "| subject | gcov | `record` | ratio | first time | ratio |\n| --- | ---: | ---: | ---: | ---: | ---: |"
+    );
     for subject in subjects::ALL {
         let (native, tests) = (subject.native_with_gcov(None), subject.pool(SMALL_TESTS));
         let gcov = cpu_seconds(|| {
             for test in &tests {
                 let mut command = Command::new(&native);
-                command.args(&test.args).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+                command
+                    .args(&test.args)
+                    .stdin(Stdio::piped())
+                    .stdout(Stdio::null())
+                    .stderr(Stdio::null());
                 let mut child = command.spawn().unwrap();
                 // The program may exit without reading its input.
                 let _ = child.stdin.take().unwrap().write_all(&test.stdin);
@@ -65,14 +78,19 @@ fn small_tests() {
             record(&module, &suite, "auto");
         });
         let name = subject.name;
-        println!("| {name} | {gcov:.2} s | {cached:.2} s | {:.2} | {first:.2} s | {:.2} |", cached / gcov, first / gcov);
+        println!(
+            "| {name} | {gcov:.2} s | {cached:.2} s | {:.2} | {first:.2} s | {:.2} |",
+            cached / gcov,
+            first / gcov
+        );
     }
     println!();
 }
 
 fn large_suite() {
     let subject = &subjects::LEXER;
-    let ([old, new], suite) = (subject.pair(&subject.edits[0], Level::O0), subject.pool_file(LARGE_SUITE));
+    let ([old, new], suite) =
+        (subject.pair(&subject.edits[0], Level::O0), subject.pool_file(LARGE_SUITE));
     let coverage = record(&old, &suite, "auto");
     let seconds = time(|| drop(ripple!("select", coverage, new, "--tests", suite).succeeded()));
     let megabytes = coverage.metadata().unwrap().len() as f64 / 1e6;

@@ -2,8 +2,8 @@
 
 mod cases;
 mod generated;
-mod slice;
 mod selection;
+mod slice;
 mod spec;
 mod subjects;
 mod wasi;

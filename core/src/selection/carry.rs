@@ -33,7 +33,9 @@ impl<'a> Carrier<'a> {
                 }
             }
         }
-        let images = diff.modules.as_ref().map(|module| Contents::new(module, module.main_memory().unwrap_or(MemoryId::from_u32(0))));
+        let images = diff.modules.as_ref().map(|module| {
+            Contents::new(module, module.main_memory().unwrap_or(MemoryId::from_u32(0)))
+        });
         successors.extend(
             old.data.granules.clone().map(|granule| moved_granule(diff, &images, legend, granule)),
         );

@@ -11,8 +11,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::state::StateReaders;
 use crate::ir::{BlockId, NodeId};
 use crate::matching::{ChangeId, Diff, Seed, State};
-use crate::module::{FuncId, MemoryId};
-use crate::probes::Blocks;
+use crate::module::{FuncId, MemoryId, Module};
+use crate::probes::{Blocks, GRANULE, StaticData, known_value};
 use crate::report::ChangeKind;
 use crate::{Both, Side};
 
@@ -21,6 +21,8 @@ pub enum Cause {
     Change(ChangeId),
     /// A file name or a line number that is compiled in. It is no change, but it can be printed.
     MovedPosition,
+    /// The stack starts elsewhere, and not just because the data before it grew or shrank.
+    MovedStack,
 }
 
 #[derive(Default)]
@@ -47,7 +49,10 @@ impl Footprint {
                 State::Export(_) | State::Start => seeds.push(seed),
                 // What this build has at the same addresses is read in place of the other's data.
                 State::Memory(..) if diff.addresses.moves().is_empty() => seeds.push(seed),
-                State::Memory(..) if diff.changes[seed.change].kind == ChangeKind::Data && !seeded.contains(&seed.change) => {
+                State::Memory(..)
+                    if diff.changes[seed.change].kind == ChangeKind::Data
+                        && !seeded.contains(&seed.change) =>
+                {
                     let why = "only one build has its data, and no changed code accounts for that";
                     footprint.everywhere = Some((Cause::Change(seed.change), why));
                 }
@@ -62,23 +67,47 @@ impl Footprint {
     /// Adds the old build's code and data that hold a source position which moved.
     pub(super) fn add_moved_positions(&mut self, diff: &Diff) {
         let moved = &diff.moved_positions.old;
-        let pairs = moved.functions.iter().filter_map(|&it| diff.pair_of(Side::Old, it).transpose());
+        let pairs =
+            moved.functions.iter().filter_map(|&it| diff.pair_of(Side::Old, it).transpose());
         for functions in pairs {
             let blocks = Blocks::new(&diff.modules.old, functions.old);
             let bodies = Both::from_fn(|side| diff.modules[side].body(functions[side]));
             let takes_other_number = |users: &Both<NodeId>| {
-                let operands = bodies.old.operands(users.old).iter().zip(bodies.new.operands(users.new));
+                let operands =
+                    bodies.old.operands(users.old).iter().zip(bodies.new.operands(users.new));
                 // A padded number is an address or a table slot.
                 let mut plain = operands.filter(|(old, _)| !bodies.old.nodes[**old].padded);
                 plain.any(|(&old, &new)| bodies.old.constant(old) != bodies.new.constant(new))
             };
             for users in diff.body_match(functions).nodes.iter().filter(takes_other_number) {
-                self.add_block(functions.old, &blocks, blocks.cfg.block_of(users.old), Cause::MovedPosition);
+                self.add_block(
+                    functions.old,
+                    &blocks,
+                    blocks.cfg.block_of(users.old),
+                    Cause::MovedPosition,
+                );
             }
         }
         let states = moved.bytes.iter().map(|bytes| State::Memory(MemoryId::new(0), bytes.clone()));
         let states: Vec<State> = states.collect();
-        StateReaders::new(diff, Side::Old, states.iter().map(|it| (it, Cause::MovedPosition))).add_to(self);
+        StateReaders::new(diff, Side::Old, states.iter().map(|it| (it, Cause::MovedPosition)))
+            .add_to(self);
+    }
+
+    pub(super) fn add_moved_stack(&mut self, diff: &Diff) {
+        let top =
+            |module: &Module| known_value(module, &module.globals[module.stack_pointer()?].init);
+        let Some(tops) = diff.modules.as_ref().map(|module| top(module)).transpose() else {
+            return;
+        };
+        let data = diff.modules.as_ref().map(|module| StaticData::of(module));
+        let moved_alone = data.agree()
+            && diff.addresses.moves().iter().all(|(moved, _)| moved.contains(&tops.old));
+        let is_first_and_smaller =
+            tops.new < tops.old && tops.old / GRANULE <= data.old.granules.start + 1;
+        if !tops.agree() && (moved_alone || is_first_and_smaller) {
+            self.everywhere = Some((Cause::MovedStack, "it may now overflow, or overlap the heap"));
+        }
     }
 
     fn add_edits(&mut self, diff: &Diff, side: Side, functions: Both<FuncId>) {

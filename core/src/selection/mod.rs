@@ -75,6 +75,7 @@ impl<'a> Selection<'a> {
             let subject = match cause {
                 Cause::Change(change) => format!("change {}", diff.changes[change].id),
                 Cause::MovedPosition => "a moved source position".to_owned(),
+                Cause::MovedStack => "the moved stack".to_owned(),
             };
             notes.push(format!("any test may be affected by {subject}: {why}"));
         }
@@ -99,7 +100,7 @@ impl<'a> Selection<'a> {
             let Decision::Select(reason, cause) = decision else { return None };
             let change = cause.and_then(|cause| match cause {
                 Cause::Change(change) => Some(diff.changes[change].id.clone()),
-                Cause::MovedPosition => None,
+                Cause::MovedPosition | Cause::MovedStack => None,
             });
             Some(SelectedTest { name: test.name.clone(), reason, change })
         });
@@ -126,6 +127,7 @@ impl Affected {
     fn in_coverage(coverage: &Coverage, diff: &Diff) -> Affected {
         let mut footprint = Footprint::of_changes(diff, Side::Old);
         footprint.add_moved_positions(diff);
+        footprint.add_moved_stack(diff);
         let mut affected = Affected::of_bytes(&footprint, &coverage.legend);
         for &(function, offset, cause) in &footprint.blocks {
             let offset = match coverage.entity {

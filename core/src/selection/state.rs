@@ -72,8 +72,8 @@ impl<'a> StateReaders<'a> {
             .or((!segments_fit(self.other))
                 .then_some((any_cause, "a segment may not fit its memory or table")));
 
-        let is_read_by_code =
-            !self.bytes.is_empty() || self.states.iter().any(|(it, _)| !matches!(it, State::Export(_) | State::Start));
+        let is_read_by_code = !self.bytes.is_empty()
+            || self.states.iter().any(|(it, _)| !matches!(it, State::Export(_) | State::Start));
         for (function, declared) in &self.module.functions {
             if is_read_by_code && declared.import.is_none() {
                 self.add_readers(function, &tables_called_blindly, footprint);
@@ -191,7 +191,14 @@ fn reads(op: Op, state: &State) -> bool {
         (Op::Bulk(TableInit(_, read)), State::Element(element, _)) => read == *element,
         (Op::Bulk(TableGet(read) | TableCopy(_, read)), State::Table(table, _)) => read == *table,
         (
-            Op::Bulk(TableSize(read) | TableGrow(read) | TableGet(read) | TableSet(read) | TableFill(read) | TableInit(read, _)),
+            Op::Bulk(
+                TableSize(read)
+                | TableGrow(read)
+                | TableGet(read)
+                | TableSet(read)
+                | TableFill(read)
+                | TableInit(read, _),
+            ),
             State::TableSize(table),
         ) => read == *table,
         (Op::Bulk(TableCopy(to, from)), State::TableSize(table)) => [to, from].contains(table),

@@ -43,7 +43,8 @@ impl Check {
         let mut dealer = self.shard.map(|shard| Dealer::new(shard, builds, limits));
         dealer.iter_mut().try_for_each(|dealer| dealer.deal(&mut suite))?;
         let mut report =
-            jobs::check(&diff, &suite, limits, &self.engines.workers(system, &self.running)?).await?;
+            jobs::check(&diff, &suite, limits, &self.engines.workers(system, &self.running)?)
+                .await?;
         config.accept(&mut report);
         if let Some(dealer) = dealer {
             report.shard = Some(dealer.finish(gate));

@@ -34,8 +34,13 @@ fn many_modules_on_both_engines() {
 fn check_selection(subject: &mut Subject, counts: &mut Counts) {
     // The last call of each test reads all the state, and so meets every change to it.
     let mut tests = subject.tests.clone();
-    tests.iter_mut().step_by(2).flat_map(|test| &mut test.calls).for_each(|calls| drop(calls.pop()));
-    let (recorded, mut tally) = (Recorded::new(&subject.module, tests, Entity::Block), Tally::default());
+    tests
+        .iter_mut()
+        .step_by(2)
+        .flat_map(|test| &mut test.calls)
+        .for_each(|calls| drop(calls.pop()));
+    let (recorded, mut tally) =
+        (Recorded::new(&subject.module, tests, Entity::Block), Tally::default());
     for _ in 0..super::MUTANTS_PER_MODULE {
         let Some(mutant) = subject.mutate() else { continue };
         recorded.assert_safe(&mutant, &mut tally);

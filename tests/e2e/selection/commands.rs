@@ -37,7 +37,14 @@ const MODULE: &str = r#"(module
   (func (export "spin") (param i32) (loop (br_if 0 (local.get 0)))))"#;
 
 fn passing_tests() -> Vec<Value> {
-    let calls = [("dispatch", 0), ("dispatch", 1), ("letter", 0), ("letter", 33), ("copy", 64), ("copy", 97)];
+    let calls = [
+        ("dispatch", 0),
+        ("dispatch", 1),
+        ("letter", 0),
+        ("letter", 33),
+        ("copy", 64),
+        ("copy", 97),
+    ];
     let more = [("print", 64), ("print", 97), ("tax", 0), ("tax", 5), ("tax", 20), ("tax", 21)];
     calls.into_iter().chain(more).map(|(export, argument)| call(export, argument)).collect()
 }
@@ -45,7 +52,9 @@ fn passing_tests() -> Vec<Value> {
 fn reasons(coverage: &Path, new: &Path, suite: &Path) -> Vec<String> {
     let report = ripple!("select", coverage, new, "--tests", suite, "--json").succeeded().json();
     let selected = report["selected"].as_array().unwrap().iter();
-    selected.map(|it| format!("{} {}", it["name"].as_str().unwrap(), it["reason"].as_str().unwrap())).collect()
+    selected
+        .map(|it| format!("{} {}", it["name"].as_str().unwrap(), it["reason"].as_str().unwrap()))
+        .collect()
 }
 
 #[test]
@@ -63,7 +72,11 @@ fn each_kind_of_change_selects_just_the_tests_that_meet_it() {
         ("(memory ", "\n\n(memory ", ""),
     ] {
         let new = scratch.write("new.wat", MODULE.replacen(from, to, 1));
-        assert_eq!(ripple!("select", coverage, new, "--tests", suite).succeeded().stdout, expected, "{to}");
+        assert_eq!(
+            ripple!("select", coverage, new, "--tests", suite).succeeded().stdout,
+            expected,
+            "{to}"
+        );
     }
 }
 
@@ -73,19 +86,30 @@ fn new_edited_failed_and_unfinished_tests_are_selected_with_their_reasons() {
     let with_fixture = json!({"name": "fixture", "files": {"in": {"path": "in.txt"}}, "calls": []});
     let tests = |stdin: &str| {
         let typed = json!({"name": "typed", "stdin": stdin, "calls": []});
-        vec![call("exit", 0), call("exit", 1), call("dispatch", 9), call("spin", 1), with_fixture.clone(), typed]
+        vec![
+            call("exit", 0),
+            call("exit", 1),
+            call("dispatch", 9),
+            call("spin", 1),
+            with_fixture.clone(),
+            typed,
+        ]
     };
     scratch.write("in.txt", "a".repeat(5000));
     let (module, coverage) = (scratch.write("old.wat", MODULE), scratch.path("coverage"));
     let suite = scratch.suite(tests("a"));
-    let recorded = ripple!("record", module, "--tests", suite, "-o", coverage, "--max-steps", "1000");
+    let recorded =
+        ripple!("record", module, "--tests", suite, "-o", coverage, "--max-steps", "1000");
     assert_eq!(recorded.status, 3);
     let always = ["exit(1) failed", "dispatch(9) failed", "spin(1) cutShort"];
     assert_eq!(reasons(&coverage, &module, &suite), always);
 
     scratch.write("in.txt", "a".repeat(4999) + "b");
     let suite = scratch.suite(tests("b").into_iter().chain([call("tax", 1)]));
-    assert_eq!(reasons(&coverage, &module, &suite), [always, ["fixture edited", "typed edited", "tax(1) new"]].concat());
+    assert_eq!(
+        reasons(&coverage, &module, &suite),
+        [always, ["fixture edited", "typed edited", "tax(1) new"]].concat()
+    );
 }
 
 #[test]
@@ -93,10 +117,15 @@ fn where_safety_cannot_be_shown_all_tests_are_taken_and_a_note_says_why() {
     let scratch = Scratch::new();
     let suite = scratch.suite(passing_tests());
     let coverage = scratch.record("old", MODULE, &suite);
-    let new = scratch.write("new.wat", MODULE.replacen("(global", "(data (i32.const 4000) \"x\") (global", 1));
+    let new = scratch
+        .write("new.wat", MODULE.replacen("(global", "(data (i32.const 4000) \"x\") (global", 1));
     let selected = ripple!("select", coverage, new, "--tests", suite).succeeded();
     assert_eq!(selected.stdout.lines().count(), passing_tests().len());
-    assert!(selected.stderr.contains("outside the data whose reads are recorded"), "{}", selected.stderr);
+    assert!(
+        selected.stderr.contains("outside the data whose reads are recorded"),
+        "{}",
+        selected.stderr
+    );
 }
 
 #[test]
@@ -104,10 +133,16 @@ fn minimizing_takes_one_test_for_an_entity_and_says_that_it_is_not_safe() {
     let scratch = Scratch::new();
     let suite = scratch.suite(passing_tests());
     let coverage = scratch.record("old", MODULE, &suite);
-    let new = MODULE.replacen("(i32.const 30)", "(i32.const 31)", 1).replacen("i32.gt_u", "i32.ge_u", 1);
+    let new =
+        MODULE.replacen("(i32.const 30)", "(i32.const 31)", 1).replacen("i32.gt_u", "i32.ge_u", 1);
     let (new, written) = (scratch.write("new.wat", new), scratch.path("selected.jsonl"));
-    let selected = ripple!("select", coverage, new, "--tests", suite, "--minimize", "-o", written).succeeded();
-    assert!(selected.stdout.is_empty() && selected.stderr.contains("not safe"), "{}", selected.stderr);
+    let selected =
+        ripple!("select", coverage, new, "--tests", suite, "--minimize", "-o", written).succeeded();
+    assert!(
+        selected.stdout.is_empty() && selected.stderr.contains("not safe"),
+        "{}",
+        selected.stderr
+    );
     let ran = ripple!("run", new, "--tests", written, "--json").json();
     assert_eq!(ran["tests"].as_array().unwrap().len(), 1);
     assert_eq!(ran["tests"][0]["results"], json!([[31]]));
@@ -120,9 +155,14 @@ fn an_update_runs_only_the_selected_tests_and_serves_the_next_build() {
     let coverage = scratch.record("old", MODULE, &suite);
     let second = MODULE.replacen("(i32.shl (local.get 0)", "(i32.shl (i32.ctz (local.get 0))", 1);
     let module = scratch.write("second.wat", &second);
-    let updated = ripple!("record", module, "--tests", suite, "--update", coverage, "-o", coverage, "--json");
+    let updated =
+        ripple!("record", module, "--tests", suite, "--update", coverage, "-o", coverage, "--json");
     assert_eq!(updated.json()["ran"], 1);
-    let third = second.replacen("first", "First", 1).replacen("(i32.const 16) (i32.const 1)", "(i32.const 16) (i32.const 2)", 1);
+    let third = second.replacen("first", "First", 1).replacen(
+        "(i32.const 16) (i32.const 1)",
+        "(i32.const 16) (i32.const 2)",
+        1,
+    );
     let selected = ripple!("select", coverage, scratch.write("third.wat", third), "--tests", suite);
     assert_eq!(selected.stdout, "letter(0)\ncopy(64)\nprint(64)\ntax(0)\n");
 }
@@ -138,14 +178,25 @@ fn a_damaged_or_newer_coverage_file_is_refused_by_name() {
         bytes
     };
     let version = b"wasm-ripple coverage\0".len();
-    let mut files = vec![(Vec::new(), "not a coverage file"), (MODULE.into(), "not a coverage file")];
+    let mut files =
+        vec![(Vec::new(), "not a coverage file"), (MODULE.into(), "not a coverage file")];
     files.push((altered(version), "a newer wasm-ripple"));
     for at in (version + 4..whole.len()).step_by(whole.len() / 8) {
         files.extend([(altered(at), "damaged"), (whole[..at].to_vec(), "damaged")]);
     }
     for (bytes, cause) in files {
-        let refused = ripple!("select", scratch.write("bad", bytes), scratch.path("old.wat"), "--tests", suite);
+        let refused = ripple!(
+            "select",
+            scratch.write("bad", bytes),
+            scratch.path("old.wat"),
+            "--tests",
+            suite
+        );
         assert_eq!((refused.status, refused.stdout.as_str()), (2, ""));
-        assert!(refused.stderr.contains("bad: ") && refused.stderr.contains(cause), "{}", refused.stderr);
+        assert!(
+            refused.stderr.contains("bad: ") && refused.stderr.contains(cause),
+            "{}",
+            refused.stderr
+        );
     }
 }

@@ -23,7 +23,10 @@ fn on_each_engine(scratch: &Scratch, args: &[&dyn AsRef<OsStr>]) -> Value {
 
 fn on(engine: &str, scratch: &Scratch, args: &[&dyn AsRef<OsStr>]) -> Value {
     let mut command = binary("wasm-ripple");
-    command.env("WASM_RIPPLE_CACHE", scratch.path("cache")).args(args).args(["--json", "--engine", engine]);
+    command
+        .env("WASM_RIPPLE_CACHE", scratch.path("cache"))
+        .args(args)
+        .args(["--json", "--engine", engine]);
     finish(&mut command).json()
 }
 
@@ -40,7 +43,8 @@ pub fn assert_same_reports([old, new, tests]: &[PathBuf; 3]) -> usize {
     let [interpreted, compiled] = ["interp", "wasmtime"].map(|engine| {
         let file = scratch.path(engine);
         let report = on(engine, &scratch, &[&"record", &old, &"--tests", &tests, &"-o", &file]);
-        let Coverage { relation, tests, .. } = Coverage::from_bytes("", &fs::read(file).unwrap()).unwrap();
+        let Coverage { relation, tests, .. } =
+            Coverage::from_bytes("", &fs::read(file).unwrap()).unwrap();
         (report, relation, tests.into_iter().map(|it| (it.row, it.outcome)).collect::<Vec<_>>())
     });
     assert!(interpreted == compiled, "{}", old.display());
@@ -82,8 +86,10 @@ fn tests_on_either_side_of_each_limit_end_alike() {
     ];
     for (export, option, limit, arguments) in sweeps {
         let suite = scratch.suite(arguments.map(|argument| call(export, argument)));
-        let report = on_each_engine(&scratch, &[&"run", &module, &"--tests", &suite, &option, &limit]);
-        let is_over = |test: &Value| test["ending"]["kind"] == "limit" || test["results"] == json!([[-1]]);
+        let report =
+            on_each_engine(&scratch, &[&"run", &module, &"--tests", &suite, &option, &limit]);
+        let is_over =
+            |test: &Value| test["ending"]["kind"] == "limit" || test["results"] == json!([[-1]]);
         let tests = report["tests"].as_array().unwrap();
         assert!(!is_over(&tests[0]) && is_over(&tests[tests.len() - 1]), "{export}");
     }
@@ -103,10 +109,15 @@ fn what_wasmtime_cannot_run_is_interpreted() {
 fn only_a_long_suite_is_compiled_and_only_while_it_reaches_no_change() {
     let scratch = Scratch::new();
     let old = scratch.write("old.wat", GREEDY);
-    let elsewhere = scratch.write("elsewhere.wat", GREEDY.replace("(memory.grow (local.get 0))", "(i32.const 0)"));
+    let elsewhere = scratch
+        .write("elsewhere.wat", GREEDY.replace("(memory.grow (local.get 0))", "(i32.const 0)"));
     let inside = scratch.write("inside.wat", GREEDY.replace("i32.and", "i32.or"));
     let compiles = |new: &Path, count| {
-        on("auto", &scratch, &[&"check", &old, &new, &"--tests", &scratch.suite([call("count", count)])]);
+        on(
+            "auto",
+            &scratch,
+            &[&"check", &old, &new, &"--tests", &scratch.suite([call("count", count)])],
+        );
         cached(&scratch).len()
     };
     assert_eq!(compiles(&elsewhere, 100), 0);
@@ -119,7 +130,9 @@ fn a_damaged_or_misplaced_cache_file_is_compiled_again() {
     let scratch = Scratch::new();
     let suite = scratch.suite([call("f", 0)]);
     let result = |number: i32| {
-        let text = format!(r#"(module (func (export "f") (param i32) (result i32) (i32.const {number})))"#);
+        let text = format!(
+            r#"(module (func (export "f") (param i32) (result i32) (i32.const {number})))"#
+        );
         let module = scratch.write("module.wat", text);
         let report = on("wasmtime", &scratch, &[&"run", &module, &"--tests", &suite]);
         assert_eq!(report["tests"][0]["results"], json!([[number]]));
@@ -131,7 +144,9 @@ fn a_damaged_or_misplaced_cache_file_is_compiled_again() {
     let whole = fs::read(&file).unwrap();
     let mut flipped = whole.clone();
     flipped[whole.len() / 2] ^= 1;
-    for damaged in [Vec::new(), whole[..whole.len() / 2].to_vec(), flipped, fs::read(other).unwrap()] {
+    for damaged in
+        [Vec::new(), whole[..whole.len() / 2].to_vec(), flipped, fs::read(other).unwrap()]
+    {
         fs::write(&file, damaged).unwrap();
         result(1);
         assert!(fs::read(&file).unwrap() == whole);

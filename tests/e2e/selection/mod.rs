@@ -58,9 +58,16 @@ impl Recorded {
     pub fn assert_safe(&self, new: &Arc<Module>, tally: &mut Tally) -> Vec<SelectedTest> {
         let selected = self.select(new);
         let names: HashSet<&String> = selected.iter().map(|test| &test.name).collect();
-        for ((test, old), outputs) in self.suite.tests.iter().zip(&self.outputs).zip(run(new, &self.suite)) {
+        for ((test, old), outputs) in
+            self.suite.tests.iter().zip(&self.outputs).zip(run(new, &self.suite))
+        {
             let (differs, is_left_out) = (*old != outputs, !names.contains(&test.name));
-            assert!(!(differs && is_left_out), "`{}` differs on {} and is left out", test.name, new.name);
+            assert!(
+                !(differs && is_left_out),
+                "`{}` differs on {} and is left out",
+                test.name,
+                new.name
+            );
             tally.tests += 1;
             tally.left_out += usize::from(is_left_out);
             tally.differing += usize::from(differs);
@@ -75,8 +82,15 @@ impl Recorded {
         assert_eq!(updated.tests.len(), fresh.tests.len());
         for (kept, test) in updated.tests.iter().zip(&fresh.tests) {
             let marks: HashSet<u32> = updated.relation.row(kept.row).iter().collect();
-            let lost: Vec<u32> = fresh.relation.row(test.row).iter().filter(|it| !marks.contains(it)).collect();
-            assert!(lost.is_empty(), "`{}` on {} loses {lost:?} of {}", test.name, new.name, fresh.legend.entities.len());
+            let lost: Vec<u32> =
+                fresh.relation.row(test.row).iter().filter(|it| !marks.contains(it)).collect();
+            assert!(
+                lost.is_empty(),
+                "`{}` on {} loses {lost:?} of {}",
+                test.name,
+                new.name,
+                fresh.legend.entities.len()
+            );
         }
         ran
     }
@@ -95,7 +109,8 @@ fn finish<T>(work: impl Future<Output = T>) -> T {
 }
 
 fn record(module: &Arc<Module>, suite: &Suite, basis: Basis<'_>) -> (Coverage, usize) {
-    let (coverage, report) = finish(jobs::record(module, suite, basis, limits(), &workers())).unwrap();
+    let (coverage, report) =
+        finish(jobs::record(module, suite, basis, limits(), &workers())).unwrap();
     (coverage, report.ran)
 }
 

@@ -24,7 +24,8 @@ enum Kind {
 }
 
 /// Ten in twenty are of code.
-const KINDS: [(Kind, usize); 4] = [(Kind::Code, 10), (Kind::Data, 6), (Kind::Global, 1), (Kind::Table, 3)];
+const KINDS: [(Kind, usize); 4] =
+    [(Kind::Code, 10), (Kind::Data, 6), (Kind::Global, 1), (Kind::Table, 3)];
 
 #[test]
 fn no_test_that_differs_on_a_mutant_is_left_out() {
@@ -40,13 +41,20 @@ fn no_test_that_differs_on_any_of_2000_mutants_is_left_out() {
 fn check_mutants(rounds: usize) {
     let mut random = Rng::with_seed(5);
     let mut tallies = KINDS.map(|_| Tally::default());
-    for (subject, level) in subjects::ALL.into_iter().flat_map(|it| Level::ALL.map(|level| (it, level))) {
+    for (subject, level) in
+        subjects::ALL.into_iter().flat_map(|it| Level::ALL.map(|level| (it, level)))
+    {
         let old = load(&subject.module(None, level));
         let recorded = Recorded::new(&old, subject.pool(POOL_SIZE), Entity::Block);
         for ((kind, count), tally) in KINDS.into_iter().zip(&mut tallies) {
             let places = places(&recorded, kind);
-            let mutants = std::iter::repeat_with(|| mutate(&old, kind, places[random.usize(..places.len())], &mut random));
-            mutants.flatten().take(count * rounds).for_each(|new| drop(recorded.assert_safe(&new, tally)));
+            let mutants = std::iter::repeat_with(|| {
+                mutate(&old, kind, places[random.usize(..places.len())], &mut random)
+            });
+            mutants
+                .flatten()
+                .take(count * rounds)
+                .for_each(|new| drop(recorded.assert_safe(&new, tally)));
         }
     }
     for ((kind, _), tally) in KINDS.iter().zip(&tallies) {
@@ -60,15 +68,22 @@ fn check_mutants(rounds: usize) {
 fn places(recorded: &Recorded, kind: Kind) -> Vec<usize> {
     let (coverage, mut places) = (&recorded.coverage, Vec::new());
     let module = &coverage.module;
-    let covered: Vec<usize> = coverage.covered_entities().map(|it| coverage.legend.entities[it as usize] as usize).collect();
+    let covered: Vec<usize> = coverage
+        .covered_entities()
+        .map(|it| coverage.legend.entities[it as usize] as usize)
+        .collect();
     for payload in Parser::new(0).parse_all(&module.bytes) {
         match (kind, payload.unwrap()) {
-            (Kind::Code, Payload::CodeSectionEntry(body)) if covered.iter().any(|it| body.range().contains(it)) => {
+            (Kind::Code, Payload::CodeSectionEntry(body))
+                if covered.iter().any(|it| body.range().contains(it)) =>
+            {
                 let operators = body.get_operators_reader().unwrap().into_iter_with_offsets();
                 places.extend(operators.map(|it| it.unwrap().1));
             }
             (Kind::Global, Payload::GlobalSection(globals)) => {
-                let starts = globals.into_iter().map(|it| it.unwrap().init_expr.get_binary_reader().original_position());
+                let starts = globals
+                    .into_iter()
+                    .map(|it| it.unwrap().init_expr.get_binary_reader().original_position());
                 places.extend(starts.flat_map(|start| [start + 1, start + 2]));
             }
             (Kind::Table, Payload::ElementSection(elements)) => {
@@ -78,7 +93,9 @@ fn places(recorded: &Recorded, kind: Kind) -> Vec<usize> {
                     }
                 }
             }
-            (Kind::Data, Payload::DataSection(_)) => places.extend(module.data.values().flat_map(|it| it.bytes.clone())),
+            (Kind::Data, Payload::DataSection(_)) => {
+                places.extend(module.data.values().flat_map(|it| it.bytes.clone()))
+            }
             _ => {}
         }
     }
@@ -93,10 +110,18 @@ fn mutate(module: &Module, kind: Kind, at: usize, random: &mut Rng) -> Option<Ar
         (Kind::Global, [byte, ..]) => *byte ^= 1 << random.u8(4..7),
         (Kind::Table, [index, ..]) => *index = random.u8(..module.functions.len().min(128) as u8),
         // A store or a conditional branch is deleted.
-        (_, [opcode @ 0x36..=0x3e, align, offset @ ..0x80, ..]) if random.bool() => (*opcode, *align, *offset) = (DROP, DROP, NOP),
-        (_, [opcode @ 0x0d, depth @ ..0x80, ..]) if random.bool() => (*opcode, *depth) = (DROP, NOP),
+        (_, [opcode @ 0x36..=0x3e, align, offset @ ..0x80, ..]) if random.bool() => {
+            (*opcode, *align, *offset) = (DROP, DROP, NOP)
+        }
+        (_, [opcode @ 0x0d, depth @ ..0x80, ..]) if random.bool() => {
+            (*opcode, *depth) = (DROP, NOP)
+        }
         // Another label, callee, variable, constant, offset or operator.
-        (_, [0x0c | 0x0d | 0x10 | 0x20..=0x24 | 0x41 | 0x42, immediate, ..] | [0x28..=0x3e, _, immediate, ..]) => *immediate ^= 1 << random.u8(..4),
+        (
+            _,
+            [0x0c | 0x0d | 0x10 | 0x20..=0x24 | 0x41 | 0x42, immediate, ..]
+            | [0x28..=0x3e, _, immediate, ..],
+        ) => *immediate ^= 1 << random.u8(..4),
         (_, [opcode @ 0x45..=0xa6, ..]) => *opcode = opcode.wrapping_add_signed(random.i8(-3..=3)),
         _ => return None,
     }

@@ -20,7 +20,8 @@ use super::{Recorded, Scratch, load};
 const N: usize = 8;
 
 fn module() -> String {
-    let functions = (0..=N).map(|id| format!("(func (export \"e{id}\") (result i32) (i32.const {id}))\n"));
+    let functions =
+        (0..=N).map(|id| format!("(func (export \"e{id}\") (result i32) (i32.const {id}))\n"));
     format!("(module\n{})\n", functions.collect::<String>())
 }
 
@@ -47,7 +48,8 @@ fn pattern_c(scratch: &Scratch) -> PathBuf {
 /// Each number of changed entities, with the expected sizes of safe and of minimizing selection.
 fn selections(coverage: &Path) -> impl Iterator<Item = (f64, f64, f64)> {
     (1..=N).map(move |changed| {
-        let report = ripple!("predict", coverage, "--changed", changed.to_string(), "--json").json();
+        let report =
+            ripple!("predict", coverage, "--changed", changed.to_string(), "--json").json();
         let size = |strategy: &str| report[strategy]["selectedTests"].as_f64().unwrap();
         (changed as f64, size("safe"), size("minimizing"))
     })
@@ -109,7 +111,9 @@ fn costs_given_by_hand_decide_how_large_a_change_still_pays() {
     assert_eq!([&safe["mostChanged"], &safe["mostChangedInCriticalPhase"]], [3, 6]);
     assert_near(safe["analysisLimit"].clone(), 35.0);
     let (text, safe) = predict("30");
-    assert!(text.contains("only if recording can be done in idle time") && safe["mostChanged"] == 0);
+    assert!(
+        text.contains("only if recording can be done in idle time") && safe["mostChanged"] == 0
+    );
 }
 
 #[test]
@@ -131,7 +135,8 @@ fn history_weighs_an_entity_by_the_commits_to_its_line() {
     };
     git("init");
     // The core entity is written three times, and then moves down a line.
-    let core = |value: &str| module().replace("(i32.const 0)", value).replacen("(module\n", "(module ", 1);
+    let core =
+        |value: &str| module().replace("(i32.const 0)", value).replacen("(module\n", "(module ", 1);
     for version in [core("(i32.const 10)"), core("(i32.const 11)"), module()] {
         scratch.write("c.wat", version);
         git("add c.wat");
@@ -162,11 +167,17 @@ fn check_rate(subject: &subjects::Subject, level: Level, pool_size: usize) {
     let predicted = jobs::predict(coverage, &[], &Question::default(), &Interpreter).unwrap();
     let own = Entities::new(coverage, Scope::OwnCode);
     let blocks = coverage.covered_entities().filter(|&it| own.weight(it) > 0);
-    let sizes = blocks.map(|it| recorded.select(&with_store_at(&old, coverage.legend.entities[it as usize] as usize)).len());
+    let sizes = blocks.map(|it| {
+        recorded.select(&with_store_at(&old, coverage.legend.entities[it as usize] as usize)).len()
+    });
     let sizes: Vec<usize> = sizes.collect();
     let real = sizes.iter().sum::<usize>() as f64 / (sizes.len() * pool_size) as f64;
     let (rate, pi) = (predicted.selection_rate, predicted.coverage_rate);
-    println!("{} {level:?}: {} blocks, π_M {pi:.3}, predicted {rate:.3}, real {real:.3}", subject.name, sizes.len());
+    println!(
+        "{} {level:?}: {} blocks, π_M {pi:.3}, predicted {rate:.3}, real {real:.3}",
+        subject.name,
+        sizes.len()
+    );
     assert!((rate - real).abs() < 0.02);
 }
 

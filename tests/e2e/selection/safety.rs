@@ -11,9 +11,9 @@ use ripple_core::suite::Test;
 use ripple_interp::jobs;
 use ripple_tests::command;
 use ripple_tests::pairs::{self, Profile};
+use ripple_tests::subjects::{self, Level};
 use ripple_tests::toolchain::{clang, tool};
 use serde_json::json;
-use ripple_tests::subjects::{self, Level};
 
 use super::{Recorded, Scratch, Tally, call, cases, finish, limits, load, read_tests, workers};
 
@@ -33,13 +33,20 @@ fn no_differing_test_of_a_case_is_left_out() {
 #[test]
 fn no_differing_test_of_a_real_pair_is_left_out() {
     let mut tally = Tally::default();
-    for (pair, profile) in pairs::ALL.iter().flat_map(|it| [Profile::Dev, Profile::Release].map(|profile| (it, profile))) {
+    for (pair, profile) in pairs::ALL
+        .iter()
+        .flat_map(|it| [Profile::Dev, Profile::Release].map(|profile| (it, profile)))
+    {
         let Both { old, new } = pair.build(profile).map(|path| load(&path));
         let recorded = Recorded::new(&old, variations(read_tests(&pair.suite())), Entity::Block);
         let selected = recorded.assert_safe(&new, &mut tally);
         let reasons: BTreeSet<Reason> = selected.iter().map(|test| test.reason).collect();
         let (total, ran) = (recorded.suite.tests.len(), recorded.assert_updates(&new));
-        println!("{} {profile:?}: {} of {total} for {reasons:?}, {ran} ran to update", pair.name, selected.len());
+        println!(
+            "{} {profile:?}: {} of {total} for {reasons:?}, {ran} ran to update",
+            pair.name,
+            selected.len()
+        );
     }
     assert!(tally.differing >= 6 && tally.left_out > 0, "{tally:?}");
 }
@@ -75,15 +82,22 @@ fn only_tests_that_print_a_moved_line_are_selected_for_it() {
             scratch.write(file, heading.to_owned() + source);
             let (mut compiler, flags) = match file {
                 "a.c" => (clang(), "-O0"),
-                _ => (tool("rustc"), "--edition=2024 --crate-type=cdylib --target=wasm32-unknown-unknown"),
+                _ => (
+                    tool("rustc"),
+                    "--edition=2024 --crate-type=cdylib --target=wasm32-unknown-unknown",
+                ),
             };
-            compiler.current_dir(scratch.path("")).args(flags.split(' ')).args(["-g", file, "-o", "a.wasm"]);
+            compiler
+                .current_dir(scratch.path(""))
+                .args(flags.split(' '))
+                .args(["-g", file, "-o", "a.wasm"]);
             command::finish(&mut compiler).succeeded();
             load(&scratch.path("a.wasm"))
         });
         let recorded = Recorded::new(&old, read_tests(&scratch.suite(tests)), Entity::Block);
         let mut tally = Tally::default();
-        let reasons: Vec<Reason> = recorded.assert_safe(&new, &mut tally).iter().map(|it| it.reason).collect();
+        let reasons: Vec<Reason> =
+            recorded.assert_safe(&new, &mut tally).iter().map(|it| it.reason).collect();
         assert_eq!((reasons, tally.differing), (vec![Reason::SourcePosition], 1), "{file}");
     }
 }
@@ -101,7 +115,9 @@ fn seeded_changes_select_just_the_tests_that_reach_them_in_whole_pools() {
 
 fn check_subjects(pool_size: usize, stride: usize) {
     let mut tally = Tally::default();
-    for (subject, level) in subjects::ALL.into_iter().flat_map(|it| Level::ALL.map(|level| (it, level))) {
+    for (subject, level) in
+        subjects::ALL.into_iter().flat_map(|it| Level::ALL.map(|level| (it, level)))
+    {
         let old = load(&subject.module(None, level));
         let recorded = Recorded::new(&old, subject.pool(pool_size), Entity::Block);
         let mut rates = Vec::new();
@@ -112,17 +128,31 @@ fn check_subjects(pool_size: usize, stride: usize) {
             rates.push(selected.len() as f64 / pool_size as f64);
 
             let diff = Arc::new(Diff::new(Both { old: old.clone(), new }));
-            let checked = finish(jobs::check(&diff, &recorded.suite, limits(), &workers())).unwrap();
-            let reaching = checked.tests.iter().filter(|it| it.verdict > Verdict::Unreached).count();
+            let checked =
+                finish(jobs::check(&diff, &recorded.suite, limits(), &workers())).unwrap();
+            let reaching =
+                checked.tests.iter().filter(|it| it.verdict > Verdict::Unreached).count();
             let for_changes = selected.iter().filter(|it| it.reason == Reason::Change).count();
             let is_code = diff.seeds.old.is_empty();
             println!(
                 "{} {level:?} {}: {reaching} reach it, {for_changes} selected for it, {} in all, {ran} ran to update{}",
-                subject.name, edit.name, selected.len(), if is_code { "" } else { " (data)" }
+                subject.name,
+                edit.name,
+                selected.len(),
+                if is_code { "" } else { " (data)" }
             );
-            assert!(!is_code || for_changes * 100 <= reaching * 105, "{} {level:?} {}", subject.name, edit.name);
+            assert!(
+                !is_code || for_changes * 100 <= reaching * 105,
+                "{} {level:?} {}",
+                subject.name,
+                edit.name
+            );
         }
-        println!("{} {level:?}: mean rate {:.3}", subject.name, rates.iter().sum::<f64>() / rates.len() as f64);
+        println!(
+            "{} {level:?}: mean rate {:.3}",
+            subject.name,
+            rates.iter().sum::<f64>() / rates.len() as f64
+        );
     }
     println!("{tally:?}");
     assert!(tally.differing > 0 && tally.left_out > 0, "{tally:?}");
