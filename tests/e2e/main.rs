@@ -6,4 +6,5 @@ mod selection;
 mod slice;
 mod spec;
 mod subjects;
+mod verdicts;
 mod wasi;
