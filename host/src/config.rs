@@ -11,6 +11,7 @@ use toml::Spanned;
 
 use crate::System;
 use crate::gate::Gate;
+use crate::options::Tests;
 
 const FILE_NAME: &str = "ripple.toml";
 const MAX_BYTES: u64 = 1 << 24;
@@ -29,9 +30,9 @@ pub struct Config {
     pub base: Option<String>,
     pub build: Option<String>,
     pub module: Option<PathBuf>,
-    pub tests: Option<PathBuf>,
-    pub args: Option<String>,
-    pub call: Option<String>,
+    tests: Option<PathBuf>,
+    args: Option<String>,
+    call: Option<String>,
     require: Option<Verdict>,
     expect_same: bool,
     accept: Vec<Spanned<Accept>>,
@@ -54,6 +55,11 @@ struct Accept {
 }
 
 impl ConfigOption {
+    /// The words that name the same file on another command line.
+    pub fn words(&self) -> Option<String> {
+        self.config.as_ref().map(|path| format!("--config={}", path.display()))
+    }
+
     pub fn read(&self, system: &impl System) -> Result<Config> {
         let candidates = self.config.clone().map_or_else(|| nearest_first(system), |it| vec![it]);
         for path in candidates {
@@ -110,6 +116,19 @@ impl Config {
 
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    /// A suite on the command line replaces this file's, along with its `args` or `call`.
+    pub fn tests_unless(&self, given: Tests) -> Tests {
+        let is_complete = given.args.is_some() || given.call.is_some();
+        let tests = self.tests.as_ref().map(|path| self.folder().join(path));
+        match given {
+            Tests { tests: None, files: None, .. } if is_complete => Tests { tests, ..given },
+            Tests { tests: None, files: None, .. } => {
+                Tests { tests, args: self.args.clone(), call: self.call.clone(), ..given }
+            }
+            _ => given,
+        }
     }
 
     pub fn gate(&self) -> Gate {

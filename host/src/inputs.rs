@@ -43,16 +43,16 @@ impl Builds {
 impl Tests {
     /// Of a folder of recordings, it takes those of `modules`.
     pub fn suite(&self, system: &impl System, modules: &[&Module]) -> Result<Suite> {
-        let name = self.tests.display().to_string();
-        if let Some(files) = system.files_under(&self.tests) {
+        let path = self.tests.as_deref().context("this command needs `--tests`")?;
+        let name = path.display().to_string();
+        if let Some(files) = system.files_under(path) {
             let files = files.with_context(|| name.clone())?;
             if files.iter().any(|file| is_recording(file))
                 && self.args.is_none()
                 && self.call.is_none()
             {
                 let mut recordings = Recordings::new(modules);
-                for path in files.iter().filter(|it| is_recording(it)).map(|it| self.tests.join(it))
-                {
+                for path in files.iter().filter(|it| is_recording(it)).map(|it| path.join(it)) {
                     recordings.add_file(
                         &path.display().to_string(),
                         &read(system, &path, MAX_INPUT_BYTES)?,
@@ -60,8 +60,10 @@ impl Tests {
                 }
                 return Ok(recordings.into_suite(&name)?);
             }
-            let tests =
-                files.iter().map(|file| self.test_of_file(system, file)).collect::<Result<_>>()?;
+            let tests = files
+                .iter()
+                .map(|file| self.test_of_file(system, path, file))
+                .collect::<Result<_>>()?;
             return Ok(Suite::new(&name, tests, |_| unreachable!("each file has been read"))?);
         }
         if self.args.is_some() || self.call.is_some() {
@@ -69,7 +71,7 @@ impl Tests {
                 "{name}: `--args` and `--call` are for a folder of inputs, and this is a file of tests"
             );
         }
-        let folder = self.tests.parent().unwrap_or(Path::new(""));
+        let folder = path.parent().unwrap_or(Path::new(""));
         let mut fixtures = HashMap::<String, Bytes>::new();
         let read_fixture = |path: &str| {
             if !fixtures.contains_key(path) {
@@ -79,15 +81,11 @@ impl Tests {
             }
             Ok(fixtures[path].clone())
         };
-        Ok(Suite::from_json_lines(
-            &name,
-            &read(system, &self.tests, MAX_INPUT_BYTES)?,
-            read_fixture,
-        )?)
+        Ok(Suite::from_json_lines(&name, &read(system, path, MAX_INPUT_BYTES)?, read_fixture)?)
     }
 
-    fn test_of_file(&self, system: &impl System, file: &Path) -> Result<Test> {
-        let bytes = Bytes::from(read(system, &self.tests.join(file), MAX_INPUT_BYTES)?);
+    fn test_of_file(&self, system: &impl System, folder: &Path, file: &Path) -> Result<Test> {
+        let bytes = Bytes::from(read(system, &folder.join(file), MAX_INPUT_BYTES)?);
         let name = file.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
         let args = shlex::split(self.args.as_deref().unwrap_or_default())
             .context("`--args` has an unclosed quote")?;

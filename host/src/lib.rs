@@ -9,8 +9,10 @@ mod inputs;
 #[cfg(not(target_family = "wasm"))]
 pub mod native;
 mod options;
+mod own_tests;
 mod publish;
 mod render;
+mod revisions;
 mod shard;
 mod status;
 mod system;
@@ -22,10 +24,30 @@ use clap::Parser;
 pub use status::Status;
 pub use system::System;
 
-/// Runs a command line, whose first word is the program. This is the one place that prints errors.
+/// Runs a command line, whose first word is the program.
 pub async fn run(args: impl IntoIterator<Item = OsString>, system: &impl System) -> Status {
-    match commands::CommandLine::try_parse_from(args) {
-        Ok(command_line) => command_line.run(system).await.unwrap_or_else(|error| {
+    parse_and_run(args, system, async |line: commands::CommandLine| line.run(system).await).await
+}
+
+/// The same for `cargo ripple`.
+pub async fn run_cargo(args: impl IntoIterator<Item = OsString>, system: &impl System) -> Status {
+    // Cargo passes the subcommand's name, and someone who runs `cargo-ripple` itself does not.
+    let args = args
+        .into_iter()
+        .enumerate()
+        .filter(|(index, word)| (*index, &**word) != (1, "ripple".as_ref()));
+    let run = async |line: commands::CargoRipple| line.run(system).await;
+    parse_and_run(args.map(|(_, word)| word), system, run).await
+}
+
+/// This is the one place that prints errors.
+async fn parse_and_run<CommandLine: Parser>(
+    args: impl IntoIterator<Item = OsString>,
+    system: &impl System,
+    run: impl AsyncFnOnce(CommandLine) -> anyhow::Result<Status>,
+) -> Status {
+    match CommandLine::try_parse_from(args) {
+        Ok(command_line) => run(command_line).await.unwrap_or_else(|error| {
             system.print_error(&render::error(&error));
             Status::BadInput
         }),

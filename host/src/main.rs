@@ -1,3 +1,5 @@
+use wasm_ripple::native::{self, Native};
+
 fn main() -> std::process::ExitCode {
-    wasm_ripple::native::main(std::env::args_os())
+    native::main(wasm_ripple::run(std::env::args_os(), &Native))
 }

@@ -16,11 +16,15 @@ pub struct Builds {
     pub new: PathBuf,
 }
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default)]
 pub struct Tests {
     /// A JSON Lines file of tests, or a folder in which each file is the input of one
+    /// [default: the module's own, if it is a test binary of Rust's or Go's]
     #[arg(long, value_name = "SUITE")]
-    pub tests: PathBuf,
+    pub tests: Option<PathBuf>,
+    /// A folder whose files a test binary's own tests may read
+    #[arg(long, value_name = "FOLDER", conflicts_with_all = ["tests", "args", "call"])]
+    pub files: Option<PathBuf>,
     /// The arguments for each test in a folder. `@@` stands for its file, which is otherwise standard input
     #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
     pub args: Option<String>,
@@ -124,7 +128,8 @@ impl Tests {
     /// The words that name the same suite on another command line.
     pub fn words(&self) -> Vec<String> {
         let options = [
-            ("--tests", Some(self.tests.display().to_string())),
+            ("--tests", self.tests.as_ref().map(|path| path.display().to_string())),
+            ("--files", self.files.as_ref().map(|path| path.display().to_string())),
             ("--args", self.args.clone()),
             ("--call", self.call.clone()),
         ];

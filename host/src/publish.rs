@@ -16,7 +16,7 @@ use crate::{Status, System};
 #[command(next_help_heading = "Reports")]
 pub struct Publish {
     #[command(flatten)]
-    format: Format,
+    pub format: Format,
     /// Write Markdown, for a pull request or a job summary
     #[arg(long, value_name = "FILE")]
     markdown: Option<PathBuf>,

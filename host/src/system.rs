@@ -9,6 +9,7 @@ use ripple_interp::engine::{Engine, Interpreter};
 use ripple_interp::jobs::Workers;
 
 use crate::options::EngineChoice;
+use crate::revisions::{Built, Recipe};
 
 pub trait System {
     /// Refuses a file of more than `limit` bytes without reading it.
@@ -39,6 +40,11 @@ pub trait System {
     /// A source file's patches without context, newest first, if git has any.
     fn patches(&self, _file: &Path) -> Option<String> {
         None
+    }
+
+    /// Builds a revision and the working tree.
+    fn build(&self, _base: &str, _recipe: &Recipe) -> anyhow::Result<Built> {
+        anyhow::bail!("`--base` needs the native command")
     }
 
     /// Gives nothing for an engine that this system lacks.

@@ -192,6 +192,11 @@ impl Module {
         self.debug_info.get_or_init(|| DebugInfo::read(self))
     }
 
+    pub(crate) fn debug_info_mut(&mut self) -> &mut DebugInfo {
+        self.debug_info();
+        self.debug_info.get_mut().expect("it has just been read")
+    }
+
     /// The global that points to the top of the stack which compilers keep in linear memory.
     pub fn stack_pointer(&self) -> Option<GlobalId> {
         *self.stack_pointer.get_or_init(|| ir::find_stack_pointer(self))

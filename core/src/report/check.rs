@@ -94,6 +94,9 @@ pub struct CheckedTest {
     /// The one test binary that has the test, so that there are no outputs to compare.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub only_in: Option<Side>,
+    /// A test binary's test that passes on neither build, and so may stop before a change.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fails_on_both: bool,
 }
 
 /// Why outputs differ that no infection reached.

@@ -9,6 +9,7 @@ use super::{CheckReport, CheckedChange, CheckedTest, Verdict};
 
 /// One of `count` parts of a suite. Tests are dealt out in turn, which spreads slow neighbours.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct Shard {
     /// From 1.
@@ -23,7 +24,7 @@ pub struct Shard {
 
 /// Adds the results of some tests to the report of others. Changes are told apart by their ids,
 /// and the report must already list them all.
-pub fn merge(whole: &mut CheckReport, part: CheckReport) {
+pub(super) fn merge(whole: &mut CheckReport, part: CheckReport) {
     whole.tests.extend(part.tests);
     let order = positions(&whole.tests);
     add_changes(&mut whole.changes, part.changes, &order);

@@ -2,6 +2,7 @@
 
 mod augment;
 mod check;
+mod combine;
 mod diff;
 mod explain;
 mod merge;
@@ -14,9 +15,10 @@ use serde::{Deserialize, Serialize};
 
 pub use augment::{AddedTest, AugmentReport, Offer, Open, Progress, Showing};
 pub use check::{CheckReport, CheckedChange, CheckedTest, End, Mark, Tally, Verdict};
+pub use combine::Combined;
 pub use diff::{DetailedChange, DetailedDiffReport, Details, SliceReport, SlicedEdge, SlicedSite};
 pub use explain::{ExplainReport, Step};
-pub use merge::{Shard, merge, merge_shards};
+pub use merge::{Shard, merge_shards};
 pub use page::Page;
 pub use ripple::{DeadEdge, InfectedEdge, RippleGraph, RippleReport, RippleSite};
 pub use selection::{

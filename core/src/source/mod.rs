@@ -2,6 +2,7 @@
 
 mod dwarf;
 mod own_code;
+mod relocate;
 mod variables;
 
 use std::sync::OnceLock;

@@ -48,6 +48,9 @@ pub struct Test {
     /// What a JavaScript test did on each build that it was recorded on.
     #[serde(skip)]
     pub takes: crate::recording::Takes,
+    /// Set for a test binary's own test.
+    #[serde(skip)]
+    pub binary: Option<std::sync::Arc<crate::harness::TestBinary>>,
     /// Where the test stands in its suite's file.
     #[serde(skip)]
     pub line: Option<usize>,

@@ -67,10 +67,10 @@ impl Augment {
 
     /// The suite and the pool. Where only one is a folder, the options for folders are for that one.
     fn suites(&self, system: &impl System) -> [Tests; 2] {
-        let paths = [&self.tests.tests, &self.pool];
-        let are_folders = paths.map(|path| system.files_under(path).is_some());
+        let paths = [self.tests.tests.as_ref(), Some(&self.pool)];
+        let are_folders = paths.map(|path| path.and_then(|it| system.files_under(it)).is_some());
         [0, 1].map(|index| {
-            let tests = Tests { tests: paths[index].clone(), ..self.tests.clone() };
+            let tests = Tests { tests: paths[index].cloned(), ..self.tests.clone() };
             let is_only_file = !are_folders[index] && are_folders[1 - index];
             if is_only_file { Tests { args: None, call: None, ..tests } } else { tests }
         })
@@ -80,7 +80,8 @@ impl Augment {
     fn refuse_to_replace_input(&self, system: &impl System, output: &Path) -> Result<()> {
         let contents = |path: &Path| system.read(path, MAX_INPUT_BYTES).ok();
         let Some(existing) = contents(output) else { return Ok(()) };
-        for input in [&self.tests.tests, &self.pool, &self.builds.old, &self.builds.new] {
+        for input in self.tests.tests.iter().chain([&self.pool, &self.builds.old, &self.builds.new])
+        {
             ensure!(
                 contents(input).as_ref() != Some(&existing),
                 "{}: writing the added tests there would replace the input {}",

@@ -28,7 +28,8 @@ pub struct Explain {
 impl Explain {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         let diff = self.builds.diff(system)?;
-        let suite = self.tests.suite(system, &[&diff.modules.old, &diff.modules.new])?;
+        let suite =
+            self.tests.or_own(system, jobs::Subject::Pair(&diff), self.running.limits()).await?;
         let report =
             jobs::explain(&diff, &suite, &self.test, self.change.as_deref(), self.running.limits())
                 .await?;

@@ -1,6 +1,7 @@
 //! The command line. Each subcommand has a module.
 
 mod augment;
+mod cargo;
 mod check;
 mod completions;
 mod demo;
@@ -15,6 +16,8 @@ mod study;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+
+pub use cargo::CargoRipple;
 
 use crate::{Status, System};
 
@@ -51,7 +54,7 @@ impl CommandLine {
             Command::Check(command) => command.run(system).await,
             Command::Explain(command) => command.run(system).await,
             Command::Record(command) => command.run(system).await,
-            Command::Select(command) => command.run(system),
+            Command::Select(command) => command.run(system).await,
             Command::Predict(command) => command.run(system),
             Command::Augment(command) => command.run(system).await,
             Command::Study(command) => command.run(system).await,

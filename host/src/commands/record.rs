@@ -42,7 +42,8 @@ enum Unit {
 impl Record {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         let module = inputs::module(system, &self.module)?;
-        let suite = self.tests.suite(system, &[&module])?;
+        let suite =
+            self.tests.or_own(system, jobs::Subject::One(&module), self.running.limits()).await?;
         let earlier = self.update.as_deref().map(|path| read_coverage(system, path)).transpose()?;
         let basis = match (&earlier, self.entity) {
             (Some(earlier), _) => Basis::Earlier(earlier),

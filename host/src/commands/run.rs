@@ -25,7 +25,8 @@ pub struct Run {
 impl Run {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         let module = inputs::module(system, &self.module)?;
-        let suite = self.tests.suite(system, &[&module])?;
+        let suite =
+            self.tests.or_own(system, jobs::Subject::One(&module), self.running.limits()).await?;
         let workers = self.engines.workers(system, &self.running)?;
         let report = jobs::run(&module, &suite, self.running.limits(), &workers).await?;
         system.print(&self.format.render(&report, || render::run(&report)));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use ripple_core::selection::Strategy;
-use ripple_interp::jobs;
+use ripple_interp::{Limits, jobs};
 
 use super::record::read_coverage;
 use crate::options::{Format, Tests};
@@ -30,10 +30,13 @@ pub struct Select {
 }
 
 impl Select {
-    pub fn run(self, system: &impl System) -> Result<Status> {
+    pub async fn run(self, system: &impl System) -> Result<Status> {
         let coverage = read_coverage(system, &self.coverage)?;
         let new = inputs::module(system, &self.new)?;
-        let suite = self.tests.suite(system, &[&coverage.module])?;
+        let suite = match self.tests.tests {
+            Some(_) => self.tests.suite(system, &[&coverage.module])?,
+            None => self.tests.or_own(system, jobs::Subject::One(&new), Limits::default()).await?,
+        };
         let strategy = if self.minimize { Strategy::Minimizing } else { Strategy::Safe };
         let report = jobs::select(&coverage, &new, &suite, strategy)?;
 

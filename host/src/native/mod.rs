@@ -1,12 +1,13 @@
 //! The operating system: real files, threads, the terminal and Ctrl-C.
 
+mod build;
 mod engine;
 mod history;
 mod threads;
 
-use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::num::NonZeroUsize;
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,6 +18,7 @@ use ripple_interp::engine::Engine;
 use ripple_interp::jobs::Workers;
 
 use crate::options::EngineChoice;
+use crate::revisions::{Built, Recipe};
 use crate::{Status, System};
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
@@ -25,16 +27,22 @@ fn is_interrupted() -> bool {
     IS_INTERRUPTED.load(Ordering::Relaxed)
 }
 
-pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
+/// Where what can be made again is kept from one run to the next.
+fn cache_folder() -> Option<PathBuf> {
+    let chosen = std::env::var_os("WASM_RIPPLE_CACHE").filter(|it| !it.is_empty());
+    chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("wasm-ripple")))
+}
+
+pub fn main(command: impl Future<Output = Status>) -> ExitCode {
     // The first Ctrl-C lets a job report what it has. The second does not wait.
     let _ = ctrlc::set_handler(|| {
         if IS_INTERRUPTED.swap(true, Ordering::Relaxed) {
             std::process::exit(Status::Incomplete as i32);
         }
     });
-    let args: Vec<OsString> = args.into_iter().collect();
-    let status = std::panic::catch_unwind(|| block_on(crate::run(args, &Native), is_interrupted));
-    ExitCode::from(status.ok().flatten().unwrap_or(Status::Incomplete) as u8)
+    let status = std::panic::catch_unwind(AssertUnwindSafe(|| block_on(command, is_interrupted)));
+    let status = status.ok().flatten().filter(|_| !is_interrupted());
+    ExitCode::from(status.unwrap_or(Status::Incomplete) as u8)
 }
 
 pub struct Native;
@@ -83,6 +91,10 @@ impl System for Native {
 
     fn patches(&self, file: &Path) -> Option<String> {
         history::patches(file)
+    }
+
+    fn build(&self, base: &str, recipe: &Recipe) -> anyhow::Result<Built> {
+        build::build(base, recipe)
     }
 
     fn engine(&self, choice: EngineChoice) -> Option<&'static dyn Engine> {

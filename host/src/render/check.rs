@@ -108,6 +108,9 @@ pub(super) fn warnings(report: &CheckReport) -> impl Iterator<Item = Warning> {
     };
     [
         list(false, "removed", "only the old build has the test", &only_in(Side::Old)),
+        list(false, "failing", "both builds fail, perhaps before they reach a change", &|test| {
+            test.fails_on_both.then(String::new)
+        }),
         list(false, "added", "only the new build has the test", &only_in(Side::New)),
         list(
             false,

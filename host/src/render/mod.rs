@@ -39,6 +39,13 @@ pub fn error(error: &anyhow::Error) -> String {
     format!("{ERROR}error{ERROR:#}: {}\n", text(&format!("{error:#}")))
 }
 
+/// A line in the style of cargo's own, among which it appears.
+#[cfg(not(target_family = "wasm"))]
+pub fn progress(verb: &str, what: &str) -> String {
+    let style = AnsiColor::Cyan.on_default().bold();
+    format!("{style}{verb:>12}{style:#} {what}\n")
+}
+
 pub fn gate_not_met(failure: &str) -> String {
     format!("{ERROR}failed{ERROR:#}: {failure}\n")
 }

@@ -46,12 +46,14 @@ pub async fn check(
     };
     let prepare = || Pair::new(diff, limits, Tracking::WhenNeeded);
     let is_done = workers.for_each(suite.tests.len(), prepare, work, take).await;
-    Ok(CheckReport {
+    let mut report = CheckReport {
         format_version: FORMAT_VERSION,
         changes,
         tests,
         notes: diff.notes.clone(),
         interrupted: !is_done,
         shard: None,
-    })
+    };
+    suite.binary().inspect(|binary| binary.annotate(&mut report));
+    Ok(report)
 }

@@ -10,6 +10,7 @@ mod findings;
 mod labels;
 mod linked;
 mod marks;
+mod own_tests;
 mod replay;
 mod seeds;
 mod shadow;
@@ -105,7 +106,7 @@ impl Pair {
         }
     }
 
-    pub async fn run(&mut self, test: &Test) -> Comparison {
+    async fn compare(&mut self, test: &Test) -> Comparison {
         let (outputs, Attribution { direct, nearby }) = self.play(test).await;
         if outputs.agree() || direct.is_some() {
             self.tracker.reveal(direct);
@@ -315,6 +316,7 @@ impl Comparison {
                 .filter(|it| it.old != Ending::SUCCESS || it.new != Ending::SUCCESS),
             reveals: Vec::new(),
             only_in: None,
+            fails_on_both: false,
         }
     }
 }

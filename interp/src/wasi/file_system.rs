@@ -79,7 +79,7 @@ impl FileSystem {
             FileSystem { inodes, entry_count: 0, output_left: u64::MAX, given: BTreeMap::new() };
         files[STDIN].contents = Contents::Given(test.stdin.clone());
         files[ROOT] = Inode { links: 1, parent: ROOT, ..Inode::new(Kind::Folder, ROOT.into()) };
-        for (path, bytes) in &test.files {
+        for (path, bytes) in test.binary.iter().flat_map(|it| &it.fixtures).chain(&test.files) {
             files.add_given(path, bytes).expect("no limit is set yet");
         }
         FileSystem { output_left: output_limit, given: files.snapshot(), ..files }

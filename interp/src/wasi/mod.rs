@@ -19,6 +19,7 @@ mod transfer;
 
 use std::collections::BTreeMap;
 
+use ripple_core::harness::Harness;
 use ripple_core::module::{FuncId, Module};
 use ripple_core::outputs::{CallResult, Ending, Limit, Outputs};
 use ripple_core::suite::{Number, Test};
@@ -50,6 +51,7 @@ pub struct World {
     /// The results that the test gives each import, and how many have been used.
     import_results: BTreeMap<String, (Vec<Number>, u64)>,
     live: Option<live::Live>,
+    harness: Option<Harness>,
 }
 
 /// One output that is made of bytes, and where their labels are kept.
@@ -71,6 +73,7 @@ impl World {
             steps_left: limits.steps,
             import_results: imports.map(|(name, it)| (name.clone(), (it.clone(), 0))).collect(),
             live: test.live_imports.as_ref().map(live::Live::new),
+            harness: test.binary.as_ref().map(|binary| binary.harness),
         }
     }
 
@@ -102,6 +105,7 @@ impl World {
     pub fn outputs(&self, ending: Ending, results: Vec<CallResult>) -> Outputs {
         let [stdout, stderr, imports] =
             [STDOUT, STDERR, IMPORT_LOG].map(|inode| self.files[inode].contents.share());
+        let stdout = self.harness.map(|it| it.without_chatter(&stdout)).unwrap_or(stdout);
         Outputs { ending, stdout, stderr, files: self.files.changes(), results, imports }
     }
 

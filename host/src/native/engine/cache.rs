@@ -14,9 +14,8 @@ use sha2::{Digest, Sha256};
 use wasmtime::{Engine, Module};
 
 use crate::System;
-use crate::native::Native;
+use crate::native::{Native, cache_folder};
 
-const FOLDER_VARIABLE: &str = "WASM_RIPPLE_CACHE";
 const EXTENSION: &str = "cwasm";
 /// Past this, the files that were used longest ago are removed.
 const MAX_BYTES: u64 = 512 << 20;
@@ -40,8 +39,7 @@ pub fn compile(engine: &Engine, wasm: &[u8], effort: Effort) -> Option<Module> {
 }
 
 fn folder() -> Option<PathBuf> {
-    let chosen = std::env::var_os(FOLDER_VARIABLE).filter(|it| !it.is_empty()).map(PathBuf::from);
-    Some(chosen.or_else(|| Some(dirs::cache_dir()?.join("wasm-ripple")))?.join("compiled"))
+    Some(cache_folder()?.join("compiled"))
 }
 
 fn checksum(key: &[u8], code: &[u8]) -> [u8; 32] {

@@ -1,0 +1,156 @@
+mod revisions;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use ripple_core::matching::Diff;
+use ripple_core::report::{CheckReport, Shard};
+use ripple_core::suite::Suite;
+use ripple_interp::jobs::{self, Subject};
+
+use crate::config::{Config, ConfigOption};
+use crate::gate::{Gate, GateOptions};
+use crate::options::{Builds, Engines, Running, Tests};
+use crate::publish::Publish;
+use crate::render::Sources;
+use crate::revisions::Recipe;
+use crate::shard::{self, Dealer};
+use crate::{Status, System};
+
+/// Say how far the tests carry each change, and where its effect dies
+#[derive(Args)]
+pub struct Check {
+    /// The old build: a .wasm or .wat file
+    #[arg(requires = "new", conflicts_with_all = ["base", "build", "module", "explain"])]
+    old: Option<PathBuf>,
+    /// The new build
+    new: Option<PathBuf>,
+    /// Build this git revision and the working tree, in place of OLD and NEW [default: HEAD]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// The shell command that builds each. It runs in a copy of the repository
+    #[arg(long, value_name = "COMMAND")]
+    build: Option<String>,
+    /// The module that the command leaves
+    #[arg(long, value_name = "PATH")]
+    module: Option<PathBuf>,
+    #[command(flatten)]
+    tests: Tests,
+    #[command(flatten)]
+    checking: Checking,
+}
+
+/// What `check` and `cargo ripple` have in common.
+#[derive(Args)]
+pub struct Checking {
+    #[command(flatten)]
+    gate: GateOptions,
+    /// Run one of N parts of the suite, counted from 1. `merge` joins them, and applies `--require`
+    #[arg(long, value_name = "K/N", value_parser = shard::parse)]
+    shard: Option<Shard>,
+    /// With builds from source: follow this one test, as `explain` does
+    #[arg(long, value_name = "TEST", allow_hyphen_values = true)]
+    #[arg(conflicts_with_all = ["shard", "require", "expect_same", "markdown", "junit", "lcov", "github"])]
+    explain: Option<String>,
+    /// The change that `--explain` follows
+    #[arg(long, value_name = "ID", requires = "explain")]
+    change: Option<String>,
+    #[command(flatten)]
+    pub config: ConfigOption,
+    #[command(flatten)]
+    publish: Publish,
+    #[command(flatten)]
+    engines: Engines,
+    #[command(flatten)]
+    running: Running,
+}
+
+impl Check {
+    pub async fn run(self, system: &impl System) -> Result<Status> {
+        let config = self.checking.config.read(system)?;
+        let tests = config.tests_unless(self.tests);
+        if let Some((old, new)) = self.old.zip(self.new) {
+            return self.checking.of_modules(system, &config, &Builds { old, new }, &tests).await;
+        }
+
+        let missing = "name the two builds, OLD and NEW, or say how to make them with `--build` and `--module`";
+        let base = self.base.as_deref().or(config.base.as_deref()).unwrap_or("HEAD");
+        let given = [
+            ("--build", self.build.clone()),
+            ("--module", self.module.as_ref().map(|it| it.display().to_string())),
+        ];
+        let given = given.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?]));
+        let words = ["wasm-ripple", "check", "--base", base].map(String::from).into_iter();
+        let words = words
+            .chain(given.flatten())
+            .chain(tests.words())
+            .chain(self.checking.config.words())
+            .collect();
+
+        let folder = if self.build.is_some() { PathBuf::new() } else { config.folder().to_owned() };
+        let command = self.build.or(config.build.clone()).context(missing)?;
+        let module = self.module.or(config.module.clone()).context(missing)?;
+        ensure!(
+            module.is_relative(),
+            "{}: `--module` must be a relative path, since the build runs in a copy",
+            module.display()
+        );
+        let built = system.build(base, &Recipe::Command { command, folder, module })?;
+        self.checking.of_revisions(system, &config, &built, &tests, words).await
+    }
+}
+
+impl Checking {
+    async fn of_modules(
+        &self,
+        system: &impl System,
+        config: &Config,
+        builds: &Builds,
+        tests: &Tests,
+    ) -> Result<Status> {
+        let diff = builds.diff(system)?;
+        let suite = tests.or_own(system, Subject::Pair(&diff), self.running.limits()).await?;
+        let mut dealer = self.dealer([&diff.modules.old.bytes, &diff.modules.new.bytes]);
+        let report = self.check(system, &diff, suite, &mut dealer).await?;
+        let words = ["wasm-ripple", "explain"].map(String::from).to_vec();
+        let explain = [words, builds.words(), tests.words(), vec!["--test".to_owned()]].concat();
+        self.finish(system, config, report, dealer, &Sources::on_disk(system, &diff), &explain)
+    }
+
+    fn dealer(&self, builds: [&[u8]; 2]) -> Option<Dealer> {
+        self.shard.clone().map(|shard| Dealer::new(shard, builds, self.running.limits()))
+    }
+
+    async fn check(
+        &self,
+        system: &impl System,
+        diff: &std::sync::Arc<Diff>,
+        mut suite: Suite,
+        dealer: &mut Option<Dealer>,
+    ) -> Result<CheckReport> {
+        let binary = suite.binary().cloned();
+        dealer.iter_mut().try_for_each(|dealer| dealer.deal(&mut suite))?;
+        let workers = self.engines.workers(system, &self.running)?;
+        let mut report = jobs::check(diff, &suite, self.running.limits(), &workers).await?;
+        // A shard that is dealt none of a binary's tests must still agree with the others.
+        binary.filter(|_| suite.tests.is_empty()).inspect(|binary| binary.annotate(&mut report));
+        Ok(report)
+    }
+
+    fn finish(
+        &self,
+        system: &impl System,
+        config: &Config,
+        mut report: CheckReport,
+        dealer: Option<Dealer>,
+        sources: &Sources<'_>,
+        explain: &[String],
+    ) -> Result<Status> {
+        config.accept(&mut report);
+        let gate = self.gate.or(config.gate());
+        report.shard = dealer.map(|dealer| dealer.finish(gate));
+        let gate = Gate { require: gate.require.filter(|_| report.shard.is_none()), ..gate };
+        self.publish.publish(system, &report, gate, sources, Some(explain))
+    }
+}

@@ -1,0 +1,170 @@
+//! Checks builds that were made from source. A workspace has several pairs, and gets one report.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use ripple_core::Side;
+use ripple_core::harness::Harness;
+use ripple_core::matching::Diff;
+use ripple_core::module::Module;
+use ripple_core::report::{CheckReport, CheckedChange, Combined};
+use ripple_core::suite::Suite;
+use ripple_interp::jobs::{self, Subject};
+
+use super::Checking;
+use crate::config::Config;
+use crate::options::Tests;
+use crate::own_tests::package_files;
+use crate::render::{self, Sources};
+use crate::revisions::{Built, BuiltPair, EditedFunction};
+use crate::{Status, System};
+
+impl Checking {
+    /// `words` are a command line that makes the same builds.
+    pub async fn of_revisions(
+        &self,
+        system: &impl System,
+        config: &Config,
+        built: &Built,
+        tests: &Tests,
+        words: Vec<String>,
+    ) -> Result<Status> {
+        let identities = built.identities.as_ref().map(String::as_bytes);
+        let mut dealer = self.dealer([identities.old, identities.new]);
+        let mut combined = Combined::default();
+        let mut unlinked: Vec<&EditedFunction> = built.edited.iter().collect();
+        let mut last = None;
+        for pair in &built.pairs {
+            let diff = built.diff(system, pair)?;
+            let Some(suite) = self.suite(system, built, pair, &diff, tests).await? else {
+                let note =
+                    format!("{} has a harness of its own, so its tests are left out", pair.label);
+                combined.report.notes.push(note);
+                continue;
+            };
+            if suite.tests.is_empty() {
+                continue;
+            }
+            let prefix =
+                if built.pairs.len() > 1 { format!("{}::", pair.label) } else { String::new() };
+            if let Some(name) = &self.explain {
+                let is_product =
+                    |(id, _): &(_, _)| suite.binary().is_none_or(|it| !it.test_code.contains(id));
+                let ids = combined.number(diff.changes.iter().filter(is_product).map(|(_, it)| it));
+                match suite.tests.iter().find(|test| name.strip_prefix(&prefix) == Some(&test.name))
+                {
+                    Some(test) => {
+                        return self.explain(system, built, &diff, &suite, &test.name, ids).await;
+                    }
+                    None => continue,
+                }
+            }
+            let mut report = self.check(system, &diff, suite, &mut dealer).await?;
+            if pair.old.is_none() {
+                report
+                    .tests
+                    .iter_mut()
+                    .for_each(|test| (test.only_in, test.fails_on_both) = (Some(Side::New), false));
+            }
+            keep_unlinked(&mut unlinked, &diff.modules.new, &report);
+            combined.add(report, &prefix);
+            last = Some(diff);
+            if combined.report.interrupted {
+                break;
+            }
+        }
+
+        if let Some(name) = &self.explain {
+            bail!("no test is named `{name}`");
+        }
+        let diff = last.context("there are no tests to run")?;
+        if !combined.report.interrupted {
+            combined.add(CheckReport::untested(unlinked.iter().map(|it| it.change())), "");
+        }
+        let mut report = combined.report;
+        report.notes.splice(..0, built.notes.clone());
+        let explain = [words, vec!["--explain".to_owned()]].concat();
+        self.finish(system, config, report, dealer, &sources(built, &diff), &explain)
+    }
+
+    /// Nothing for a test binary that cannot be asked for its tests, if there are others.
+    async fn suite(
+        &self,
+        system: &impl System,
+        built: &Built,
+        pair: &BuiltPair,
+        diff: &Arc<Diff>,
+        tests: &Tests,
+    ) -> Result<Option<Suite>> {
+        let (subject, limits) = (Subject::Pair(diff), self.running.limits());
+        let has_harness = |side: Side| Harness::of(&diff.modules[side]).is_some();
+        Ok(match Side::BOTH.into_iter().all(has_harness) {
+            false if built.pairs.len() > 1 => None,
+            true if tests.words().is_empty() => {
+                let fixtures = package_files(system, built, pair, &diff.modules.new)?;
+                Some(jobs::own_tests(subject, fixtures, limits).await?)
+            }
+            _ => Some(tests.or_own(system, subject, limits).await?),
+        })
+    }
+
+    /// `ids` pairs the id of each change in this pair of builds with its id in the whole report.
+    async fn explain(
+        &self,
+        system: &impl System,
+        built: &Built,
+        diff: &Arc<Diff>,
+        suite: &Suite,
+        name: &str,
+        ids: Vec<(String, String)>,
+    ) -> Result<Status> {
+        let here = |id: &String| {
+            let found = ids.iter().find(|(_, whole)| whole == id).map(|(here, _)| here.as_str());
+            found.with_context(|| {
+                format!("the binary of test `{name}` has no change with the id `{id}`")
+            })
+        };
+        let change = self.change.as_ref().map(here).transpose()?;
+        let mut report = jobs::explain(diff, suite, name, change, self.running.limits()).await?;
+        if let Some(change) = &mut report.change {
+            change.id = ids.into_iter().find(|(here, _)| *here == change.id).unwrap_or_default().1;
+        }
+        system.print(
+            &self
+                .publish
+                .format
+                .render(&report, || render::explain(&report, &sources(built, diff))),
+        );
+        Ok(if report.test.incomplete { Status::Incomplete } else { Status::Done })
+    }
+}
+
+fn sources<'a>(built: &'a Built, diff: &'a Diff) -> Sources<'a> {
+    Sources::new(diff, |side, path| {
+        (built.source)(side, Path::new(path).strip_prefix(&built.root).ok()?)
+    })
+}
+
+/// Drops each edited function that a module holds, by itself or inlined.
+fn keep_unlinked(functions: &mut Vec<&EditedFunction>, module: &Module, report: &CheckReport) {
+    if functions.is_empty() {
+        return;
+    }
+    let starts = module.functions.values().filter_map(|function| {
+        let start = module.innermost_frame_in(function.code.start as u32, |_| true)?;
+        Some((module.path(start.file), start.line))
+    });
+    let changed = report.changes.iter().filter_map(|CheckedChange { change, .. }| {
+        change
+            .place
+            .file
+            .as_deref()
+            .zip(change.place.line)
+            .filter(|_| change.place.side == Side::New)
+    });
+    let held: std::collections::BTreeSet<(&str, u32)> = starts.chain(changed).collect();
+    functions.retain(|EditedFunction { file, lines, .. }| {
+        held.range((file.as_str(), *lines.start())..=(file.as_str(), *lines.end())).next().is_none()
+    });
+}

@@ -1,0 +1,30 @@
+//! What a comparison leaves out when the test is a test binary's own.
+
+use ripple_core::Both;
+use ripple_core::outputs::Limit;
+use ripple_core::report::Verdict;
+use ripple_core::suite::Test;
+
+use super::{Comparison, Pair};
+use crate::Solo;
+
+impl Pair {
+    pub async fn run(&mut self, test: &Test) -> Comparison {
+        let mut comparison = self.compare(test).await;
+        let Some(binary) = &test.binary else { return comparison };
+        comparison.ripples.retain(|ripple| !binary.test_code.contains(&ripple.change));
+        let Some(&side) = binary.only_in.get(&test.name) else { return comparison };
+
+        // The other build ran no test, so all that is known is which changes this one executed.
+        for ripple in &mut comparison.ripples {
+            ripple.verdict = ripple.verdict.min(Verdict::Executed);
+            (ripple.infections, ripple.deaths, ripple.trail) = Default::default();
+        }
+        let mut outputs = comparison.outputs[side].clone();
+        if outputs.ending == Limit::Runaway.into() {
+            let limits = self.machines[side].limits;
+            outputs = Solo::new(&self.diffs[0].modules[side], limits).run(test).await;
+        }
+        Comparison { outputs: Both::from_fn(|_| outputs.clone()), mark: None, ..comparison }
+    }
+}
