@@ -5,11 +5,11 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::Both;
 use crate::matching::ChangeId;
 use crate::module::Type;
 use crate::report::Verdict;
 use crate::site::Site;
+use crate::{Both, Side};
 
 #[derive(Clone, Debug)]
 pub struct Ripple {
@@ -47,6 +47,14 @@ pub enum Difference {
     Values,
     OnlyOld,
     OnlyNew,
+}
+
+impl Difference {
+    pub const ALL: [Difference; 3] = [Difference::Values, Difference::OnlyOld, Difference::OnlyNew];
+
+    pub fn only(side: Side) -> Difference {
+        Both { old: Difference::OnlyOld, new: Difference::OnlyNew }[side]
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

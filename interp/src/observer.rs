@@ -2,36 +2,28 @@
 
 use std::sync::Arc;
 
-use ripple_core::criteria::{Covered, Criterion, MAX_DISTANCE};
-use ripple_core::matching::Diff;
+use ripple_core::criteria::{Covered, Scope};
 use ripple_core::ripple::Ripple;
 use ripple_core::suite::Test;
 
-use crate::{Comparison, Limits, Pair, Tracking};
+use crate::{Comparison, Limits, Pair};
 
 pub struct Observer {
+    scope: Arc<Scope>,
     pair: Pair,
-    criteria: Vec<Criterion>,
-    distance: u32,
 }
 
 impl Observer {
-    pub fn new(
-        diff: &Arc<Diff>,
-        limits: Limits,
-        criteria: &[Criterion],
-        distance: u32,
-    ) -> Observer {
-        let pair = Pair::new(diff, limits, Tracking::WhenNeeded);
-        Observer { pair, criteria: criteria.to_vec(), distance: distance.min(MAX_DISTANCE) }
+    pub fn new(scope: &Arc<Scope>, limits: Limits) -> Observer {
+        Observer { scope: scope.clone(), pair: Pair::for_criteria(scope, limits) }
     }
 
     pub async fn observe(&mut self, test: &Test) -> (Comparison, Covered) {
         let comparison = self.pair.run(test).await;
-        let requirements = comparison.ripples.iter().flat_map(Ripple::requirements);
-        let requirements = requirements
-            .filter(|it| self.criteria.iter().any(|criterion| criterion.requires(&it.goal)))
-            .collect();
-        (comparison, Covered { requirements, distance: self.distance })
+        let nothing = || Covered { requirements: Vec::new(), distance: self.scope.distance };
+        let mut covered = self.pair.take_reached().unwrap_or_else(nothing);
+        covered.requirements.extend(comparison.ripples.iter().flat_map(Ripple::requirements));
+        covered.requirements.retain(|requirement| self.scope.counts(requirement));
+        (comparison, covered)
     }
 }

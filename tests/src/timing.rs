@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 
-use crate::command::finish;
+use crate::command::{Finished, finish};
 
 const REPEATS: usize = 3;
 
@@ -41,21 +41,23 @@ pub struct Usage {
 }
 
 /// What a command that succeeds costs: the least of a few runs, for each measure.
-///
-/// GNU time starts it, because a child's peak memory counts that of the process it was forked from.
 pub fn usage(command: &Command) -> Usage {
+    let runs = [(); REPEATS].map(|()| usage_once(command, Stdio::null()).0);
+    let least = |measure: fn(&Usage) -> f64| runs.iter().map(measure).fold(f64::INFINITY, f64::min);
+    Usage {
+        cpu_seconds: least(|run| run.cpu_seconds),
+        wall_seconds: least(|run| run.wall_seconds),
+        peak_megabytes: least(|run| run.peak_megabytes),
+    }
+}
+
+/// GNU time starts it, because a child's peak memory counts that of the process it was forked from.
+pub fn usage_once(command: &Command, stdout: Stdio) -> (Usage, Finished) {
     let mut timed = Command::new("time");
-    timed
-        .args(["--format", "%M"])
-        .arg(command.get_program())
-        .args(command.get_args())
-        .stdout(Stdio::null());
-    let runs = [(); REPEATS].map(|()| {
-        let (start, mut report) = (Instant::now(), String::new());
-        let cpu = cpu_seconds(|| report = finish(&mut timed).succeeded().stderr);
-        let kilobytes: f64 = report.lines().last().unwrap().parse().unwrap();
-        [cpu, start.elapsed().as_secs_f64(), kilobytes / 1e3]
-    });
-    let least = |measure: usize| runs.iter().map(|run| run[measure]).fold(f64::INFINITY, f64::min);
-    Usage { cpu_seconds: least(0), wall_seconds: least(1), peak_megabytes: least(2) }
+    timed.args(["--format", "%M"]).arg(command.get_program()).args(command.get_args());
+    let (start, mut finished) = (Instant::now(), None);
+    let cpu_seconds = cpu_seconds(|| finished = Some(finish(timed.stdout(stdout)).succeeded()));
+    let (wall_seconds, finished) = (start.elapsed().as_secs_f64(), finished.unwrap());
+    let kilobytes: f64 = finished.stderr.lines().last().unwrap().parse().unwrap();
+    (Usage { cpu_seconds, wall_seconds, peak_megabytes: kilobytes / 1e3 }, finished)
 }

@@ -3,22 +3,33 @@
 use std::sync::Arc;
 
 use cranelift_entity::EntitySet;
+use rustc_hash::FxHashSet;
 
-use super::{CHAIN_BUDGET, Catalog, Covered, Criterion, RequirementId, Strategy};
-use crate::matching::Diff;
-use crate::report::Progress;
+use super::targets::{Target, Targets};
+use super::{CHAIN_BUDGET, Catalog, Covered, Criterion, Goal, Requirement, RequirementId, Scope};
+use crate::report::{Open, Progress};
+use crate::ripple::{Difference, Flow};
+
+/// How many of the open requirements a report lists.
+const OPEN_LISTED: usize = 20;
 
 pub struct Accumulator {
-    diff: Arc<Diff>,
+    scope: Arc<Scope>,
     criterion: Criterion,
+    targets: Targets,
     catalog: Catalog,
     met: EntitySet<RequirementId>,
 }
 
 impl Accumulator {
-    pub fn new(diff: &Arc<Diff>, Strategy { criterion, distance }: Strategy) -> Accumulator {
-        let catalog = Catalog::new(distance, CHAIN_BUDGET);
-        Accumulator { diff: diff.clone(), criterion, catalog, met: EntitySet::new() }
+    pub fn new(scope: &Arc<Scope>, criterion: Criterion) -> Accumulator {
+        Accumulator {
+            scope: scope.clone(),
+            criterion,
+            targets: Targets::new(scope, criterion),
+            catalog: Catalog::new(scope.distance, CHAIN_BUDGET),
+            met: EntitySet::new(),
+        }
     }
 
     /// Counts a test as part of the suite, and says how many requirements it adds.
@@ -35,7 +46,7 @@ impl Accumulator {
     }
 
     pub(super) fn keep_open(&self, ids: &mut Vec<RequirementId>) {
-        ids.retain(|&id| !self.met.contains(id) && self.catalog.get(id).is_some());
+        ids.retain(|&id| !self.met.contains(id) && self.catalog.counts(id));
     }
 
     pub(super) fn accept(&mut self, ids: &[RequirementId]) -> u32 {
@@ -43,15 +54,63 @@ impl Accumulator {
     }
 
     pub fn progress(&self) -> Progress {
-        let requirements = self.met.iter().filter_map(|id| self.catalog.get(id));
-        let _ = &self.diff;
+        let distance = self.catalog.distance();
+        let targets =
+            self.targets.list.iter().filter(|it| it.requirement.goal.distance() <= distance);
+        let (covered, open): (Vec<_>, Vec<_>) =
+            targets.partition(|it| self.has_met(it.requirement));
         Progress {
             criterion: self.criterion,
-            distance: self.criterion.has_chains().then(|| self.catalog.distance()),
-            requirements: requirements.count() as u32,
-            covered: 0,
-            total: None,
-            open: Vec::new(),
+            distance: self.criterion.has_chains().then_some(distance),
+            requirements: self.requirements().count() as u32,
+            covered: covered.len() as u32,
+            total: (self.targets.distance >= distance)
+                .then_some((covered.len() + open.len()) as u32),
+            open: self.next_steps(&open),
         }
+    }
+
+    fn requirements(&self) -> impl Iterator<Item = &Requirement> {
+        self.met.iter().filter_map(|id| self.catalog.get(id))
+    }
+
+    /// With any kind of difference.
+    fn has_met(&self, Requirement { change, goal }: Requirement) -> bool {
+        Difference::ALL.into_iter().any(|difference| {
+            let goal = match goal {
+                Goal::InfectedChain(chain, _) => Goal::InfectedChain(chain, difference),
+                Goal::Flow(flow) => Goal::Flow(Flow { difference, ..flow }),
+                goal => goal,
+            };
+            self.catalog.find(&Requirement { change, goal }).is_some_and(|id| self.met.contains(id))
+        })
+    }
+
+    /// The nearest open targets that are one step past what the tests do, at most one for each site.
+    fn next_steps(&self, open: &[&Target]) -> Vec<Open> {
+        let flows = self.requirements().filter_map(|it| match it.goal {
+            Goal::Flow(flow) => Some((it.change, flow)),
+            _ => None,
+        });
+        let flows: Vec<_> = flows.collect();
+        let infected: FxHashSet<_> =
+            flows.iter().map(|(change, flow)| (*change, flow.to)).collect();
+        let is_next = |target: &Target| {
+            let Requirement { change, goal } = target.requirement;
+            let has_met = |goal| self.has_met(Requirement { change, goal });
+            match goal {
+                Goal::Execute => true,
+                Goal::Flow(Flow { from: Some(from), .. }) => infected.contains(&(change, from)),
+                _ => has_met(Goal::Execute) && target.after.is_none_or(has_met),
+            }
+        };
+        let deciding = self.scope.deciding_sites();
+
+        let mut listed = FxHashSet::default();
+        let next = open.iter().filter(|target| is_next(target));
+        next.filter(|it| listed.insert((it.requirement.change, it.edge.map(|edge| edge.to))))
+            .take(OPEN_LISTED)
+            .map(|target| target.describe(&self.scope.diff, &deciding))
+            .collect()
     }
 }

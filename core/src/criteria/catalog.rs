@@ -15,12 +15,15 @@ pub struct Catalog {
     requirements: IndexSet<Requirement, FxBuildHasher>,
     /// How many chains there are of each length that still counts.
     chains: Vec<usize>,
+    /// The distance of each requirement, kept small since it is read far more often than the rest.
+    distances: Vec<u8>,
     budget: usize,
 }
 
 impl Catalog {
     pub fn new(distance: u32, budget: usize) -> Catalog {
         Catalog {
+            distances: Vec::new(),
             requirements: IndexSet::default(),
             chains: vec![0; distance as usize + 1],
             budget,
@@ -41,11 +44,14 @@ impl Catalog {
             };
             let (index, is_new) = self.requirements.insert_full(*requirement);
             *count += usize::from(is_new && matches!(requirement.goal, Goal::Chain(_)));
+            self.distances.extend(is_new.then_some(requirement.goal.distance() as u8));
             ids.push(RequirementId::new(index));
         }
         while self.chains.len() > 1 && self.chains.iter().sum::<usize>() > self.budget {
             self.chains.pop();
         }
+        ids.sort_unstable();
+        ids.dedup();
         ids
     }
 
@@ -53,8 +59,12 @@ impl Catalog {
         self.requirements.get_index_of(requirement).map(RequirementId::new)
     }
 
-    /// Nothing for a chain that has become too long to count.
+    /// A chain stops counting once it is too long for the budget.
+    pub fn counts(&self, id: RequirementId) -> bool {
+        u32::from(self.distances[id.index()]) <= self.distance()
+    }
+
     pub fn get(&self, id: RequirementId) -> Option<&Requirement> {
-        Some(&self.requirements[id.index()]).filter(|it| it.goal.distance() <= self.distance())
+        self.counts(id).then(|| &self.requirements[id.index()])
     }
 }

@@ -5,9 +5,12 @@
 //! beforehand: a test reports those that it [`Covered`], and an [`Accumulator`] gathers them.
 
 mod accumulator;
+mod branch;
 mod catalog;
 mod choice;
 mod requirement;
+mod scope;
+mod targets;
 mod ways;
 
 use std::fmt;
@@ -16,9 +19,11 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 pub use accumulator::Accumulator;
+pub use branch::{Branch, Fork};
 pub use catalog::{CHAIN_BUDGET, Catalog, RequirementId};
 pub use choice::{Candidates, Choice};
-pub use requirement::{Branch, Chain, Covered, Goal, Requirement};
+pub use requirement::{Chain, Covered, Goal, Requirement};
+pub use scope::Scope;
 pub use ways::Way;
 
 pub const DEFAULT_DISTANCE: u32 = 10;
@@ -89,7 +94,7 @@ impl Criterion {
     pub fn requires(self, goal: &Goal) -> bool {
         match goal {
             Goal::Execute => true,
-            Goal::Branch(_) => self == Criterion::Branch,
+            Goal::Branch(..) => self == Criterion::Branch,
             Goal::DefUse { .. } => self == Criterion::Du,
             Goal::Chain(_) => self.has_chains(),
             Goal::InfectedChain(..) => self == Criterion::Prop,

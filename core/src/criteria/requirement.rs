@@ -2,10 +2,8 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crate::Side;
-use crate::ir::NodeId;
+use super::Branch;
 use crate::matching::ChangeId;
-use crate::module::FuncId;
 use crate::ripple::{Dependence, Difference, Flow, Ripple};
 use crate::site::Site;
 
@@ -19,7 +17,7 @@ pub struct Requirement {
 pub enum Goal {
     /// Run the change, or read it. Every criterion asks for this.
     Execute,
-    Branch(Branch),
+    Branch(Site, Branch),
     DefUse {
         definition: Site,
         usage: Site,
@@ -27,16 +25,6 @@ pub enum Goal {
     Chain(Chain),
     InfectedChain(Chain, Difference),
     Flow(Flow),
-}
-
-/// One way out of a conditional jump. What both builds have is named as the new build names it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Branch {
-    pub side: Side,
-    pub function: FuncId,
-    pub jump: NodeId,
-    /// Nothing where the jump is not taken.
-    pub target: Option<NodeId>,
 }
 
 /// A sequence of dependences from a change that visits no site twice.
@@ -76,7 +64,7 @@ impl Goal {
     }
 }
 
-/// The requirements that one test meets, in no order. None depends on whether the outputs differ.
+/// The requirements that one test meets, in no order and perhaps twice. None depends on whether the outputs differ.
 #[derive(Clone, Debug)]
 pub struct Covered {
     pub requirements: Vec<Requirement>,
@@ -85,10 +73,13 @@ pub struct Covered {
 }
 
 impl Ripple {
-    /// The requirements of `random` and `flow`, which need nothing but the infection.
+    /// The requirements that need nothing but the infection.
     pub fn requirements(&self) -> impl Iterator<Item = Requirement> {
-        let flows = self.infections.iter().map(|infection| Goal::Flow(infection.flow));
-        let goals = std::iter::once(Goal::Execute).chain(flows);
+        let flows = self.infections.iter().map(|infection| infection.flow);
+        // Some infections of the change's own site are confirmed only once they are used.
+        let starts = flows.clone().filter(|flow| flow.from.is_none());
+        let starts = starts.map(|flow| Goal::InfectedChain(Chain::at(flow.to), flow.difference));
+        let goals = std::iter::once(Goal::Execute).chain(flows.map(Goal::Flow)).chain(starts);
         goals.map(|goal| Requirement { change: self.change, goal })
     }
 }

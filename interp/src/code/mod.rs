@@ -8,12 +8,13 @@ mod harness;
 mod instr;
 mod lower;
 
-use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use ripple_core::Both;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use ripple_core::ir::NodeId;
 use ripple_core::matching::ChangeId;
-use ripple_core::module::Type;
+use ripple_core::module::{FuncId, Type};
 use ripple_core::site::Site;
+use ripple_core::{Both, Side};
 use rustc_hash::FxHashMap;
 
 pub use harness::{
@@ -21,6 +22,8 @@ pub use harness::{
 };
 pub use instr::{FIRST_RESULT, Instr, Op, Rare, RareKind, Reg, ZERO};
 pub use lower::{Source, Versus, first_param, lower, width};
+
+use crate::store::Entry;
 
 ripple_core::ids!(SiteId);
 
@@ -34,6 +37,17 @@ pub struct Code {
     /// Each function's first slot, and the registers that its frame uses, in order.
     extents: Vec<(usize, usize)>,
     pub largest_extent: usize,
+    /// Kept only in a side-by-side run.
+    pub layouts: Vec<Layout>,
+}
+
+/// Where one side's function went.
+pub struct Layout {
+    pub side: Side,
+    pub function: FuncId,
+    pub entry: Entry,
+    /// A label's slot, or the last slot of any other node.
+    pub slots: SecondaryMap<NodeId, usize>,
 }
 
 #[derive(Default)]
@@ -115,6 +129,7 @@ impl Default for Code {
         Code {
             sides: Both::from_fn(|_| harness::code()),
             metas: vec![Meta::default(); harness::SLOTS],
+            layouts: Vec::new(),
             repeats: Vec::new(),
             sites: PrimaryMap::new(),
             site_ids: FxHashMap::default(),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ripple_core::criteria::{Accumulator, Candidates, Strategy, Way};
+use ripple_core::criteria::{Accumulator, Candidates, Scope, Strategy, Way};
 use ripple_core::matching::Diff;
 use ripple_core::report::{AddedTest, AugmentReport, FORMAT_VERSION, Offer, Progress, Verdict};
 use ripple_core::suite::{Suite, SuiteError, Test};
@@ -26,11 +26,17 @@ pub async fn augment(
 ) -> Result<AugmentReport, SuiteError> {
     check_suite(suite, &[&diff.modules.old, &diff.modules.new])?;
     check_suite(pool, &[&diff.modules.old, &diff.modules.new])?;
+    if let Some(test) = pool.tests.iter().find(|test| !test.takes.is_empty()) {
+        return Err(
+            pool.error(test, "a recording cannot be written out as a test, so it is no candidate")
+        );
+    }
     let tests: Vec<&Test> = suite.tests.iter().chain(&pool.tests).collect();
-    let mut candidates = Candidates::new(Accumulator::new(diff, strategy));
+    let scope = Scope::new(diff, &[strategy.criterion], strategy.distance);
+    let mut candidates = Candidates::new(Accumulator::new(&scope, strategy.criterion));
     let (mut revealing, mut incomplete) = (0, Vec::new());
 
-    let prepare = || Observer::new(diff, limits, &[strategy.criterion], strategy.distance);
+    let prepare = || Observer::new(&scope, limits);
     let work = async |observer: &mut Observer, index: usize| {
         let (comparison, covered) = observer.observe(tests[index]).await;
         let ways = Way::all_of(&comparison.ripples, &comparison.outputs);
@@ -104,10 +110,11 @@ pub struct Augmenter {
 
 impl Augmenter {
     pub fn new(diff: &Arc<Diff>, strategy: Strategy, limits: Limits) -> Augmenter {
+        let scope = Scope::new(diff, &[strategy.criterion], strategy.distance);
         Augmenter {
             diff: diff.clone(),
-            observer: Observer::new(diff, limits, &[strategy.criterion], strategy.distance),
-            accumulator: Accumulator::new(diff, strategy),
+            observer: Observer::new(&scope, limits),
+            accumulator: Accumulator::new(&scope, strategy.criterion),
         }
     }
 

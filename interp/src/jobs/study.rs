@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ripple_core::criteria::Criterion;
+use ripple_core::criteria::{Criterion, Scope};
 use ripple_core::matching::Diff;
 use ripple_core::report::StudyReport;
 use ripple_core::study::Pool;
@@ -25,8 +25,9 @@ pub async fn study(
         .try_for_each(|diff| check_suite(suite, &[&diff.modules.old, &diff.modules.new]))?;
     let mut versions = Vec::new();
     for diff in diffs {
-        let mut pool = Pool::new(distance);
-        let prepare = || Observer::new(diff, limits, &Criterion::ALL, distance);
+        let scope = Scope::new(diff, &Criterion::ALL, distance);
+        let mut pool = Pool::new(scope.distance);
+        let prepare = || Observer::new(&scope, limits);
         let work = async |observer: &mut Observer, index: usize| {
             let (comparison, covered) = observer.observe(&suite.tests[index]).await;
             (comparison.summary(&suite.tests[index].name), covered)

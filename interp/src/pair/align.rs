@@ -273,6 +273,11 @@ impl Pair {
 
     /// Moves labels as the effects of the operation at `slot` say, for one side or for both.
     pub(super) fn apply_effects(&mut self, only: Option<Side>, slot: usize) -> Label {
+        if let Some(reach) = &mut self.tracker.reach {
+            for side in Side::BOTH.into_iter().filter(|side| only != Some(side.other())) {
+                reach.apply(&self.code, side, &self.machines[side].effects);
+            }
+        }
         let (meta, machines) = (&self.code.metas[slot], &self.machines);
         let private = Both::from_fn(|side| {
             let pointer = machines[side].store.globals.get(self.stack_pointers[side]);

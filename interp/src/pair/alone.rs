@@ -123,6 +123,9 @@ impl Mode for Alone<'_> {
             return Err(Exit::Moved);
         }
         self.point_at(self.slot);
+        if let Some(reach) = &mut self.tracker.reach {
+            reach.before(self.code, self.side, self.slot, &self.it.lane);
+        }
         if self.meta.change.is_some() || self.depth() < self.tracker.parting.watched_depth {
             self.tracker.step_alone(
                 self.side,

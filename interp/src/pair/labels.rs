@@ -44,6 +44,11 @@ impl Label {
         self.0
     }
 
+    /// For labels of reach, which have a table of their own.
+    pub const fn from_bits(bits: u32) -> Label {
+        Label(bits)
+    }
+
     fn index(self) -> Option<usize> {
         ((self.0 & !(UNSETTLED | WEAK)) as usize).checked_sub(1)
     }

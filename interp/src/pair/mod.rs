@@ -11,6 +11,7 @@ mod labels;
 mod linked;
 mod marks;
 mod own_tests;
+mod reach;
 mod replay;
 mod seeds;
 mod shadow;

@@ -22,6 +22,9 @@ impl Pair {
                 if let Some((space, cells)) =
                     cells_of(state, &self.machines[side].store.instances[0])
                 {
+                    if let Some(reach) = &mut self.tracker.reach {
+                        reach.plant(side, *change, space, cells.clone());
+                    }
                     let label = self.tracker.dormant(*change);
                     self.tracker.shadows[side].fill(space, cells, label);
                 }

@@ -113,6 +113,13 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
     }
 
     #[inline(always)]
+    fn point_at(&mut self, slot: usize) {
+        self.slot = slot;
+        self.instrs =
+            Both { old: &self.lanes.old.lane.code[slot], new: &self.lanes.new.lane.code[slot] };
+    }
+
+    #[inline(always)]
     fn meta(&self) -> &'a Meta {
         &self.code.metas[self.slot]
     }
@@ -222,10 +229,11 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
 
     #[inline(always)]
     fn fetch(&mut self) -> Result<Op, Exit> {
-        self.instrs = Both {
-            old: &self.lanes.old.lane.code[self.slot],
-            new: &self.lanes.new.lane.code[self.slot],
-        };
+        self.point_at(self.slot);
+        if TRACKS && let Some(reach) = &mut self.tracker.reach {
+            reach.before(self.code, Side::Old, self.slot, &self.lanes.old.lane);
+            reach.before(self.code, Side::New, self.slot, &self.lanes.new.lane);
+        }
         Ok(self.instrs.new.op)
     }
 
@@ -422,8 +430,8 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
         let (result, slot) = (self.second(Lane::second), self.slot);
         let label = self.label_of_result(result, UNUSED, result.bits);
         self.lanes.old.leave(slot, TRACKS);
-        self.slot = self.lanes.new.leave(slot, TRACKS);
-        self.fetch()?;
+        let call = self.lanes.new.leave(slot, TRACKS);
+        self.point_at(call);
         let label = self.label_of_result(
             Traced { labels: Both { old: label, new: label }, ..result },
             UNUSED,

@@ -19,7 +19,7 @@ use ripple_core::{Both, Side};
 use self::frame::Frame;
 pub use self::frame::{first_param, total_width, width};
 use self::shortcuts::{Shortcut, Shortcuts};
-use super::{Code, FIRST_RESULT, Instr, Meta, Op, Rare, RareKind, Reg, Role};
+use super::{Code, FIRST_RESULT, Instr, Layout, Meta, Op, Rare, RareKind, Reg, Role};
 use crate::store::{Entry, Instance};
 
 #[derive(Clone, Copy)]
@@ -70,6 +70,10 @@ pub fn lower(
         lowering.emit(|_, _| Instr::new(Op::Overflow));
         0
     };
+    let Both { old, new } = lowering.inputs;
+    let inputs = old.into_iter().chain(new).filter(|_| versus.is_some());
+    let layouts: Vec<_> = inputs.map(|input| input.into_layout(first_slot)).collect();
+    code.layouts.extend(layouts);
     code.extents.push((first_slot, extent));
     code.largest_extent = code.largest_extent.max(extent);
     entries
@@ -142,6 +146,11 @@ impl<'a> Input<'a> {
         let zeroed = &self.frame.zeroed;
         let clamp = |register: usize| register.min(Reg::MAX.into()) as Reg;
         Entry { slot: slot as u32, params_end: clamp(zeroed.start), vars_end: clamp(zeroed.end) }
+    }
+
+    fn into_layout(self, first_slot: usize) -> Layout {
+        let entry = self.entry(first_slot);
+        Layout { side: self.side, function: self.source.function, entry, slots: self.slots }
     }
 
     fn operand(&self, node: NodeId, index: usize) -> NodeId {

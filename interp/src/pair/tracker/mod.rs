@@ -15,6 +15,7 @@ pub use alone::Parting;
 
 use super::findings::{Findings, Seen};
 use super::labels::{Label, Labels, Member, Memo, Stage};
+use super::reach::Reach;
 use super::shadow::Shadows;
 use crate::code::{Meta, SiteId};
 use crate::effects::Span;
@@ -31,6 +32,8 @@ pub struct Tracker {
     pub findings: Findings,
     pub parting: Parting,
     pub addresses: AddressMap,
+    /// Present only for the criteria that need it.
+    pub reach: Option<Box<Reach>>,
     labels: Labels,
     memo: Memo,
     /// What the last collection left.
@@ -112,6 +115,7 @@ impl Tracker {
         self.shadows.as_mut().map(Shadows::clear);
         self.findings = Findings::new(keeps_trails);
         self.parting = Parting::default();
+        self.reach.iter_mut().for_each(|reach| reach.clear());
         self.labels.clear();
         self.memo.clear();
         self.kept = 0;
@@ -222,6 +226,9 @@ impl Tracker {
         if label.is_none() {
             return label;
         }
+        if self.reach.is_some() {
+            self.tell_reach(label, site, only);
+        }
         let operation = only.map_or(Operation::Confirm, |side| {
             Both { old: Operation::ConfirmOnlyOld, new: Operation::ConfirmOnlyNew }[side]
         });
@@ -236,6 +243,20 @@ impl Tracker {
             });
             members.dedup_by_key(|it| (it.change, it.is_weak, it.site));
         })
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn tell_reach(
+        &mut self,
+        label: Label,
+        site: PackedOption<SiteId>,
+        only: Option<ripple_core::Side>,
+    ) {
+        let changes = self.changes_in(label);
+        if let Some((reach, site)) = self.reach.as_mut().zip(site.expand()) {
+            changes.for_each(|change| reach.confirm(change, site, only));
+        }
     }
 
     /// Notes that a difference has come to nothing.

@@ -1,0 +1,107 @@
+//! The second label, of reach: where a value was defined, and by which chains it depends on a change.
+//!
+//! Equality never drops it, so each side is followed by itself and no value is compared. It only
+//! watches the tracked run, which tells it of each instruction, each complex operation and each
+//! confirmed infection. A dispatch loop of its own was declined: it would not know of the infections.
+
+mod chains;
+mod plan;
+mod rules;
+mod walker;
+
+use std::sync::Arc;
+
+use ripple_core::criteria::{Covered, Scope};
+use ripple_core::matching::{ChangeId, Diff};
+use ripple_core::ripple::Difference;
+use ripple_core::{Both, Side};
+
+use self::plan::Plan;
+use self::rules::Rules;
+use self::walker::{Step, Walker};
+use super::{Pair, Tracking};
+use crate::Limits;
+use crate::code::{Code, Reg, SiteId};
+use crate::effects::{Effects, Space};
+use crate::exec::Lane;
+
+pub struct Reach {
+    diff: Arc<Diff>,
+    plan: Plan,
+    walkers: Both<Walker>,
+    rules: Rules,
+}
+
+impl Pair {
+    /// A pair that also follows reach, as far as the criteria need it.
+    pub(crate) fn for_criteria(
+        Scope { diff, criteria, distance, .. }: &Scope,
+        limits: Limits,
+    ) -> Pair {
+        if !criteria.iter().any(|criterion| criterion.needs_reach()) {
+            return Pair::new(diff, limits, Tracking::WhenNeeded);
+        }
+        let mut pair = Pair::new(diff, limits, Tracking::Always);
+        let (plan, walkers, rules) =
+            (Plan::default(), Both::default(), Rules::new(criteria, *distance));
+        pair.tracker.reach = Some(Box::new(Reach { diff: diff.clone(), plan, walkers, rules }));
+        pair
+    }
+
+    /// What the last test met by reach.
+    pub(crate) fn take_reached(&mut self) -> Option<Covered> {
+        Some(self.tracker.reach.as_mut()?.rules.take_covered())
+    }
+}
+
+impl Reach {
+    /// Forgets the last test.
+    pub fn clear(&mut self) {
+        self.walkers.as_mut().map(Walker::clear);
+        self.rules.clear();
+    }
+
+    /// Notes state that a change made different before the test began.
+    pub fn plant(
+        &mut self,
+        side: Side,
+        change: ChangeId,
+        space: Space,
+        cells: std::ops::Range<u64>,
+    ) {
+        let label = self.rules.seed(change);
+        self.walkers[side].shadows.fill(space, cells, label);
+    }
+
+    /// Hears of an instruction before it runs. One that is tried again may be told of again.
+    ///
+    /// The lane goes no farther than here, so that the dispatch loop can keep it in registers.
+    #[inline(always)]
+    pub fn before(&mut self, code: &Code, side: Side, slot: usize, lane: &Lane<'_>) {
+        let instr = &lane.code[slot];
+        let [a, b, x] = [instr.a, instr.b, instr.x as Reg].map(|register| lane.get(register));
+        self.step(code, side, &Step { slot, base: lane.base, depth: lane.frames.len(), a, b, x });
+    }
+
+    #[inline(never)]
+    fn step(&mut self, code: &Code, side: Side, step: &Step) {
+        if !self.plan.has(step.slot) {
+            self.plan.extend(code, &self.diff);
+        }
+        self.walkers[side].step(&mut self.rules, code, &self.plan.sides[side], step);
+    }
+
+    /// Hears what the instruction that a side has just run read and wrote.
+    pub fn apply(&mut self, code: &Code, side: Side, effects: &Effects) {
+        self.walkers[side].apply(&mut self.rules, code, effects);
+    }
+
+    /// Hears that an infection is confirmed at a site, at the end of the chains that last got there.
+    #[inline(never)]
+    pub fn confirm(&mut self, change: ChangeId, site: SiteId, only: Option<Side>) {
+        let difference = only.map_or(Difference::Values, Difference::only);
+        for side in Side::BOTH.into_iter().filter(|&side| only != Some(side.other())) {
+            self.rules.infect(self.walkers[side].latest_at(site), change, difference);
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! The operations on labels of reach. The first time that a test needs one, it meets requirements.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use ripple_core::criteria::{Branch, Covered, Criterion, Goal, Requirement};
+use ripple_core::matching::ChangeId;
+use ripple_core::ripple::{Dependence, Difference};
+use ripple_core::site::Site;
+use rustc_hash::FxHashMap;
+
+use super::chains::{ChainId, Chains};
+use crate::code::{Code, SiteId};
+use crate::pair::labels::{Label, Memo};
+
+/// An address that comes from the stack pointer alone, and so carries no dependence.
+pub const STACK_ADDRESS: Label = Label::from_bits(u32::MAX);
+
+/// How much one test may put into sets before it follows chains one dependence less far. Each
+/// further step down comes after a quarter as much.
+const WORK_BUDGET: usize = 1 << 24;
+/// What an operation costs apart from its members.
+const WORK_OF_OPERATION: usize = 16;
+/// Past this many bytes, the sets of earlier tests are forgotten.
+const KEPT_BYTES: usize = 96 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Operation {
+    Seed = 1,
+    Union,
+    CarryData,
+    CarryControl,
+    TakeBranch,
+    /// Stands for one operation for each kind of difference.
+    Infect,
+}
+
+#[derive(Default)]
+pub struct Rules {
+    pub wants_branches: bool,
+    wants_pairs: bool,
+    wants_chains: bool,
+    wants_infections: bool,
+    asked_distance: u32,
+    chains: Chains,
+    /// Results from any test, by the distance at that time.
+    known: FxHashMap<(Operation, u64, u32), Label>,
+    plain: SecondaryMap<SiteId, Label>,
+
+    /// The rest is about the current test.
+    memo: Memo,
+    executed: Vec<ChangeId>,
+    /// For each chain, a bit for being covered and one for each kind of difference at its end.
+    met: SecondaryMap<ChainId, u8>,
+    requirements: Vec<Requirement>,
+    distance: u32,
+    work_left: usize,
+}
+
+impl Rules {
+    pub fn new(criteria: &[Criterion], distance: u32) -> Rules {
+        Rules {
+            wants_branches: criteria.contains(&Criterion::Branch),
+            wants_pairs: criteria.contains(&Criterion::Du),
+            wants_chains: criteria.iter().any(|criterion| criterion.has_chains()),
+            wants_infections: criteria.contains(&Criterion::Prop),
+            asked_distance: distance,
+            ..Rules::default()
+        }
+    }
+
+    pub fn clear(&mut self) {
+        if self.chains.size() + 32 * self.known.len() > KEPT_BYTES {
+            (self.chains, self.known, self.plain) = Default::default();
+        }
+        self.memo.clear();
+        self.executed.clear();
+        self.met.clear();
+        self.requirements.clear();
+        self.distance = if self.wants_chains { self.asked_distance } else { 0 };
+        self.work_left = WORK_BUDGET;
+    }
+
+    pub fn take_covered(&mut self) -> Covered {
+        let distance = if self.wants_chains { self.distance } else { self.asked_distance };
+        let mut requirements = std::mem::take(&mut self.requirements);
+        requirements.retain(|requirement| requirement.goal.distance() <= distance);
+        Covered { requirements, distance }
+    }
+
+    /// The label of a change, which starts a chain at the site that it is carried to.
+    pub fn seed(&mut self, change: ChangeId) -> Label {
+        self.once(Operation::Seed as u32, change.as_u32().into(), |this| this.chains.root(change))
+    }
+
+    /// The label that says only which site wrote a value.
+    #[inline(always)]
+    pub fn plain(&mut self, site: PackedOption<SiteId>) -> Label {
+        let Some(id) = site.expand().filter(|_| self.wants_pairs) else { return Label::NONE };
+        if self.plain[id].is_none() {
+            self.plain[id] = self.chains.intern(site, Vec::new());
+        }
+        self.plain[id]
+    }
+
+    /// For two labels that have been carried to the same site.
+    #[inline(always)]
+    pub fn union(&mut self, left: Label, right: Label) -> Label {
+        if left == right || right.is_none() {
+            return left;
+        } else if left.is_none() {
+            return right;
+        }
+        let arguments = pack(left.bits().min(right.bits()), left.bits().max(right.bits()));
+        self.once(Operation::Union as u32, arguments, move |this| {
+            this.compute(Operation::Union, arguments, |chains| chains.union(left, right))
+        })
+    }
+
+    /// Follows one dependence to a site. Gives no label unless some chain gets there.
+    #[inline(always)]
+    pub fn carry(
+        &mut self,
+        code: &Code,
+        label: Label,
+        dependence: Dependence,
+        site: PackedOption<SiteId>,
+    ) -> Label {
+        if label.is_none() {
+            return label;
+        }
+        let operation = match dependence {
+            Dependence::Data => Operation::CarryData,
+            Dependence::Control => Operation::CarryControl,
+        };
+        let arguments = pack(label.bits(), site.expand().map_or(u32::MAX, SiteId::as_u32));
+        self.once(operation as u32, arguments, move |this| {
+            // Code that no site has called, such as a C library's start-up, only passes chains on.
+            let Some(id) = site.expand() else {
+                let members = this.chains.members(label).to_vec();
+                return this.chains.intern(site, members);
+            };
+            let (to, distance) = ((id, code.sites[id]), this.distance);
+            let carried = this.compute(operation, arguments, |chains| {
+                chains.extend(label, dependence, to, distance)
+            });
+            this.cover(carried);
+            let from = this.chains.site(label).expand().filter(|&from| from != id);
+            if let Some(from) = from.filter(|_| this.wants_pairs && dependence == Dependence::Data)
+            {
+                this.meet_after_changes(Goal::DefUse { definition: code.sites[from], usage: to.1 });
+            }
+            carried
+        })
+    }
+
+    pub fn take_branch(
+        &mut self,
+        from: usize,
+        to: usize,
+        name: impl FnOnce() -> Option<(Site, Branch)>,
+    ) {
+        self.once(Operation::TakeBranch as u32, pack(from as u32, to as u32), |this| {
+            name().inspect(|&(site, branch)| this.meet_after_changes(Goal::Branch(site, branch)));
+            Label::NONE
+        });
+    }
+
+    pub fn infect(&mut self, label: Label, change: ChangeId, difference: Difference) {
+        if !self.wants_infections {
+            return;
+        }
+        let operation = Operation::Infect as u32 + difference as u32;
+        self.once(operation, pack(label.bits(), change.as_u32()), |this| {
+            for &member in this.chains.members(label) {
+                let (met, bit) = (&mut this.met[member], 2 << difference as u8);
+                if *met & bit == 0
+                    && let link = &this.chains.links[member]
+                    && let Some(chain) = link.chain.filter(|_| link.change == change)
+                {
+                    *met |= bit;
+                    let goal = Goal::InfectedChain(chain, difference);
+                    this.requirements.push(Requirement { change, goal });
+                }
+            }
+            Label::NONE
+        });
+    }
+
+    fn cover(&mut self, label: Label) {
+        for &member in self.chains.members(label) {
+            if self.met[member] == 0
+                && let link = &self.chains.links[member]
+                && let Some(chain) = link.chain
+            {
+                self.met[member] = 1;
+                self.requirements
+                    .push(Requirement { change: link.change, goal: Goal::Chain(chain) });
+                if chain.length == 0 && !self.executed.contains(&link.change) {
+                    self.executed.push(link.change);
+                    // Branches and pairs that came before must be noticed when they come again.
+                    self.memo.clear();
+                }
+            }
+        }
+    }
+
+    fn meet_after_changes(&mut self, goal: Goal) {
+        self.requirements.extend(self.executed.iter().map(|&change| Requirement { change, goal }));
+    }
+
+    /// The budget is charged even for a known result, so that no test depends on those before it.
+    fn compute(
+        &mut self,
+        operation: Operation,
+        arguments: u64,
+        compute: impl FnOnce(&mut Chains) -> Label,
+    ) -> Label {
+        let key = (operation, arguments, self.distance);
+        let result = *self.known.entry(key).or_insert_with(|| compute(&mut self.chains));
+        let members = self.chains.members(result).len();
+        let work = if members == 0 { 0 } else { members + WORK_OF_OPERATION };
+        self.work_left = self.work_left.saturating_sub(work);
+        if self.work_left == 0 && self.distance > 0 {
+            (self.distance, self.work_left) = (self.distance - 1, WORK_BUDGET / 4);
+            self.memo.clear();
+        }
+        result
+    }
+
+    /// Does something only the first time that a test asks for it.
+    #[inline(always)]
+    fn once(
+        &mut self,
+        operation: u32,
+        arguments: u64,
+        act: impl FnOnce(&mut Rules) -> Label,
+    ) -> Label {
+        #[cold]
+        #[inline(never)]
+        fn miss(
+            this: &mut Rules,
+            operation: u32,
+            arguments: u64,
+            act: impl FnOnce(&mut Rules) -> Label,
+        ) -> Label {
+            this.memo.get(operation, arguments).unwrap_or_else(|| {
+                let result = act(this);
+                this.memo.put(operation, arguments, result);
+                result
+            })
+        }
+        self.memo
+            .get_recent(operation, arguments)
+            .unwrap_or_else(|| miss(self, operation, arguments, act))
+    }
+}
+
+#[inline(always)]
+fn pack(first: u32, second: u32) -> u64 {
+    u64::from(first) | u64::from(second) << 32
+}

@@ -1,0 +1,145 @@
+//! Repeats Santelices and Harrold's study on the C subjects and the real pairs, and times `prop`.
+//!
+//! With `table` or `cost` as an argument, it does only that part.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use fastrand::Rng;
+use ripple_core::criteria::Criterion::{self, Branch, Chain, Du, Flow, Prop, Random};
+use ripple_core::report::{AugmentReport, StudiedVersion, StudyReport};
+use ripple_core::suite::Test;
+use ripple_tests::command::{binary, finish};
+use ripple_tests::pairs::{self, Pair, Profile};
+use ripple_tests::subjects::{self, Level, POOL_SIZE, suite_file};
+use ripple_tests::timing::usage_once;
+use serde_json::json;
+
+/// Table II of the paper: differences, size and ds-ratio.
+const PAPER: [(Criterion, Option<u32>, Option<[f64; 3]>); 9] = [
+    (Random, None, Some([0.24, 1.00, 0.24])),
+    (Branch, None, Some([1.35, 6.69, 0.24])),
+    (Du, None, Some([6.81, 39.71, 0.26])),
+    (Chain, Some(2), Some([0.45, 2.42, 0.29])),
+    (Chain, Some(10), Some([8.15, 71.11, 0.30])),
+    (Prop, Some(2), Some([1.54, 4.51, 0.45])),
+    (Prop, Some(5), Some([5.73, 21.09, 0.48])),
+    (Prop, Some(10), Some([17.98, 89.11, 0.41])),
+    (Flow, None, None),
+];
+const TIMED_TESTS: usize = 4_000;
+
+fn main() {
+    let is_asked = |part: &str| std::env::args().any(|arg| arg == part);
+    if !is_asked("cost") {
+        table();
+    }
+    if !is_asked("table") {
+        cost();
+    }
+}
+
+fn table() {
+    let seeded = subjects::ALL.iter().flat_map(|subject| {
+        let edited = subject.edits.iter().map(|edit| subject.module(Some(edit), Level::O0));
+        study(&subject.module(None, Level::O0), edited, &subject.pool_file(POOL_SIZE))
+    });
+    let seeded: Vec<_> = seeded.collect();
+    print("C subjects", seeded);
+    let real = pairs::ALL.iter().filter(|pair| pair.differing.is_some()).flat_map(|pair| {
+        let modules = pair.build(Profile::Release);
+        study(&modules.old, [modules.new], &pool_of(pair))
+    });
+    print("Real pairs", real.collect());
+}
+
+fn study(old: &Path, new: impl IntoIterator<Item = PathBuf>, pool: &Path) -> Vec<StudiedVersion> {
+    let mut command = binary("wasm-ripple");
+    command.arg("study").arg(old).args(new).arg("--tests").arg(pool).arg("--json");
+    serde_json::from_value::<StudyReport>(finish(&mut command).json()).unwrap().versions
+}
+
+/// Short strings of printable ASCII. A third of their characters are those of the
+/// input on which the releases agree, so that some have its structure.
+fn pool_of(pair: &Pair) -> PathBuf {
+    let mut random = Rng::with_seed(1);
+    let test = |index: usize| {
+        let characters = (0..random.u32(1..9)).map(|_| match random.u32(..3) {
+            0 => random.choice(pair.agreeing.as_bytes()).copied().unwrap().into(),
+            _ => random.char(' '..='~'),
+        });
+        let input: String = characters.collect();
+        let call = json!({"export": "run", "args": [{"bytes": input}], "returns": "bytes"});
+        serde_json::from_value(json!({"name": index.to_string(), "calls": [call]})).unwrap()
+    };
+    suite_file(&(0..POOL_SIZE).map(test).collect::<Vec<Test>>())
+}
+
+fn print(title: &str, versions: Vec<StudiedVersion>) {
+    let report = StudyReport::new(versions, false);
+    let revealed = report.versions.iter().filter(|it| it.differing > 0).count();
+    println!("\n{title}: the pools reveal {revealed} of {} versions.\n", report.versions.len());
+    println!(
+        "| strategy | differences | size | ds-ratio | the paper's |\n| --- | ---: | ---: | ---: | ---: |"
+    );
+    for (criterion, distance, paper) in PAPER {
+        let found = report
+            .strategies
+            .iter()
+            .find(|it| (it.criterion, it.distance) == (criterion, distance));
+        let Some(found) = found else { continue };
+        let distance = distance.map(|it| format!(", d = {it}")).unwrap_or_default();
+        let paper = paper.map(|it| it.map(|it| format!("{it:.2}")).join(" / ")).unwrap_or_default();
+        let (differences, size, ratio) = (found.differences, found.size, found.ds_ratio);
+        println!(
+            "| `{criterion}`{distance} | {differences:.2} | {size:.2} | {ratio:.2} | {paper} |"
+        );
+    }
+    for test in report.t_tests.iter().filter(|it| it.against == Random || it.criterion == Flow) {
+        println!(
+            "{} - {}: {:+.3}, p = {:?}",
+            test.criterion, test.against, test.mean_difference, test.p
+        );
+    }
+    for class in &report.by_detectability {
+        let ratios = class.ds_ratios.iter().map(|it| format!("{} {:.3}", it.criterion, it.value));
+        let ratios = ratios.collect::<Vec<_>>().join(", ");
+        println!("detectability up to {}, {} versions: {ratios}", class.limit, class.versions);
+    }
+}
+
+fn cost() {
+    println!("\n| `prop` on {TIMED_TESTS} tests | CPU seconds | MB | distance | requirements |");
+    println!("| --- | ---: | ---: | ---: | ---: |");
+    for subject in subjects::ALL {
+        for edit in subject.edits {
+            let mut command = binary("wasm-ripple");
+            command.arg("augment").args(subject.pair(edit, Level::O0));
+            command
+                .arg("--tests")
+                .arg(subject.pool_file(1))
+                .arg("--pool")
+                .arg(subject.pool_file(TIMED_TESTS));
+            command.args([
+                "--criterion",
+                "prop",
+                "--extra",
+                &TIMED_TESTS.to_string(),
+                "--jobs",
+                "1",
+                "--json",
+            ]);
+            let (usage, finished) = usage_once(&command, Stdio::piped());
+            let after = serde_json::from_value::<AugmentReport>(finished.json()).unwrap().after;
+            println!(
+                "| {} {} | {:.1} | {:.0} | {} | {} |",
+                subject.name,
+                edit.name,
+                usage.cpu_seconds,
+                usage.peak_megabytes,
+                after.distance.unwrap(),
+                after.requirements
+            );
+        }
+    }
+}
