@@ -9,6 +9,8 @@ use crate::effects::Space;
 
 const PAGE: usize = 1 << 10;
 const SWEPT_PAGES: usize = 32;
+/// These take 128 MiB. A further page has one label for all its cells: the latest that any was given.
+const EXACT_PAGES: usize = 1 << 15;
 
 #[derive(Default)]
 pub struct Shadows {
@@ -33,7 +35,8 @@ impl Shadows {
 
     pub fn labels(&self) -> impl Iterator<Item = Label> {
         let shadows = [&self.first_memory, &self.globals].into_iter().chain(self.others.values());
-        shadows.flat_map(|shadow| shadow.pages.as_flattened()).chain(&self.registers).copied()
+        let labels = shadows.flat_map(|it| it.pages.as_flattened().iter().chain(&it.coarse_pages));
+        labels.chain(&self.registers).copied()
     }
 
     pub fn has_table_labels(&self) -> bool {
@@ -71,12 +74,15 @@ pub struct Shadow {
     /// For each page, one more than its index in `pages`, or zero if it has no labels.
     directory: Vec<u32>,
     pages: Vec<[Label; PAGE]>,
+    /// Their indices go on from where `pages` must end.
+    coarse_pages: Vec<Label>,
 }
 
 impl Shadow {
     fn clear(&mut self) {
         self.directory.clear();
         self.pages.clear();
+        self.coarse_pages.clear();
     }
 
     #[inline(always)]
@@ -100,7 +106,8 @@ impl Shadow {
         if within > PAGE - N {
             return None;
         }
-        let Some(page) = self.pages.get(self.page_index(start)) else { return Some(Label::NONE) };
+        let index = self.page_index(start);
+        let Some(page) = self.pages.get(index) else { return Some(self.coarse_label(index)) };
         let labels = &page[within..within + N];
         Some(labels[0]).filter(|&first| *labels == [first; N])
     }
@@ -113,6 +120,11 @@ impl Shadow {
             None if within <= PAGE - N && label.is_none() => {}
             _ => self.fill(start..start + N as u64, label),
         }
+    }
+
+    #[inline(always)]
+    fn coarse_label(&self, index: usize) -> Label {
+        self.coarse_pages.get(index.wrapping_sub(EXACT_PAGES)).copied().unwrap_or_default()
     }
 
     /// Out of range for a page that has no labels.
@@ -128,16 +140,19 @@ impl Shadow {
         let mut runs: Vec<(Range<u64>, Label)> = Vec::new();
         let end = cells.end.min(self.directory.len() as u64 * PAGE as u64);
         for (mut start, within) in by_page(cells.start..end) {
-            let labels =
-                self.pages.get(self.page_index(start)).map_or(&[][..], |page| &page[within]);
-            for run in labels.chunk_by(Label::eq) {
-                let end = start + run.len() as u64;
+            let index = self.page_index(start);
+            let mut add = |len: usize, label: Label| {
+                let end = start + len as u64;
                 match runs.last_mut() {
-                    _ if run[0].is_none() => {}
-                    Some((last, label)) if last.end == start && *label == run[0] => last.end = end,
-                    _ => runs.push((start..end, run[0])),
+                    _ if label.is_none() => {}
+                    Some((last, had)) if last.end == start && *had == label => last.end = end,
+                    _ => runs.push((start..end, label)),
                 }
                 start = end;
+            };
+            match self.pages.get(index) {
+                Some(page) => page[within].chunk_by(Label::eq).for_each(|it| add(it.len(), it[0])),
+                None => add(within.len(), self.coarse_label(index)),
             }
         }
         runs
@@ -146,14 +161,23 @@ impl Shadow {
     #[inline(never)]
     fn fill(&mut self, cells: Range<u64>, label: Label) {
         for (start, within) in by_page(cells) {
-            if self.page_index(start) >= self.pages.len() && label.is_some() {
+            if self.page_index(start) == usize::MAX && label.is_some() {
                 let number = (start / PAGE as u64) as usize;
                 self.directory.resize(self.directory.len().max(number + 1), 0);
-                self.pages.push([Label::NONE; PAGE]);
-                self.directory[number] = self.pages.len() as u32;
+                match self.pages.len() {
+                    EXACT_PAGES => self.coarse_pages.push(Label::NONE),
+                    _ => self.pages.push([Label::NONE; PAGE]),
+                }
+                self.directory[number] = (self.pages.len() + self.coarse_pages.len()) as u32;
             }
             let index = self.page_index(start);
-            self.pages.get_mut(index).into_iter().for_each(|page| page[within.clone()].fill(label));
+            if let Some(page) = self.pages.get_mut(index) {
+                page[within].fill(label);
+            } else if let Some(page) = self.coarse_pages.get_mut(index.wrapping_sub(EXACT_PAGES))
+                && (label.is_some() || within.len() == PAGE)
+            {
+                *page = label;
+            }
         }
     }
 }
