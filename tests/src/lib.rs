@@ -2,6 +2,7 @@
 
 pub mod command;
 pub mod pairs;
+pub mod scratch;
 pub mod subjects;
 pub mod timing;
 pub mod toolchain;

@@ -21,6 +21,10 @@ use crate::options::EngineChoice;
 use crate::revisions::{Built, Recipe};
 use crate::{Status, System};
 
+/// How long Ctrl-C waits for a command that has run no test to end by itself.
+const GRACE: Duration = Duration::from_secs(1);
+
+static HAS_RUN_TESTS: AtomicBool = AtomicBool::new(false);
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 fn is_interrupted() -> bool {
@@ -34,15 +38,29 @@ fn cache_folder() -> Option<PathBuf> {
 }
 
 pub fn main(command: impl Future<Output = Status>) -> ExitCode {
-    // The first Ctrl-C lets a job report what it has. The second does not wait.
-    let _ = ctrlc::set_handler(|| {
-        if IS_INTERRUPTED.swap(true, Ordering::Relaxed) {
-            std::process::exit(Status::Incomplete as i32);
+    let _ = ctrlc::set_handler(interrupt);
+    let status = std::panic::catch_unwind(AssertUnwindSafe(|| block_on(command, is_interrupted)));
+    let status = status.map(|it| it.unwrap_or_else(|| give_up())).ok();
+    ExitCode::from(status.filter(|_| !is_interrupted()).unwrap_or(Status::Incomplete) as u8)
+}
+
+/// The first Ctrl-C lets a job report what it has. The second does not wait.
+fn interrupt() {
+    if IS_INTERRUPTED.swap(true, Ordering::Relaxed) {
+        give_up();
+    }
+    // Loading and matching never pause, and have nothing to show half-way.
+    std::thread::spawn(|| {
+        std::thread::sleep(GRACE);
+        if !HAS_RUN_TESTS.load(Ordering::Relaxed) {
+            give_up();
         }
     });
-    let status = std::panic::catch_unwind(AssertUnwindSafe(|| block_on(command, is_interrupted)));
-    let status = status.ok().flatten().filter(|_| !is_interrupted());
-    ExitCode::from(status.unwrap_or(Status::Incomplete) as u8)
+}
+
+fn give_up() -> ! {
+    Native.print_error(&crate::render::error(&anyhow::anyhow!("interrupted, with no result")));
+    std::process::exit(Status::Incomplete as i32)
 }
 
 pub struct Native;

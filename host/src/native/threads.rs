@@ -25,6 +25,7 @@ impl Workers for Threads {
         work: impl AsyncFn(&mut State, usize) -> Done + Sync,
         mut take: impl FnMut(usize, Done),
     ) -> bool {
+        super::HAS_RUN_TESTS.store(true, Ordering::Relaxed);
         let (next, progress) = (AtomicUsize::new(0), Progress::new(count));
         let work_until_done = |deliver: &mut dyn FnMut(usize, Done)| {
             let mut state = None;

@@ -10,6 +10,8 @@ use crate::store::{MAX_TABLE_LEN, part};
 use crate::wasi::{Guest, GuestMemory};
 
 const BYTES_PER_STEP: u64 = 16;
+/// So that asking for ever does not take long.
+const STEPS_PER_FAILED_GROWTH: i64 = 1_000;
 const FAILED: u64 = u32::MAX as u64;
 
 fn memory_span(memory: MemoryId, start: u64, len: u64) -> Span {
@@ -113,6 +115,10 @@ impl Machine {
         let before = self.memory_size(memory);
         let has_grown = self.store.memories[memory].grow(by, self.limits.memory);
         self.effects.write(Space::MemorySizes.cell(memory.as_u32()), || has_grown && by > 0);
+        if !has_grown {
+            self.steps += STEPS_PER_FAILED_GROWTH;
+            self.world.was_denied_memory |= self.store.memories[memory].may_grow(by);
+        }
         if has_grown { before } else { FAILED }
     }
 

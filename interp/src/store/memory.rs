@@ -37,11 +37,14 @@ impl Memory {
 
     /// Says whether the memory could grow without passing `limit` bytes.
     pub fn grow(&mut self, by: u64, limit: u64) -> bool {
-        let most =
-            self.declared.maximum.unwrap_or(MAX_PAGES).min(self.pages.max(limit / PAGE_BYTES));
-        let fits = self.pages + by <= most;
+        let fits = self.may_grow(by) && self.pages + by <= self.pages.max(limit / PAGE_BYTES);
         self.pages += if fits { by } else { 0 };
         fits
+    }
+
+    /// Whether the module's own declaration leaves room for so many more pages.
+    pub fn may_grow(&self, by: u64) -> bool {
+        self.pages + by <= self.declared.maximum.unwrap_or(MAX_PAGES)
     }
 
     /// The part that has been reached. An access beyond it must [`Memory::commit`] first.

@@ -22,7 +22,7 @@ pub const ROOT: u32 = 3;
 pub const IMPORT_LOG: u32 = 4;
 
 /// What an entry in a folder counts as against the output limit, besides its name.
-const ENTRY_BYTES: u64 = 256;
+const ENTRY_BYTES: u64 = 1024;
 
 pub struct FileSystem {
     inodes: Vec<Inode>,

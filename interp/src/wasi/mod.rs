@@ -48,6 +48,8 @@ pub struct World {
     random: u64,
     /// Counted apart from the module's own steps, so that both engines stop at the same call.
     steps_left: u64,
+    /// Our limit, and not the module's own maximum, has made `memory.grow` fail.
+    pub(crate) was_denied_memory: bool,
     /// The results that the test gives each import, and how many have been used.
     import_results: BTreeMap<String, (Vec<Number>, u64)>,
     live: Option<live::Live>,
@@ -70,6 +72,7 @@ impl World {
             descriptors: Descriptors::new(),
             clock: 0,
             random: 0,
+            was_denied_memory: false,
             steps_left: limits.steps,
             import_results: imports.map(|(name, it)| (name.clone(), (it.clone(), 0))).collect(),
             live: test.live_imports.as_ref().map(live::Live::new),
@@ -103,6 +106,9 @@ impl World {
     }
 
     pub fn outputs(&self, ending: Ending, results: Vec<CallResult>) -> Outputs {
+        // Two builds that both die for want of memory have not been shown to agree.
+        let is_starved = self.was_denied_memory && ending != Ending::SUCCESS;
+        let ending = if is_starved { Limit::Memory.into() } else { ending };
         let [stdout, stderr, imports] =
             [STDOUT, STDERR, IMPORT_LOG].map(|inode| self.files[inode].contents.share());
         let stdout = self.harness.map(|it| it.without_chatter(&stdout)).unwrap_or(stdout);
