@@ -1,7 +1,7 @@
 //! The calls that make up a test, for any engine: start-up, allocation of byte arguments, and the
 //! test's own calls with their results.
 
-use ripple_core::module::{FuncId, Module, Type};
+use ripple_core::module::{FuncId, Import, Module, Type};
 use ripple_core::outputs::{CallResult, Ending};
 use ripple_core::suite::{Argument, Call, Number, Returns, Test};
 
@@ -10,6 +10,9 @@ use crate::wasi::Guest;
 
 /// Each takes a size, and perhaps an alignment.
 const ALLOCATORS: [&str; 4] = ["malloc", "alloc", "__wbindgen_malloc", "_malloc"];
+
+/// The second is what a module has that was linked with no entry point.
+const INITIALIZERS: [&str; 2] = ["_initialize", "__wasm_call_ctors"];
 
 /// The same test has the same stages for any module, so two scripts keep in step.
 pub struct Script<'a> {
@@ -70,6 +73,7 @@ impl<'a> Script<'a> {
 
     /// Says what would keep the test from running on the module.
     pub fn check(module: &Module, test: &Test) -> Result<(), String> {
+        check_import_values(module, test)?;
         let script = Script::new(module, test);
         script.stages.as_slice().iter().try_for_each(|&stage| script.invocation(stage).map(drop))
     }
@@ -91,7 +95,7 @@ impl<'a> Script<'a> {
     pub fn export(&self) -> Option<&'a str> {
         match self.running?.0 {
             Stage::Start | Stage::Unrecorded => None,
-            Stage::Initialize => Some("_initialize"),
+            Stage::Initialize => Some(self.initializer().map_or(INITIALIZERS[0], |(name, _)| name)),
             Stage::Command => Some("_start"),
             Stage::Pass { .. } => self.allocator().map(|(name, _)| name),
             Stage::Call(call) => Some(&call.export),
@@ -110,6 +114,10 @@ impl<'a> Script<'a> {
     pub fn complete(&mut self, results: &[u128], guest: &mut Guest<'_>) -> Result<(), Ending> {
         match self.running {
             Some((Stage::Pass { bytes, ends_in_nul }, _)) => {
+                if results[0] == 0 && (ends_in_nul || !bytes.is_empty()) {
+                    let cause = format!("the allocator gave no room for {} bytes", bytes.len());
+                    return Err(Ending::Stuck { cause });
+                }
                 self.pointers.push(results[0] as u32);
                 guest.write(results[0] as u64, bytes)?;
                 guest.write(results[0] as u64 + bytes.len() as u64, &[0][..ends_in_nul.into()])?;
@@ -143,17 +151,14 @@ impl<'a> Script<'a> {
 
     fn invocation(&self, stage: Stage<'_>) -> Result<Invocation, String> {
         let module = self.module;
-        let without_params = |name| {
-            module.exported_function(name).filter(|&it| module.signature(it).params.is_empty())
-        };
         let (function, args) = match stage {
             Stage::Unrecorded => return Err(format!("it was not recorded on {}", module.name)),
             Stage::Start => (module.start, Vec::new()),
-            Stage::Initialize => (without_params("_initialize"), Vec::new()),
+            Stage::Initialize => (self.initializer().map(|(_, it)| it), Vec::new()),
             Stage::Command => {
                 let missing =
                     || format!("{} exports no `_start`, so the test needs `calls`", module.name);
-                (Some(without_params("_start").ok_or_else(missing)?), Vec::new())
+                (Some(self.without_params("_start").ok_or_else(missing)?), Vec::new())
             }
             Stage::Pass { bytes, ends_in_nul } => {
                 let missing = || {
@@ -174,6 +179,15 @@ impl<'a> Script<'a> {
             }
         };
         Ok(Invocation { function, args })
+    }
+
+    fn without_params(&self, name: &str) -> Option<FuncId> {
+        let module = self.module;
+        module.exported_function(name).filter(|&it| module.signature(it).params.is_empty())
+    }
+
+    fn initializer(&self) -> Option<(&'static str, FuncId)> {
+        INITIALIZERS.into_iter().find_map(|name| Some((name, self.without_params(name)?)))
     }
 
     fn allocator(&self) -> Option<(&'static str, FuncId)> {
@@ -208,6 +222,21 @@ impl<'a> Script<'a> {
         let bits = numbers.iter().zip(&signature.params).map(|(number, &ty)| number.bits(ty));
         bits.collect::<Result<_, _>>().map_err(|cause| format!("in the call to `{name}`, {cause}"))
     }
+}
+
+/// A value that does not fit would otherwise be found late, or for a global never.
+fn check_import_values(module: &Module, test: &Test) -> Result<(), String> {
+    for (name, values) in &test.imports {
+        let is_named = |it: &Option<Import>| it.as_ref().is_some_and(|it| it.to_string() == *name);
+        let globals = module.globals.values().filter(|it| is_named(&it.import)).map(|it| it.ty);
+        let functions = module.functions.iter().take_while(|(_, it)| it.import.is_some());
+        let functions = functions.filter(|(_, it)| is_named(&it.import));
+        let results = functions.flat_map(|(id, _)| module.signature(id).results.clone());
+        for (value, ty) in values.iter().zip(globals.chain(results)) {
+            value.bits(ty).map_err(|cause| format!("for the import `{name}`, {cause}"))?;
+        }
+    }
+    Ok(())
 }
 
 fn returned_bytes(

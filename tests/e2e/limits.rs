@@ -19,8 +19,7 @@ const ENDLESS_LEAK: &str = "(loop
 const ENDLESS_OUTPUT: &str = "(i32.store (i32.const 4) (i32.const 4000)) (loop
   (i32.store8 (i32.const 9) (local.get $x))
   (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 5000))) (br 0))";
-const ENDLESS_THROWING: &str =
-    "(loop (try_table (catch_all 0) (throw $error (local.get $x))))";
+const ENDLESS_THROWING: &str = "(loop (try_table (catch_all 0) (throw $error (local.get $x))))";
 
 /// `work` runs the body unless it is given zero. The builds differ in `added`.
 fn module(pages: u32, added: u32, body: &str) -> String {
@@ -101,7 +100,9 @@ fn growth_past_the_limit_gives_minus_one() {
 
 #[test]
 fn a_hundred_thousand_nested_blocks_are_checked() {
-    for (open, close) in [("block", "local.get $x br_if 0 end"), ("local.get $x if", "end"), ("loop", "end")] {
+    for (open, close) in
+        [("block", "local.get $x br_if 0 end"), ("local.get $x if", "end"), ("loop", "end")]
+    {
         let body = format!("{open}\n").repeat(100_000) + &format!("{close}\n").repeat(100_000);
         let measured = pair(1, [&body; 2], 1).measure(CHECK);
         assert_eq!(hard_test(&measured, GIB_IN_KIB)["verdict"], "revealed");
@@ -153,7 +154,9 @@ fn ctrl_c_gives_the_results_so_far() {
 #[test]
 fn ctrl_c_ends_a_command_that_has_nothing_to_show() {
     // The second waits for a module that never comes.
-    for words in ["explain old.wat new.wat --tests tests.jsonl --test hard", "diff old.wat /dev/stdin"] {
+    for words in
+        ["explain old.wat new.wat --tests tests.jsonl --test hard", "diff old.wat /dev/stdin"]
+    {
         let output = interrupt(words);
         assert_eq!((output.status.code(), &*output.stdout), (Some(3), &[][..]));
         assert!(String::from_utf8_lossy(&output.stderr).contains("interrupted"));

@@ -1,10 +1,12 @@
 //! End-to-end tests, in one binary so that they link once.
 
+mod bad_input;
 mod cases;
 mod criteria;
 mod generated;
 mod selection;
 mod slice;
+mod limits;
 mod spec;
 mod subjects;
 mod verdicts;

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod call;
+mod faults;
 mod live;
 
 use std::collections::BTreeMap;
@@ -81,8 +82,8 @@ impl Suite {
         }
         for test in &mut tests {
             let line = test.line;
-            test.inputs_mut()
-                .try_for_each(|bytes| bytes.resolve(&mut read))
+            faults::check(test)
+                .and_then(|()| test.inputs_mut().try_for_each(|bytes| bytes.resolve(&mut read)))
                 .map_err(|cause| error(line, cause))?;
         }
         Ok(Suite { name: name.to_owned(), tests })
@@ -96,10 +97,8 @@ impl Suite {
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let lines = (1..).zip(text.split(|&byte| byte == b'\n'));
         let tests = lines.filter(|(_, text)| !text.trim_ascii().is_empty()).map(|(line, text)| {
-            let test = serde_json::from_slice(text.trim_ascii_end()).map_err(|error| {
-                let cause = error.to_string().replace("at line 1 column", "at column");
-                SuiteError { suite: name.to_owned(), line: Some(line), cause }
-            })?;
+            let error = |cause| SuiteError { suite: name.to_owned(), line: Some(line), cause };
+            let test = faults::parse_line(text.trim_ascii_end()).map_err(error)?;
             Ok(Test { line: Some(line), ..test })
         });
         Suite::new(name, tests.collect::<Result<_, _>>()?, read)
