@@ -1,0 +1,8 @@
+;; Both files keep their bytes, and the infection is in which has the name.
+(module
+  (import "wasi_snapshot_preview1" "path_rename" (func $path_rename (param i32 i32 i32 i32 i32 i32) (result i32)))
+  (memory (export "memory") 1)
+  (data (i32.const 0) "ab")
+  (func (export "run") (param $n i32)
+    (br_if 0 (i32.gt_u (local.get $n) (i32.const 1)))
+    (drop (call $path_rename (i32.const 3) (i32.const 0) (i32.const 1) (i32.const 3) (i32.const 1) (i32.const 1)))))

@@ -1,0 +1,17 @@
+;; The infection goes through a file that is then removed.
+(module
+  (import "wasi_snapshot_preview1" "path_open" (func $path_open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "fd_write" (func $fd_write (param i32 i32 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "fd_pread" (func $fd_pread (param i32 i32 i32 i64 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "path_unlink_file" (func $path_unlink_file (param i32 i32 i32) (result i32)))
+  (memory (export "memory") 1)
+  (data (i32.const 0) "ab")
+  (data (i32.const 16) "\20\00\00\00\02\00\00\00\30\00\00\00\01\00\00\00")
+  (func (export "run") (param $offset i64) (result i32)
+    (i32.store8 (i32.const 33) (i32.const 1))
+    (drop (call $path_open (i32.const 3) (i32.const 0) (i32.const 0) (i32.const 1)
+      (i32.const 1) (i64.const 66) (i64.const 0) (i32.const 0) (i32.const 8)))
+    (drop (call $fd_write (i32.load (i32.const 8)) (i32.const 16) (i32.const 1) (i32.const 12)))
+    (drop (call $fd_pread (i32.load (i32.const 8)) (i32.const 24) (i32.const 1) (local.get $offset) (i32.const 12)))
+    (drop (call $path_unlink_file (i32.const 3) (i32.const 0) (i32.const 1)))
+    (i32.load8_u (i32.const 48))))

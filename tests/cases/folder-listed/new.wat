@@ -1,0 +1,16 @@
+;; The infection goes through the listing of a folder, from which the file is then removed.
+(module
+  (import "wasi_snapshot_preview1" "path_open" (func $path_open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "path_unlink_file" (func $path_unlink_file (param i32 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "fd_readdir" (func $fd_readdir (param i32 i32 i32 i64 i32) (result i32)))
+  (memory (export "memory") 1)
+  (data (i32.const 0) "ab")
+  (func $make (param $n i32)
+    (br_if 0 (i32.gt_u (local.get $n) (i32.const 2)))
+    (drop (call $path_open (i32.const 3) (i32.const 0) (i32.const 0) (i32.const 1)
+      (i32.const 1) (i64.const 66) (i64.const 0) (i32.const 0) (i32.const 8))))
+  (func (export "run") (param $n i32) (result i32)
+    (call $make (local.get $n))
+    (drop (call $fd_readdir (i32.const 3) (i32.const 100) (i32.const 200) (i64.const 0) (i32.const 12)))
+    (drop (call $path_unlink_file (i32.const 3) (i32.const 0) (i32.const 1)))
+    (i32.load (i32.const 12))))
