@@ -16,8 +16,11 @@ pub enum Space {
     Memory(u32),
     /// A cell for each memory.
     MemorySizes,
+    /// A cell for each memory: how far it may grow.
+    MemoryMaxima,
     Table(u32),
     TableSizes,
+    TableMaxima,
     Data(u32),
     Element(u32),
     Exceptions,

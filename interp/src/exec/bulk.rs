@@ -114,6 +114,7 @@ impl Machine {
     fn grow_memory(&mut self, memory: MemoryId, by: u64) -> u64 {
         let before = self.memory_size(memory);
         let has_grown = self.store.memories[memory].grow(by, self.limits.memory);
+        self.effects.read(Space::MemoryMaxima.cell(memory.as_u32()), has_grown.into());
         self.effects.write(Space::MemorySizes.cell(memory.as_u32()), || has_grown && by > 0);
         if !has_grown {
             self.steps += STEPS_PER_FAILED_GROWTH;
@@ -132,6 +133,7 @@ impl Machine {
         let before = self.table_size(table);
         let grown = &mut self.store.tables[table];
         let fits = before + by <= grown.declared.maximum.unwrap_or(u64::MAX).min(MAX_TABLE_LEN);
+        self.effects.read(Space::TableMaxima.cell(table.as_u32()), fits.into());
         self.effects.write(Space::TableSizes.cell(table.as_u32()), || fits && by > 0);
         if !fits {
             return FAILED;

@@ -26,7 +26,14 @@ impl Pair {
                         reach.plant(side, *change, space, cells.clone());
                     }
                     let label = self.tracker.dormant(*change);
-                    self.tracker.shadows[side].fill(space, cells, label);
+                    let maxima = match space {
+                        Space::MemorySizes => Some(Space::MemoryMaxima),
+                        Space::TableSizes => Some(Space::TableMaxima),
+                        _ => None,
+                    };
+                    for space in maxima.into_iter().chain([space]) {
+                        self.tracker.shadows[side].fill(space, cells.clone(), label);
+                    }
                 }
             }
         }
