@@ -37,7 +37,8 @@ impl Subject {
             text.trim_end().strip_suffix(')').unwrap().lines().map(String::from).collect();
         let plain = Module::load("generated", binary).unwrap();
         let added = observer(&plain);
-        let module = load(&join(&generated, &added)).unwrap();
+        let module = Module::load("module", join(&generated, &added).into());
+        let module = Arc::new(module.unwrap_or_else(|error| panic!("seed {seed}: {error}")));
         let tests = (0..TESTS_PER_MODULE).map(|number| test(number, &plain, &mut random)).collect();
         Subject { module, tests, generated, added, latest_mutant: String::new(), random }
     }
@@ -175,7 +176,8 @@ fn observer(module: &Module) -> String {
         );
         mix(value, (&start, "(br 1))))"));
     }
-    let exports = (0..module.functions.len()).map(|id| format!("(export \"f{id}\" (func {id}))\n"));
+    let exports =
+        (0..module.functions.len()).map(|id| format!("(export \"function {id}\" (func {id}))\n"));
     format!(
         "{}(func (export \"state\") (result i64) (local $sum i64) (local $at i32)\n{body}(local.get $sum))",
         exports.collect::<String>()
@@ -187,7 +189,7 @@ fn test(number: usize, module: &Module, random: &mut Rng) -> Test {
     let calls = (0..random.usize(1..=2)).map(|_| {
         let function = FuncId::from_u32(random.u32(..module.functions.len() as u32));
         let args = module.signature(function).params.iter().map(|&ty| argument(ty, random));
-        call(format!("f{}", function.as_u32()), args.collect())
+        call(format!("function {}", function.as_u32()), args.collect())
     });
     let calls = calls.chain([call("state".to_owned(), Vec::new())]).collect();
     Test { name: format!("t{number}"), calls: Some(calls), ..Test::default() }
