@@ -8,7 +8,6 @@ mod generated;
 mod limits;
 mod selection;
 mod slice;
-mod slice;
 mod spec;
 mod subjects;
 mod verdicts;
