@@ -2,17 +2,15 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use ripple_core::Both;
-use ripple_core::matching::Diff;
-use ripple_core::module::{MAX_MODULE_BYTES, Module};
+use ripple_core::module::Module;
 use ripple_core::recording::{self, Recordings};
 use ripple_core::suite::{Argument, Bytes, Call, Suite, Test};
 
 use crate::System;
-use crate::options::{Builds, Tests};
+pub use crate::builds::module;
+use crate::options::Tests;
 
 /// The largest suite file, and the largest single input.
 pub const MAX_INPUT_BYTES: u64 = 1 << 30;
@@ -22,22 +20,8 @@ pub fn read(system: &impl System, path: &Path, limit: u64) -> Result<Vec<u8>> {
     system.read(path, limit).with_context(|| path.display().to_string())
 }
 
-pub fn module(system: &impl System, path: &Path) -> Result<Arc<Module>> {
-    let bytes = read(system, path, MAX_MODULE_BYTES as u64)?;
-    Ok(Arc::new(Module::load(&path.display().to_string(), bytes)?))
-}
-
 fn is_recording(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == recording::EXTENSION)
-}
-
-impl Builds {
-    pub fn diff(&self, system: &impl System) -> Result<Arc<Diff>> {
-        Ok(Arc::new(Diff::new(Both {
-            old: module(system, &self.old)?,
-            new: module(system, &self.new)?,
-        })))
-    }
 }
 
 impl Tests {

@@ -2,6 +2,7 @@
 //!
 //! The commands reach the outside only through a [`System`], of which [`native`] is one.
 
+mod builds;
 mod commands;
 mod config;
 mod gate;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use ripple_core::criteria::{DEFAULT_DISTANCE, MAX_DISTANCE};
+use ripple_core::source::PathMapping;
 use ripple_interp::Limits;
 use ripple_interp::jobs::{WithEngine, Workers};
 
@@ -14,6 +15,27 @@ pub struct Builds {
     pub old: PathBuf,
     /// The new build
     pub new: PathBuf,
+    #[command(flatten)]
+    pub sources: SourceOptions,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct SourceOptions {
+    /// Look for sources that the builds place under FROM in TO
+    #[arg(long, value_name = "FROM=TO", help_heading = "Sources")]
+    pub path_map: Vec<PathMapping>,
+    /// Count the files that match as own code, even in a dependency
+    #[arg(long, value_name = "GLOB", help_heading = "Sources")]
+    pub include: Vec<String>,
+    /// Count the files that match as library code, unless they hold a change
+    #[arg(long, value_name = "GLOB", help_heading = "Sources")]
+    pub exclude: Vec<String>,
+    /// The old build's DWARF file or source map [default: the one beside it that it names]
+    #[arg(long, value_name = "FILE", help_heading = "Sources")]
+    pub old_debug: Option<PathBuf>,
+    /// The same for the new build
+    #[arg(long, value_name = "FILE", help_heading = "Sources")]
+    pub new_debug: Option<PathBuf>,
 }
 
 #[derive(Args, Clone, Default)]
@@ -120,7 +142,19 @@ impl Format {
 impl Builds {
     /// The words that name the same builds on another command line.
     pub fn words(&self) -> Vec<String> {
-        vec![self.old.display().to_string(), self.new.display().to_string()]
+        let SourceOptions { path_map, include, exclude, old_debug, new_debug } = &self.sources;
+        let text = |path: &PathBuf| path.display().to_string();
+        let options: [(&str, Vec<String>); 5] = [
+            ("--path-map", path_map.iter().map(ToString::to_string).collect()),
+            ("--include", include.clone()),
+            ("--exclude", exclude.clone()),
+            ("--old-debug", old_debug.iter().map(text).collect()),
+            ("--new-debug", new_debug.iter().map(text).collect()),
+        ];
+        let options = options.into_iter().flat_map(|(name, values)| {
+            values.into_iter().flat_map(move |value| [name.to_owned(), value])
+        });
+        [text(&self.old), text(&self.new)].into_iter().chain(options).collect()
     }
 }
 

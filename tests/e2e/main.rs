@@ -6,6 +6,7 @@ mod cases;
 mod criteria;
 mod generated;
 mod limits;
+mod matching;
 mod selection;
 mod slice;
 mod spec;

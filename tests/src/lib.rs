@@ -3,6 +3,7 @@
 pub mod command;
 pub mod pairs;
 pub mod scratch;
+pub mod rebuilds;
 pub mod subjects;
 pub mod timing;
 pub mod toolchain;

@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::builds::Builds;
 use super::{Pairing, sequences};
-use crate::module::FuncId;
+use crate::module::{FuncId, Module};
 use crate::{Both, Side};
 
 /// Each round can settle one more level of functions that differ only in what they call.
@@ -21,7 +21,10 @@ const COMPARISONS: usize = 1 << 12;
 pub(super) fn pair(builds: &Builds<'_>) -> Pairing<FuncId> {
     let mut pairer = Pairer::new(builds);
     pairer.by_declaration();
+    let is_minified = has_minified_exports(builds.modules.old);
+    pairer.by_export(|_, _| !is_minified);
     pairer.by_content();
+    pairer.by_export(|pairer, pair| pairer.likeness(pair) >= LIKENESS_OF_A_RENAME);
     for _ in 0..ROUNDS {
         let before = pairer.order.len();
         pairer.by_place_in_edited_lists();
@@ -31,7 +34,15 @@ pub(super) fn pair(builds: &Builds<'_>) -> Pairing<FuncId> {
         }
     }
     pairer.by_what_is_left();
+    pairer.by_export(|_, _| true);
     pairer.pairing
+}
+
+/// A minifier deals out the shortest names anew in each build, so they say little.
+fn has_minified_exports(module: &Module) -> bool {
+    module.text.is_none()
+        && module.exports.len() > 2
+        && module.exports.keys().all(|name| name.len() <= 2)
 }
 
 struct Pairer<'a> {
@@ -69,11 +80,16 @@ impl<'a> Pairer<'a> {
             modules[side].functions.keys().map(name).collect()
         });
         self.add(sequences::unique(self.unpaired(|side, id| self.names[side][id].as_ref())));
+    }
 
-        let mut exports: Vec<&String> = modules.old.exports.keys().collect();
-        exports.sort_unstable();
-        let exported = exports.into_iter().map(|name| modules.map(|it| it.exported_function(name)));
-        self.add(exported.chain([modules.map(|it| it.start)]).filter_map(Both::transpose));
+    fn by_export(&mut self, is_acceptable: impl Fn(&Self, Both<FuncId>) -> bool) {
+        let modules = self.builds.modules;
+        let mut names: Vec<&String> = modules.old.exports.keys().collect();
+        names.sort_unstable();
+        let exported = names.into_iter().map(|name| modules.map(|it| it.exported_function(name)));
+        let pairs = exported.chain([modules.map(|it| it.start)]).filter_map(Both::transpose);
+        let pairs: Vec<_> = pairs.filter(|&pair| is_acceptable(self, pair)).collect();
+        self.add(pairs);
     }
 
     fn by_content(&mut self) {

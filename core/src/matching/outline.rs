@@ -16,6 +16,9 @@ use crate::module::{FEATURES, FuncId, GlobalId, Module, TypeId};
 /// A linked module uses its stack pointer or its data in one of its first few functions.
 const FUNCTIONS_SEARCHED: usize = 256;
 
+/// A constant this large takes five bytes anyway.
+const FIVE_BYTES_UNPADDED: u32 = 1 << 27;
+
 #[derive(Default)]
 pub(super) struct Outline {
     /// The signature and the code, less the references.
@@ -55,7 +58,7 @@ impl Marking {
 
     pub fn marks(&self, number: u32, is_padded: bool) -> bool {
         match self {
-            Marking::Padded => is_padded,
+            Marking::Padded => is_padded && number < FIVE_BYTES_UNPADDED,
             Marking::Guessed(statics) => statics.contains(&number),
         }
     }
@@ -200,7 +203,7 @@ fn has_padding(module: &Module) -> bool {
             is_found |= ends_padded(bytes)
                 && operator.is_some_and(|operator| {
                     matches!(operator, Operator::GlobalGet { .. })
-                        || trailing_number(&operator).is_some()
+                        || trailing_number(&operator).is_some_and(|it| it < FIVE_BYTES_UNPADDED)
                 });
         });
         is_found

@@ -6,6 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Both;
 
+const WEIGHT_OF_COMPANY: u32 = 4;
+
 /// How many uses have each old number where the new build has each new one.
 #[derive(Clone, Default)]
 pub(super) struct Votes(FxHashMap<Both<u32>, u32>);
@@ -28,13 +30,14 @@ impl Votes {
         self.0.get(&pair).copied().unwrap_or(0)
     }
 
-    /// The strongest first. A tie goes to the pair that moved as far as most others did.
+    /// The strongest first. Having moved as far as other pairs did counts as a few more uses.
     pub fn ranked(&self) -> Vec<Both<u32>> {
         let mut company = FxHashMap::<i64, u32>::default();
         self.0.keys().for_each(|&pair| *company.entry(shift(pair)).or_default() += 1);
         let mut pairs: Vec<_> = self.0.keys().copied().collect();
         pairs.sort_by_cached_key(|&pair| {
-            let strength = (self.0[&pair], company[&shift(pair)]);
+            let company = company[&shift(pair)];
+            let strength = (self.0[&pair] + company.min(WEIGHT_OF_COMPANY), company);
             (Reverse(strength), shift(pair).abs(), pair.old, pair.new)
         });
         pairs

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use gimli::{AttributeValue, DebugInfoOffset, EndianSlice, LittleEndian};
 use rustc_hash::FxHashMap;
 
-use super::{DebugInfo, FileId, Location, SourceFile};
+use super::{DebugInfo, FileId, Location, SourceFile, entry_at, join_path};
 use crate::module::Module;
 
 pub(super) type Reader<'a> = EndianSlice<'a, LittleEndian>;
@@ -80,10 +80,6 @@ impl Units {
     }
 }
 
-fn entry_at<T: Copy>(table: &[(u64, Option<T>)], address: u64) -> Option<T> {
-    table[..table.partition_point(|(start, _)| *start <= address)].last()?.1
-}
-
 pub(super) fn sections(module: &Module) -> gimli::Dwarf<Reader<'_>> {
     let Ok(dwarf) = gimli::Dwarf::load(|section| {
         let bytes = module.custom_section(section.name()).unwrap_or_default();
@@ -152,24 +148,8 @@ pub(super) fn path_of<'a>(
 ) -> gimli::Result<String> {
     let directory = file.directory(header).filter(|_| file.directory_index() > 0);
     let directory = directory.map(|it| unit.attr_string(it)).transpose()?;
-    Ok(join_path([unit.comp_dir, directory, Some(unit.attr_string(file.path_name())?)]))
-}
-
-/// Joins paths as text, since they are those of the machine that built the module.
-fn join_path(parts: [Option<Reader<'_>>; 3]) -> String {
-    let mut path = String::new();
-    for part in parts.iter().flatten().map(Reader::to_string_lossy) {
-        if part.starts_with(['/', '\\']) || part.get(1..2) == Some(":") {
-            path.clear();
-        }
-        if part != "." && !part.is_empty() {
-            if !path.is_empty() && !path.ends_with('/') {
-                path.push('/');
-            }
-            path.push_str(part.trim_start_matches("./"));
-        }
-    }
-    path
+    let parts = [unit.comp_dir, directory, Some(unit.attr_string(file.path_name())?)];
+    Ok(join_path(parts.iter().flatten().map(Reader::to_string_lossy)))
 }
 
 impl Unit {

@@ -1,16 +1,21 @@
 //! Where code came from: files, lines and inlined calls.
 
 mod dwarf;
+mod external;
 mod own_code;
+mod path_map;
 mod relocate;
+mod source_map;
 mod variables;
 
 use std::sync::OnceLock;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 
+pub use external::{embed_debug_file, named_debug_file};
 pub(crate) use own_code::Package;
 pub use own_code::{PathFilter, is_library_path};
+pub use path_map::PathMapping;
 pub use variables::Variable;
 
 use crate::ir::NodeId;
@@ -23,6 +28,9 @@ crate::ids!(FileId);
 pub struct DebugInfo {
     pub files: PrimaryMap<FileId, SourceFile>,
     units: dwarf::Units,
+    /// From a source map, which stands in for DWARF.
+    rows: source_map::Rows,
+    path_map: Vec<PathMapping>,
     /// Sorted by address.
     variables: OnceLock<Vec<Variable>>,
 }
@@ -48,7 +56,29 @@ impl DebugInfo {
             let file = SourceFile { path: module.name.clone(), md5: None };
             return DebugInfo { files: [file].into_iter().collect(), ..DebugInfo::default() };
         }
-        dwarf::read(module)
+        match source_map::read(module) {
+            Some((files, rows)) => {
+                DebugInfo { files: files.into_iter().collect(), rows, ..DebugInfo::default() }
+            }
+            None => dwarf::read(module),
+        }
+    }
+
+    pub(crate) fn map_paths(&mut self, mappings: &[PathMapping]) {
+        self.files.values_mut().for_each(|file| path_map::apply(mappings, &mut file.path));
+        self.path_map = mappings.to_vec();
+    }
+
+    /// Innermost first. It may give nothing where no frame is wanted.
+    fn frames(
+        &self,
+        module: &Module,
+        offset: u32,
+        is_wanted: impl Fn(FileId) -> bool,
+    ) -> impl Iterator<Item = Location> {
+        entry_at(&self.rows, offset.into())
+            .into_iter()
+            .chain(self.units.frames(module, offset, is_wanted))
     }
 }
 
@@ -57,7 +87,7 @@ impl Module {
     pub fn frames(&self, function: FuncId, node: NodeId) -> Vec<Location> {
         let node = &self.body(function).nodes[node];
         let Some(text) = &self.text else {
-            return self.debug_info().units.frames(self, node.offset, |_| true).collect();
+            return self.debug_info().frames(self, node.offset, |_| true).collect();
         };
         let defined = function.index().checked_sub(self.functions.len() - text.functions.len());
         let lines = defined.and_then(|index| text.functions.get(index));
@@ -71,12 +101,18 @@ impl Module {
         offset: u32,
         is_wanted: impl Fn(FileId) -> bool,
     ) -> Option<Location> {
-        self.debug_info().units.frames(self, offset, &is_wanted).find(|frame| is_wanted(frame.file))
+        self.debug_info().frames(self, offset, &is_wanted).find(|frame| is_wanted(frame.file))
     }
 
     /// The static variable that holds an address, where debug information describes it.
     pub fn variable_at(&self, address: u32) -> Option<&Variable> {
-        let variables = self.debug_info().variables.get_or_init(|| variables::read(self));
+        let info = self.debug_info();
+        let variables = info.variables.get_or_init(|| {
+            let mut variables = variables::read(self);
+            let paths = variables.iter_mut().filter_map(|variable| variable.defined.as_mut());
+            paths.for_each(|(path, _)| path_map::apply(&info.path_map, path));
+            variables
+        });
         let after = variables.partition_point(|variable| variable.bytes.start <= address);
         variables[..after].last().filter(|variable| variable.bytes.contains(&address))
     }
@@ -96,4 +132,27 @@ impl Location {
     pub fn in_text(line: u32) -> Location {
         Location { file: FileId::new(0), line, column: 0 }
     }
+}
+
+/// In a table whose entries each hold from their address to the next one's.
+fn entry_at<T: Copy>(table: &[(u64, Option<T>)], address: u64) -> Option<T> {
+    table[..table.partition_point(|(start, _)| *start <= address)].last()?.1
+}
+
+/// Joins paths as text, since they are those of the machine that built the module.
+fn join_path(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut path = String::new();
+    for part in parts {
+        let part = part.as_ref();
+        if part.starts_with(['/', '\\']) || part.get(1..2) == Some(":") {
+            path.clear();
+        }
+        if part != "." && !part.is_empty() {
+            if !path.is_empty() && !path.ends_with('/') {
+                path.push('/');
+            }
+            path.push_str(part.trim_start_matches("./"));
+        }
+    }
+    path
 }

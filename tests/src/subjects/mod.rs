@@ -121,7 +121,7 @@ pub fn cached_file(extension: &str, text: &str) -> PathBuf {
 }
 
 /// The file appears whole, so tests that race for it at worst do the work twice.
-fn create_once(path: &Path, create: impl FnOnce(&Path)) -> PathBuf {
+pub(crate) fn create_once(path: &Path, create: impl FnOnce(&Path)) -> PathBuf {
     if !path.exists() {
         let scratch = tempfile::tempdir_in(path.parent().unwrap()).unwrap();
         let draft = scratch.path().join(path.file_name().unwrap());
@@ -131,7 +131,7 @@ fn create_once(path: &Path, create: impl FnOnce(&Path)) -> PathBuf {
     path.to_owned()
 }
 
-fn digest(text: &str) -> u64 {
+pub(crate) fn digest(text: &str) -> u64 {
     let mut hasher = DefaultHasher::new();
     text.hash(&mut hasher);
     hasher.finish()

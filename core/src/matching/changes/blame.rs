@@ -117,8 +117,12 @@ impl<'a> Blame<'a> {
         })
     }
 
-    /// The number that a line has in the new build, or would have if it were still there.
-    pub fn new_number(&self, line: Line) -> u32 {
+    /// A line's file name, and the number that it has in the new build, or would if it were still there.
+    pub fn place_in_new(&self, line: Line) -> (&'a str, u32) {
+        (file_name(self.modules[line.side].path(line.file)), self.new_number(line))
+    }
+
+    fn new_number(&self, line: Line) -> u32 {
         let before = self.lines.range((line.file, 0)..=(line.file, line.number)).next_back();
         let after = || self.lines.range((line.file, line.number)..=(line.file, u32::MAX)).next();
         let nearest = before.or_else(after).filter(|_| line.side == Side::Old);

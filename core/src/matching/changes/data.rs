@@ -18,6 +18,7 @@ use crate::{Both, Side};
 
 /// Bytes this close to a difference belong with it, unless something else refers to them.
 const PADDING_BYTES: u32 = 16;
+const HEADER_BYTES: u32 = 20;
 /// How many objects are tried, back through pointers and over false cuts, to find code that uses a datum.
 const OBJECTS_TRIED: usize = 32;
 /// How many of the functions that use a datum are tried, to find one that is own code.
@@ -36,9 +37,24 @@ impl Finder<'_> {
     /// Data that both builds use alike.
     pub(super) fn anchored_data(&mut self) {
         for difference in self.statics.differences.iter().filter(|it| it.is_anchored) {
-            let change = self.data_change(difference);
+            let change =
+                self.owner_of_header(difference).unwrap_or_else(|| self.data_change(difference));
             self.seed_difference(difference, change);
         }
+    }
+
+    /// A garbage collector keeps an object's size and type just before its address, where they seem
+    /// to end the object before.
+    fn owner_of_header(&self, difference: &Difference) -> Option<ChangeId> {
+        let mut sides = Side::BOTH.into_iter().filter(|_| !self.builds.marking.is_exact());
+        sides.find_map(|side| {
+            let start = difference.bytes[side].start;
+            let next = start
+                + Some(self.builds.images[side].room(start)).filter(|&it| it <= HEADER_BYTES)?;
+            self.owners
+                .of(side, Lead::Number(next))?
+                .filter(|_| !self.statics.anchored[side].contains(&next))
+        })
     }
 
     /// Data that may have come or gone with another change.
@@ -56,6 +72,8 @@ impl Finder<'_> {
                 let follows = before.last().filter(|_| is_lone).map(|(_, &change)| Some(change));
                 owner.filter(|owner| owner.is_some() || is_lone).or(follows)
             });
+            let owner =
+                owner.or_else(|| self.owner_of_header(difference).filter(|_| !is_lone).map(Some));
             if let Some(change) = owner.unwrap_or_else(|| Some(self.data_change(difference))) {
                 self.seed_difference(difference, change);
             }

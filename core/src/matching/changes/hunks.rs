@@ -3,6 +3,7 @@
 //! An edit also makes the compiler move, copy and renumber code around it. Those nodes are edited
 //! too, but they are no evidence of another edit, so they go with the nearest node that is.
 
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use cranelift_entity::SecondaryMap;
@@ -17,8 +18,8 @@ use crate::site::statement_roots;
 use crate::source::FileId;
 use crate::{Both, Side};
 
-/// Lines this close, with no common code between them, are one edit.
-const NEARBY_LINES: u32 = 3;
+/// How far apart two lines of one edit can be, with comments and braces between them.
+const NEARBY_LINES: u32 = 5;
 
 pub(super) struct Hunk {
     pub nodes: Vec<(Side, NodeId)>,
@@ -67,7 +68,7 @@ pub(super) fn divide(
 
     let mut groups = UnionFind::new(edits.len());
     match blame.as_ref().filter(|_| has_lines) {
-        Some(blame) => join_by_line(&edits, blame, &mut groups),
+        Some(blame) => join_by_line(&edits, &listing(bodies, blame, line_of), blame, &mut groups),
         None => join_by_statement(&edits, bodies, comparison, &mut groups),
     }
     join_side_effects(&edits, &mut groups);
@@ -170,22 +171,58 @@ fn place_beside_neighbours(
     }
 }
 
-fn join_by_line(edits: &[Edit], blame: &Blame<'_>, groups: &mut UnionFind<usize>) {
+/// Which builds have code on each line, by its place in the new build.
+type Listing<'a> = BTreeMap<(&'a str, u32), Both<bool>>;
+
+fn listing<'a>(
+    bodies: Both<&Body>,
+    blame: &Blame<'a>,
+    line_of: impl Fn(Side, NodeId) -> Option<Line>,
+) -> Listing<'a> {
+    let mut listing = Listing::new();
+    for side in Side::BOTH {
+        for line in bodies[side].instructions().filter_map(|node| line_of(side, node)) {
+            listing.entry(blame.place_in_new(line)).or_default()[side] = true;
+        }
+    }
+    listing
+}
+
+/// Lines that were edited in place are an edit each. Where lines also came or went, all the edited
+/// lines up to the next untouched one are a single edit.
+fn join_by_line(
+    edits: &[Edit],
+    listing: &Listing<'_>,
+    blame: &Blame<'_>,
+    groups: &mut UnionFind<usize>,
+) {
+    let place = |edit: &Edit| edit.line.map(|line| blame.place_in_new(line));
     let mut first_on = FxHashMap::default();
     for (index, edit) in edits.iter().enumerate().filter(|(_, edit)| edit.is_evidence) {
-        groups.union(*first_on.entry(edit.line).or_insert(index), index);
+        first_on.entry(place(edit)).or_insert(index);
     }
     for (index, edit) in edits.iter().enumerate() {
-        groups.union(*first_on.get(&edit.line).unwrap_or(&index), index);
+        groups.union(*first_on.get(&place(edit)).unwrap_or(&index), index);
     }
-    let evidence = edits.iter().enumerate().filter(|(_, edit)| edit.is_evidence);
-    let mut placed: Vec<_> = evidence
-        .filter_map(|(index, edit)| Some((edit.run, blame.new_number(edit.line?), index)))
-        .collect();
-    placed.sort_unstable();
-    for pair in placed.windows(2) {
-        if pair[0].0 == pair[1].0 && pair[1].1 - pair[0].1 <= NEARBY_LINES {
-            groups.union(pair[0].2, pair[1].2);
+
+    let lines =
+        listing.iter().map(|(&place, sides)| (place, sides.agree(), first_on.get(&Some(place))));
+    let touched = lines.map(|(place, is_shared, edit)| {
+        (!is_shared || edit.is_some()).then_some((place, is_shared, edit))
+    });
+    let touched: Vec<_> = touched.collect();
+    let regions = touched.chunk_by(|left, right| {
+        left.zip(*right).is_some_and(|((left, ..), (right, ..))| {
+            left.0 == right.0 && right.1 - left.1 <= NEARBY_LINES
+        })
+    });
+    for region in
+        regions.filter(|region| region.iter().flatten().any(|(_, is_shared, _)| !is_shared))
+    {
+        let mut members = region.iter().flatten().filter_map(|(.., edit)| edit.copied());
+        let Some(first) = members.next() else { continue };
+        for member in members {
+            groups.union(first, member);
         }
     }
 }

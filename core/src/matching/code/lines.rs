@@ -1,5 +1,7 @@
 //! Recognises a constant that is the number of its own line, as `__LINE__` and `line!()` give.
 
+use cranelift_entity::EntityRef;
+
 use super::{Functions, number};
 use crate::ir::{NodeId, Op};
 use crate::matching::votes::shift;
@@ -7,6 +9,7 @@ use crate::{Both, Side};
 
 /// A macro call can span lines, and stand for any of them.
 const MACRO_LINES: u32 = 16;
+const NEARBY_NODES: usize = 12;
 
 impl Functions<'_> {
     /// For an operand of two partners that is a different constant in each.
@@ -16,13 +19,8 @@ impl Functions<'_> {
             Both::from_fn(|side| number(&self.bodies[side].nodes[operand_of(side, operand)]));
         let Some(numbers) = numbers.transpose() else { return false };
         let op = self.bodies.old.nodes[users.old].op;
-        let follows_path = |side: Side| {
-            let address = self.address_in(side, operand_of(side, operand - 1));
-            address.is_some_and(|it| self.builds.images[side].source_path_at(it).is_some())
-        };
-        let follows_path = matches!(op, Op::Call { .. })
-            && operand > 0
-            && Side::BOTH.into_iter().all(follows_path);
+        let follows_path =
+            Side::BOTH.into_iter().all(|side| self.follows_path(side, users[side], operand));
 
         let modules = self.builds.modules;
         let frames = Both::from_fn(|side| modules[side].frames(self.ids[side], users[side]));
@@ -42,5 +40,35 @@ impl Functions<'_> {
         matches!(op, Op::Call { .. } | Op::Store(_))
             && modules.old.text.is_none()
             && lines.any(|lines| lines == numbers)
+    }
+
+    /// Whether an argument comes after the path of a source file, or after that and one more string.
+    fn follows_path(&self, side: Side, user: NodeId, operand: usize) -> bool {
+        let (body, image) = (self.bodies[side], &self.builds.images[side]);
+        let slot = |node: NodeId| match body.nodes[node].op {
+            Op::Store(_) => self.frames[side]?.slot(node),
+            _ => None,
+        };
+        // Variable arguments are passed in the frame.
+        let argument = |back: usize| match slot(user) {
+            Some(own) => {
+                let first = user.index().saturating_sub(NEARBY_NODES);
+                let nearby = (first..body.nodes.len()).take(2 * NEARBY_NODES).map(NodeId::new);
+                let stores =
+                    nearby.filter(|&node| slot(node).is_some_and(|it| it + 4 * back as u32 == own));
+                stores
+                    .min_by_key(|node| node.index().abs_diff(user.index()))
+                    .map(|it| body.operands(it)[1])
+            }
+            None if matches!(body.nodes[user].op, Op::Call { .. }) => {
+                Some(body.operands(user)[operand.checked_sub(back)?])
+            }
+            None => None,
+        };
+        let address =
+            |back| self.address_in(side, argument(back).filter(|&it| body.constant(it).is_some())?);
+        let is_path = |address: u32| image.source_path_at(address).is_some();
+        let is_text = |address: u32| image.contents.byte(address).is_ascii_graphic();
+        address(1).is_some_and(|it| is_path(it) || (is_text(it) && address(2).is_some_and(is_path)))
     }
 }

@@ -36,7 +36,6 @@ pub(super) struct Alignment {
     nodes: Pairing<NodeId>,
     vars: Pairing<VarId>,
     slots: FxHashSet<Both<u32>>,
-    tokens: Both<PrimaryMap<NodeId, Token>>,
     /// Whether some variable or slot is in another place, or was taken for another.
     is_renamed: bool,
 }
@@ -79,10 +78,17 @@ impl<'a> Functions<'a> {
             let naming = Naming { vars: self.parameters(), slots: SlotNaming::Unknown };
             best = better(best, self.align_with(naming));
         }
-        let slots = Both::from_fn(|side| best.slots.iter().map(|it| (it[side], it.old)).collect());
-        let renamed =
-            self.align_with(Naming { vars: best.vars.clone(), slots: SlotNaming::Moved(slots) });
-        better(renamed, best)
+        let naming = Naming { vars: best.vars.clone(), slots: SlotNaming::moved(&best.slots) };
+        better(self.align_with(naming), best)
+    }
+
+    /// In a frame that grew or shrank, a slot that has no partner tells nothing by its offset.
+    fn naming_of(&self, alignment: &Alignment) -> Naming {
+        let is_resized = !self.frames.map(|frame| frame.map(|it| it.size)).agree();
+        let has_moved = is_resized || alignment.slots.iter().any(|pair| !pair.agree());
+        let slots =
+            if has_moved { SlotNaming::moved(&alignment.slots) } else { SlotNaming::Unmoved };
+        Naming { vars: alignment.vars.clone(), slots }
     }
 
     /// Counts the pairs of numbers that may be addresses or table slots.
@@ -98,7 +104,8 @@ impl<'a> Functions<'a> {
     }
 
     pub fn compare(&self, alignment: Alignment, statics: &Statics) -> Comparison {
-        let Alignment { mut nodes, tokens, .. } = alignment;
+        let naming = self.naming_of(&alignment);
+        let mut nodes = alignment.nodes;
         let is_same = |holders: Both<NodeId>| match self.addresses_in(holders) {
             Some(numbers) => statics.is_same(self.builds, numbers),
             None => {
@@ -130,7 +137,7 @@ impl<'a> Functions<'a> {
             has_moved_line |= is_line;
             is_line
         });
-        let roles = Both::from_fn(|side| self.roles(side, &tokens[side]));
+        let roles = Both::from_fn(|side| self.roles(side, &tokens::tokens(self, &naming, side)));
         Comparison { matched, has_moved_line, homonyms, roles }
     }
 
@@ -168,7 +175,7 @@ impl<'a> Functions<'a> {
                 is_renamed = true;
             }
         }
-        Alignment { nodes, vars, slots, tokens, is_renamed }
+        Alignment { nodes, vars, slots, is_renamed }
     }
 
     /// Parameters keep their places, unless the signature changed.

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Functions;
 use crate::ir::{Access, Bulk, Callee, NodeId, Op, VarId};
@@ -104,6 +104,12 @@ pub(super) enum SlotNaming {
     Unknown,
     /// For each side, the old offset of each slot that has a partner.
     Moved(Both<FxHashMap<u32, u32>>),
+}
+
+impl SlotNaming {
+    pub fn moved(slots: &FxHashSet<Both<u32>>) -> SlotNaming {
+        SlotNaming::Moved(Both::from_fn(|side| slots.iter().map(|it| (it[side], it.old)).collect()))
+    }
 }
 
 /// Digests of a node, from the most telling to the least. They only guide the search.

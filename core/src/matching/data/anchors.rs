@@ -47,7 +47,8 @@ pub(super) fn judge(builds: &Builds<'_>, uses: &Votes) -> Anchors {
     }
 
     let likeness = candidates.iter().map(|&pair| (pair, Likeness::of(builds, pair))).collect();
-    let judge = Judge { builds, likeness, has_layout_changed: builds.has_layout_changed() };
+    let judge =
+        Judge { builds, likeness, landmarks, has_layout_changed: builds.has_layout_changed() };
     candidates.sort_by_key(|pair| judge.likeness[pair].differing > 0);
     let winners = one_to_one(candidates.clone());
     let strays = votes.strays(&winners);
@@ -129,6 +130,7 @@ fn landmarks(builds: &Builds<'_>, votes: &mut Votes) -> FxHashSet<Both<u32>> {
 struct Judge<'a> {
     builds: &'a Builds<'a>,
     likeness: FxHashMap<Both<u32>, Likeness>,
+    landmarks: FxHashSet<Both<u32>>,
     has_layout_changed: bool,
 }
 
@@ -145,7 +147,9 @@ impl Judge<'_> {
     fn moves_with(&self, pair: Both<u32>, around: &[Both<u32>]) -> bool {
         let company = || around.iter().filter(|&&other| shift(other) == shift(pair));
         let is_proven = || company().any(|&other| self.holds_same_constant(other));
-        let is_plausible = self.builds.marking.is_exact() || company().count() >= 3;
+        let landmarks = self.landmarks.iter().filter(|&&other| shift(other) == shift(pair));
+        let is_plausible =
+            self.builds.marking.is_exact() || company().count() + landmarks.count().min(1) >= 3;
         pair.agree() || (self.has_layout_changed && is_plausible) || is_proven()
     }
 

@@ -6,6 +6,7 @@ use std::ops::{Range, RangeInclusive};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
+use super::positions::LineTable;
 use crate::Both;
 use crate::module::{ConstExpr, ConstOp, FuncId, MemoryId, Module, PAGE_BYTES, Placement};
 use crate::module::{TableId, Type};
@@ -27,6 +28,8 @@ pub(in crate::matching) struct Image {
     pub cuts: Vec<u32>,
     /// Each aligned word that may be a pointer, and its address. Sorted.
     pub pointers: Vec<(u32, u32)>,
+    /// Go's, which `contents` leaves out.
+    pub line_table: Option<LineTable>,
     /// Known only where segments have names.
     read_only: Option<Vec<Range<u32>>>,
     table: BTreeMap<u32, FuncId>,
@@ -58,8 +61,12 @@ impl Image {
             [ConstOp::Function(function)] => Some((slot, function)),
             _ => None,
         });
+        let mut contents = Contents::new(module, memory);
+        let is_go = module.custom_section("go:buildid").is_some();
+        let line_table = is_go.then(|| LineTable::take(&mut contents, start..data_end?)).flatten();
         Image {
-            contents: Contents::new(module, memory),
+            contents,
+            line_table,
             statics: start..=end.max(data_end.unwrap_or(0)),
             table: table.collect(),
             cuts: Vec::new(),
@@ -156,6 +163,14 @@ impl Contents {
         let addresses =
             chunks.into_iter().flat_map(|it| (0..CHUNK_BYTES).map(move |at| it * CHUNK_BYTES + at));
         addresses.filter(move |&address| !memories.map(|it| it.byte(address)).agree())
+    }
+
+    pub fn erase(&mut self, bytes: Range<u32>) {
+        for address in bytes {
+            if let Some(chunk) = self.0.get_mut(&(address / CHUNK_BYTES)) {
+                chunk[(address % CHUNK_BYTES) as usize] = 0;
+            }
+        }
     }
 
     pub fn byte(&self, address: u32) -> u8 {

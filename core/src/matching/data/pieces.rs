@@ -59,6 +59,13 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn set_positions_aside(&mut self) {
+        let tables = self.builds.images.as_ref().map(|image| image.line_table.as_ref());
+        if let Some(tables) = tables.transpose().filter(|it| it.old.contents != it.new.contents) {
+            self.note_position(
+                tables.map(|it| it.start),
+                tables.map(|it| it.contents.len() as u32),
+            );
+        }
         for side in Side::BOTH {
             let image = &self.builds.images[side];
             for &(_, address) in &image.pointers {
@@ -72,22 +79,27 @@ impl Walk<'_> {
 
     /// Takes the surest step that is left, until none is.
     fn spread(&mut self) {
-        let (mut unlike, mut unlike_unmoved) = (Vec::new(), Vec::new());
-        let mut judged_with = 0;
+        // By how unlike they are: in some bytes, or in most.
+        let mut deferred: [Vec<Piece>; 2] = Default::default();
+        let (mut judged_with, mut tried) = (0, FxHashSet::default());
         loop {
             if let Some(at) = self.anchored.pop() {
                 self.compare(Piece { at, origin: at });
             } else if let Some(piece) = self.loose_ends.pop() {
-                unlike.extend(self.compare_if_alike(piece));
+                if self.is_free(piece.at) {
+                    self.compare_or_defer(piece, &mut deferred);
+                }
             } else if !self.doubtful.is_empty()
                 && self.shifts.len() > judged_with + judged_with / 16
             {
                 judged_with = self.shifts.len();
                 self.judge_doubtful();
             } else if let Some(at) = self.unmoved.pop() {
-                unlike_unmoved.extend(self.compare_if_alike(Piece { at, origin: at }));
-            } else if let Some(piece) = unlike.pop().or_else(|| unlike_unmoved.pop()) {
-                if self.is_free(piece.at) {
+                if tried.insert(at) && self.has_only_zeros_claimed(at) {
+                    self.compare_or_defer(Piece { at, origin: at }, &mut deferred);
+                }
+            } else if let Some(piece) = deferred.iter_mut().find_map(Vec::pop) {
+                if self.has_only_zeros_claimed(piece.at) {
                     self.compare(piece);
                 }
             } else if !self.judge_doubtful() {
@@ -96,16 +108,13 @@ impl Walk<'_> {
         }
     }
 
-    /// Gives the piece back if it is free, but looks like two different things.
-    fn compare_if_alike(&mut self, piece: Piece) -> Option<Piece> {
-        if self.is_free(piece.at) {
-            let likeness = Likeness::of(self.builds, piece.at);
-            if likeness.differing > likeness.agreeing {
-                return Some(piece);
+    fn compare_or_defer(&mut self, piece: Piece, deferred: &mut [Vec<Piece>; 2]) {
+        match Likeness::of(self.builds, piece.at) {
+            Likeness { differing: 0, .. } => self.compare(piece),
+            Likeness { differing, agreeing } => {
+                deferred[usize::from(differing > agreeing)].push(piece)
             }
-            self.compare(piece);
         }
-        None
     }
 
     fn anchor(&mut self, pair: Both<u32>) {
@@ -232,6 +241,18 @@ impl Walk<'_> {
             let image = &self.builds.images[side];
             image.cell_of(at[side]).is_some_and(|cell| self.claimed[side][cell] <= at[side])
                 && image.room(at[side]) > 0
+        })
+    }
+
+    /// Zeros may have been claimed as the padding of what comes before.
+    fn has_only_zeros_claimed(&self, at: Both<u32>) -> bool {
+        Side::BOTH.into_iter().all(|side| {
+            let image = &self.builds.images[side];
+            image.cell_of(at[side]).is_some_and(|cell| {
+                let claimed = self.claimed[side][cell];
+                claimed < image.cell(cell).end
+                    && image.contents.filled(at[side]..claimed).next().is_none()
+            })
         })
     }
 

@@ -1,0 +1,73 @@
+//! Reads modules together with their debug files, and compares two of them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use ripple_core::matching::{Diff, DiffOptions};
+use ripple_core::module::{MAX_MODULE_BYTES, Module};
+use ripple_core::source::{PathFilter, embed_debug_file, named_debug_file};
+use ripple_core::{Both, Side};
+
+use crate::System;
+use crate::inputs::read;
+use crate::options::{Builds, SourceOptions};
+
+pub fn module(system: &impl System, path: &Path) -> Result<Arc<Module>> {
+    let bytes = read(system, path, MAX_MODULE_BYTES as u64)?;
+    let debug_file = debug_file_beside(system, path, &bytes);
+    Ok(Arc::new(load(system, path, bytes, debug_file.as_deref())?))
+}
+
+impl Builds {
+    pub fn diff(&self, system: &impl System) -> Result<Arc<Diff>> {
+        self.sources.diff(system, Both { old: &self.old, new: &self.new })
+    }
+}
+
+impl SourceOptions {
+    pub fn diff(&self, system: &impl System, paths: Both<&Path>) -> Result<Arc<Diff>> {
+        let own_files =
+            PathFilter::new(&self.include, &self.exclude).map_err(|cause| anyhow!(cause))?;
+        let mut bytes =
+            Both::try_from_fn(|side| read(system, paths[side], MAX_MODULE_BYTES as u64))?;
+        let mut beside = Both::from_fn(|side| debug_file_beside(system, paths[side], &bytes[side]));
+        // A copy of an earlier build still names the file that the later build has overwritten.
+        if beside.agree() && !bytes.agree() {
+            beside.old = None;
+        }
+        let given = Both { old: &self.old_debug, new: &self.new_debug };
+        let modules = Both::try_from_fn(|side: Side| {
+            let debug_file = given[side].as_ref().or(beside[side].as_ref()).map(PathBuf::as_path);
+            let mut module =
+                load(system, paths[side], std::mem::take(&mut bytes[side]), debug_file)?;
+            module.map_paths(&self.path_map);
+            anyhow::Ok(Arc::new(module))
+        })?;
+        Ok(Arc::new(Diff::with_options(modules, &DiffOptions { own_files })))
+    }
+}
+
+fn load(
+    system: &impl System,
+    path: &Path,
+    mut bytes: Vec<u8>,
+    debug_file: Option<&Path>,
+) -> Result<Module> {
+    if let Some(file) = debug_file {
+        let contents = read(system, file, MAX_MODULE_BYTES as u64)?;
+        let folder = file.parent().unwrap_or(Path::new("")).display().to_string();
+        embed_debug_file(&mut bytes, &contents, &folder).map_err(|cause| {
+            anyhow!("{}: cannot be the debug file of {}: {cause}", file.display(), path.display())
+        })?;
+    }
+    Ok(Module::load(&path.display().to_string(), bytes)?)
+}
+
+/// Only the module's own folder is searched, whatever path or address the module gives.
+fn debug_file_beside(system: &impl System, module: &Path, bytes: &[u8]) -> Option<PathBuf> {
+    let name = named_debug_file(bytes)?.rsplit(['/', '\\']).next()?;
+    let name = Path::new(name).file_name()?;
+    let candidates = [module.with_added_extension("map"), module.with_file_name(name)];
+    candidates.into_iter().find(|it| it != module && system.modified(it).is_some())
+}

@@ -1,0 +1,35 @@
+//! `diff` reports every real change, and none of a rebuild's noise.
+
+mod edits;
+mod mutants;
+mod pairs;
+mod renaming;
+mod sources;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ripple_core::Both;
+use ripple_core::matching::Diff;
+use ripple_core::module::Module;
+use ripple_core::report::Change;
+use ripple_tests::ripple;
+
+/// As the command reports them.
+fn changes(old: &Path, new: &Path) -> Vec<Change> {
+    let report = ripple!("diff", old, new, "--json").succeeded().json();
+    serde_json::from_value(report["changes"].clone()).unwrap()
+}
+
+fn load(path: &Path) -> Arc<Module> {
+    Arc::new(Module::load(&path.display().to_string(), std::fs::read(path).unwrap()).unwrap())
+}
+
+/// The functions that hold any part of a change, by their new names. Sorted.
+fn edited_functions(old: &Path, new: &Path) -> Vec<String> {
+    let diff = Diff::new(Both { old: load(old), new: load(new) });
+    let edited = diff.functions.iter().filter(|it| diff.is_edited(ripple_core::Side::New, it.new));
+    let mut names: Vec<_> = edited.map(|it| diff.modules.new.function_name(it.new)).collect();
+    names.sort();
+    names
+}
