@@ -19,7 +19,8 @@ pub struct Builds {
     pub sources: SourceOptions,
 }
 
-#[derive(Args, Clone, Default)]
+#[derive(Args)]
+#[group(requires = "old")]
 pub struct SourceOptions {
     /// Look for sources that the builds place under FROM in TO
     #[arg(long, value_name = "FROM=TO", help_heading = "Sources")]

@@ -2,8 +2,8 @@
 
 pub mod command;
 pub mod pairs;
-pub mod scratch;
 pub mod rebuilds;
+pub mod scratch;
 pub mod subjects;
 pub mod timing;
 pub mod toolchain;

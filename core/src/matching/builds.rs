@@ -12,6 +12,8 @@ use crate::{Both, Side};
 pub(super) struct Builds<'a> {
     pub modules: Both<&'a Module>,
     pub images: Both<Image>,
+    /// Whether static data begins or ends anywhere else than it did.
+    pub has_layout_changed: bool,
     pub marking: Marking,
     pub outlines: Both<PrimaryMap<FuncId, Outline>>,
     pub functions: Pairing<FuncId>,
@@ -26,8 +28,10 @@ impl<'a> Builds<'a> {
         for side in Side::BOTH {
             images[side].divide(modules[side], outlines[side].values().flat_map(Outline::numbers));
         }
+        let has_layout_changed = !images.as_ref().map(|it| (&it.segments, &it.statics)).agree();
         let (functions, items) = Default::default();
-        let mut builds = Builds { modules, images, marking, outlines, functions, items };
+        let mut builds =
+            Builds { modules, images, has_layout_changed, marking, outlines, functions, items };
         builds.functions = functions::pair(&builds);
         builds.items = Items::pair(&builds);
         builds
@@ -67,10 +71,5 @@ impl<'a> Builds<'a> {
             notes.push("static data moved, and these builds do not mark addresses: one that was in doubt counts as a change");
         }
         notes.into_iter().map(str::to_owned).collect()
-    }
-
-    /// Whether static data begins or ends anywhere else than it did.
-    pub fn has_layout_changed(&self) -> bool {
-        !self.images.as_ref().map(|image| (&image.segments, &image.statics)).agree()
     }
 }

@@ -1,7 +1,6 @@
 //! Names for people: demangled, and without the hashes that a rebuild renews.
 
 use super::{FuncId, GlobalId, Module};
-use crate::source::{DebugInfo, PathMapping};
 
 impl Module {
     /// The name that the module itself gives a function, if it gives one.
@@ -15,15 +14,6 @@ impl Module {
 
     pub fn function_name(&self, function: FuncId) -> String {
         self.given_name(function).unwrap_or_else(|| format!("func[{}]", function.as_u32()))
-    }
-
-    /// Renames the source files, for reading them where they are now.
-    pub fn map_paths(&mut self, mappings: &[PathMapping]) {
-        if self.text.is_none() && !mappings.is_empty() {
-            let mut info = DebugInfo::read(self);
-            info.map_paths(mappings);
-            self.debug_info = info.into();
-        }
     }
 
     pub fn global_name(&self, global: GlobalId) -> String {

@@ -4,7 +4,6 @@ mod dwarf;
 mod external;
 mod own_code;
 mod path_map;
-mod relocate;
 mod source_map;
 mod variables;
 
@@ -62,11 +61,6 @@ impl DebugInfo {
             }
             None => dwarf::read(module),
         }
-    }
-
-    pub(crate) fn map_paths(&mut self, mappings: &[PathMapping]) {
-        self.files.values_mut().for_each(|file| path_map::apply(mappings, &mut file.path));
-        self.path_map = mappings.to_vec();
     }
 
     /// Innermost first. It may give nothing where no frame is wanted.

@@ -1,12 +1,32 @@
 //! Turns the paths that a build recorded into those of the machine that reads it.
 
+use std::path::Path;
 use std::str::FromStr;
+
+use crate::module::Module;
 
 /// `FROM=TO`: replaces the leading folders `FROM` of a path.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PathMapping {
     from: String,
     to: String,
+}
+
+impl Module {
+    /// Renames the source files, for reading them where they are now.
+    pub fn map_paths(&mut self, mappings: &[PathMapping]) {
+        if self.text.is_none() && !mappings.is_empty() {
+            let info = self.debug_info_mut();
+            info.files.values_mut().for_each(|file| apply(mappings, &mut file.path));
+            info.path_map.extend_from_slice(mappings);
+        }
+    }
+
+    /// For a module that was built in a copy of its source folder.
+    pub fn relocate_sources(&mut self, from: &Path, to: &Path) {
+        let [from, to] = [from, to].map(|path| path.display().to_string());
+        self.map_paths(&[PathMapping { from, to }]);
+    }
 }
 
 impl FromStr for PathMapping {

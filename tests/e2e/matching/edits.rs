@@ -54,6 +54,14 @@ fn a_comment_another_folder_and_another_order_are_no_change() {
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
+#[test]
+fn a_test_that_moves_down_a_line_is_no_change_but_one_that_is_ignored_is() {
+    let recipe = Recipe::new("checks.rs", &["-g", "--test"]);
+    let after = |edit| changes(&recipe.build(&[]), &recipe.build(&[edit])).len();
+    assert_eq!(after(("#[test]\nfn adds", "// One.\n#[test]\nfn adds")), 0);
+    assert_eq!(after(("#[should_panic]", "#[should_panic] #[ignore]")), 1);
+}
+
 /// One edit, on the line of its last replacement. Others only declare what that one uses.
 struct Case<'a> {
     edits: &'a [Replacement<'a>],

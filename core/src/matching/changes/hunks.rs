@@ -3,23 +3,21 @@
 //! An edit also makes the compiler move, copy and renumber code around it. Those nodes are edited
 //! too, but they are no evidence of another edit, so they go with the nearest node that is.
 
-use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use cranelift_entity::SecondaryMap;
 use petgraph::unionfind::UnionFind;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::blame::{Blame, Line};
+use super::joins::{
+    join_by_line, join_by_statement, join_restructured, join_side_effects, listing,
+};
 use crate::ir::{Body, NodeId, Op};
 use crate::matching::code::Comparison;
 use crate::module::{FuncId, Module};
-use crate::site::statement_roots;
 use crate::source::FileId;
 use crate::{Both, Side};
-
-/// How far apart two lines of one edit can be, with comments and braces between them.
-const NEARBY_LINES: u32 = 5;
 
 pub(super) struct Hunk {
     pub nodes: Vec<(Side, NodeId)>,
@@ -31,15 +29,16 @@ pub(super) struct Hunk {
     pub digest: u64,
 }
 
-struct Edit {
-    side: Side,
-    node: NodeId,
+pub(super) struct Edit {
+    pub side: Side,
+    pub node: NodeId,
     /// In the merged order of the two bodies.
-    rank: usize,
+    pub rank: usize,
     /// Equal for nodes that have no pair between them.
-    run: usize,
-    line: Option<Line>,
-    is_evidence: bool,
+    pub run: usize,
+    pub is_lone: bool,
+    pub line: Option<Line>,
+    pub is_evidence: bool,
 }
 
 pub(super) fn divide(
@@ -71,14 +70,24 @@ pub(super) fn divide(
         Some(blame) => join_by_line(&edits, &listing(bodies, blame, line_of), blame, &mut groups),
         None => join_by_statement(&edits, bodies, comparison, &mut groups),
     }
+    if !is_text {
+        join_restructured(&edits, bodies, &mut groups);
+    }
     join_side_effects(&edits, &mut groups);
 
+    let known: Both<FxHashSet<_>> = comparison.roles.as_ref().map(|it| it.values().collect());
     let mut members: Vec<(usize, &Edit)> = groups.into_labeling().into_iter().zip(&edits).collect();
     members.sort_by_key(|(group, edit)| (*group, !edit.is_evidence, edit.side == Side::Old));
     let hunks = members.chunk_by(|left, right| left.0 == right.0).map(|members| {
         let evidence = || members.iter().map(|(_, edit)| edit).filter(|edit| edit.is_evidence);
-        let mut lines: Vec<Line> = evidence().filter_map(|edit| edit.line).collect();
-        lines.sort_by_key(|line| (line.side == Side::Old, line.number));
+        let is_novel = |edit: &Edit| {
+            !known[edit.side.other()].contains(&comparison.roles[edit.side][edit.node])
+        };
+        let mut placed: Vec<_> =
+            evidence().filter_map(|edit| Some((!is_novel(edit), edit.line?))).collect();
+        placed
+            .sort_by_key(|(is_familiar, line)| (line.side == Side::Old, *is_familiar, line.number));
+        let mut lines: Vec<Line> = placed.into_iter().map(|(_, line)| line).collect();
         lines.dedup();
         let roles = evidence().map(|edit| (edit.side, comparison.roles[edit.side][edit.node]));
         Hunk {
@@ -102,7 +111,15 @@ fn list(bodies: Both<&Body>, comparison: &Comparison, is_text: bool) -> Vec<Edit
         for (side, &node) in
             nodes.iter().filter(|(side, node)| matched.is_edited(bodies, *side, **node))
         {
-            edits.push(Edit { side, node, rank, run, line: None, is_evidence: false });
+            edits.push(Edit {
+                side,
+                node,
+                rank,
+                run,
+                is_lone: is_pair == 0,
+                line: None,
+                is_evidence: false,
+            });
         }
         run += is_pair;
     }
@@ -168,105 +185,5 @@ fn place_beside_neighbours(
         let placed = &placed[edit.side];
         let next = placed.partition_point(|(node, _)| *node < edit.node);
         edit.line = placed.get(next).or(placed.last()).map(|(_, line)| *line);
-    }
-}
-
-/// Which builds have code on each line, by its place in the new build.
-type Listing<'a> = BTreeMap<(&'a str, u32), Both<bool>>;
-
-fn listing<'a>(
-    bodies: Both<&Body>,
-    blame: &Blame<'a>,
-    line_of: impl Fn(Side, NodeId) -> Option<Line>,
-) -> Listing<'a> {
-    let mut listing = Listing::new();
-    for side in Side::BOTH {
-        for line in bodies[side].instructions().filter_map(|node| line_of(side, node)) {
-            listing.entry(blame.place_in_new(line)).or_default()[side] = true;
-        }
-    }
-    listing
-}
-
-/// Lines that were edited in place are an edit each. Where lines also came or went, all the edited
-/// lines up to the next untouched one are a single edit.
-fn join_by_line(
-    edits: &[Edit],
-    listing: &Listing<'_>,
-    blame: &Blame<'_>,
-    groups: &mut UnionFind<usize>,
-) {
-    let place = |edit: &Edit| edit.line.map(|line| blame.place_in_new(line));
-    let mut first_on = FxHashMap::default();
-    for (index, edit) in edits.iter().enumerate().filter(|(_, edit)| edit.is_evidence) {
-        first_on.entry(place(edit)).or_insert(index);
-    }
-    for (index, edit) in edits.iter().enumerate() {
-        groups.union(*first_on.get(&place(edit)).unwrap_or(&index), index);
-    }
-
-    let lines =
-        listing.iter().map(|(&place, sides)| (place, sides.agree(), first_on.get(&Some(place))));
-    let touched = lines.map(|(place, is_shared, edit)| {
-        (!is_shared || edit.is_some()).then_some((place, is_shared, edit))
-    });
-    let touched: Vec<_> = touched.collect();
-    let regions = touched.chunk_by(|left, right| {
-        left.zip(*right).is_some_and(|((left, ..), (right, ..))| {
-            left.0 == right.0 && right.1 - left.1 <= NEARBY_LINES
-        })
-    });
-    for region in
-        regions.filter(|region| region.iter().flatten().any(|(_, is_shared, _)| !is_shared))
-    {
-        let mut members = region.iter().flatten().filter_map(|(.., edit)| edit.copied());
-        let Some(first) = members.next() else { continue };
-        for member in members {
-            groups.union(first, member);
-        }
-    }
-}
-
-fn join_by_statement(
-    edits: &[Edit],
-    bodies: Both<&Body>,
-    comparison: &Comparison,
-    groups: &mut UnionFind<usize>,
-) {
-    let roots = bodies.map(statement_roots);
-    let mut renamed = FxHashMap::default();
-    for pair in comparison.matched.nodes.iter() {
-        renamed.insert(roots.old[pair.old], roots.new[pair.new]);
-    }
-    let statement = |edit: &Edit| match (edit.side, roots[edit.side][edit.node]) {
-        (Side::Old, root) if renamed.contains_key(&root) => (Side::New, renamed[&root]),
-        statement => statement,
-    };
-    let (mut first_in, mut first_of_run) = (FxHashMap::default(), FxHashMap::default());
-    for (index, edit) in edits.iter().enumerate().filter(|(_, edit)| edit.is_evidence) {
-        groups.union(*first_in.entry(statement(edit)).or_insert(index), index);
-        groups.union(*first_of_run.entry(edit.run).or_insert(index), index);
-    }
-    for (index, edit) in edits.iter().enumerate() {
-        groups.union(*first_in.get(&statement(edit)).unwrap_or(&index), index);
-    }
-}
-
-/// Joins each group that has no evidence to the nearest evidence, and the nodes of each pair.
-fn join_side_effects(edits: &[Edit], groups: &mut UnionFind<usize>) {
-    for index in (1..edits.len()).filter(|&index| edits[index - 1].rank == edits[index].rank) {
-        groups.union(index - 1, index);
-    }
-    let evidence: Vec<usize> = (0..edits.len()).filter(|&index| edits[index].is_evidence).collect();
-    let mut has_evidence = vec![false; edits.len()];
-    evidence.iter().for_each(|&index| has_evidence[groups.find_mut(index)] = true);
-    for (index, edit) in edits.iter().enumerate() {
-        if !has_evidence[groups.find_mut(index)] {
-            let next = evidence.partition_point(|&other| other < index);
-            let around = &evidence[next.saturating_sub(1)..evidence.len().min(next + 1)];
-            let nearest = around.iter().min_by_key(|&&other| edits[other].rank.abs_diff(edit.rank));
-            groups.union(index, *nearest.expect("one edit was taken as evidence"));
-            has_evidence[groups.find_mut(index)] = true;
-        }
     }
 }

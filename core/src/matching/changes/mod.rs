@@ -4,6 +4,8 @@ mod blame;
 mod code;
 mod data;
 mod hunks;
+mod interface;
+mod joins;
 mod owners;
 mod state;
 
@@ -86,19 +88,36 @@ pub(super) fn find(
     finder.memories();
     finder.passive_segments();
 
-    let mut taken = FxHashSet::default();
+    let mut ids = Ids::default();
     let changes =
-        finder.drafts.into_iter().map(|(_, Draft { kind, name, place, anchor, digest })| {
-            let mut ids = (0u32..)
-                .map(|attempt| id(FxBuildHasher.hash_one((kind as u8, &anchor, digest, attempt))));
-            let id = ids.find(|id| taken.insert(id.clone())).unwrap_or_default();
-            Change { id, kind, name, place }
+        finder.drafts.into_iter().map(|(_, Draft { kind, name, place, anchor, digest })| Change {
+            id: ids.make(FxBuildHasher.hash_one((kind as u8, anchor, digest))),
+            kind,
+            name,
+            place,
         });
     Found { changes: changes.collect(), ..finder.found }
 }
 
-fn id(digest: u64) -> String {
-    format!("{:016x}", digest)[..ID_DIGITS].to_owned()
+#[derive(Default)]
+struct Ids {
+    taken: FxHashSet<u64>,
+    attempts: FxHashMap<u64, u32>,
+}
+
+impl Ids {
+    /// Like edits to one function are told apart by their order.
+    fn make(&mut self, digest: u64) -> String {
+        let attempt = self.attempts.entry(digest).or_default();
+        loop {
+            *attempt += 1;
+            let digits = ID_DIGITS + self.taken.len() / (1 << 20);
+            let id = FxBuildHasher.hash_one((digest, *attempt)) >> (64 - 4 * digits.min(16));
+            if self.taken.insert(id) {
+                return format!("{id:0digits$x}");
+            }
+        }
+    }
 }
 
 impl Finder<'_> {

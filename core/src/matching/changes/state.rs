@@ -1,4 +1,4 @@
-//! Compares the rest of what two builds start with: interface, globals, tables, sizes and segments.
+//! Compares the rest of what two builds start with: globals, tables, sizes and segments.
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, Hash};
@@ -11,102 +11,13 @@ use super::{Draft, Finder, runs};
 use crate::matching::data::{Contents, table_entries};
 use crate::matching::votes::shift;
 use crate::matching::{ChangeId, State};
-use crate::module::{ConstExpr, ConstOp, Item, TableId, Type};
+use crate::module::{ConstExpr, ConstOp, Element, TableId, Type};
 use crate::report::{ChangeKind, Place};
 use crate::{Both, Side};
 
+const FEW_BLOCKS: usize = 8;
+
 impl Finder<'_> {
-    pub(super) fn exports(&mut self) {
-        let modules = self.builds.modules;
-        let names: BTreeSet<&String> =
-            modules.old.exports.keys().chain(modules.new.exports.keys()).collect();
-        for name in names {
-            let items = modules.map(|module| module.exports.get(name).copied());
-            if !items.transpose().is_some_and(|items| self.is_same_item(items)) {
-                let side = if items.new.is_some() { Side::New } else { Side::Old };
-                let change = self.add_named(
-                    ChangeKind::Interface,
-                    name.clone(),
-                    Place { side, ..Place::default() },
-                    (),
-                );
-                self.seed_both(change, |_| State::Export(name.clone()));
-                for (side, item) in items.iter() {
-                    if let Item::Function(function) = item {
-                        self.owners.spread(side, Lead::Function(*function), Some(change));
-                    }
-                }
-            }
-        }
-        let starts = modules.map(|module| module.start);
-        if starts != Both::default()
-            && !starts.transpose().is_some_and(|it| self.builds.functions.contains(it))
-        {
-            let change =
-                self.add_named(ChangeKind::Interface, "start".to_owned(), Place::default(), ());
-            self.seed_both(change, |_| State::Start);
-            starts.iter().for_each(|(side, &start)| {
-                self.owners.spread(side, Lead::Function(start), Some(change))
-            });
-        }
-    }
-
-    /// An import that a change calls is part of that change.
-    pub(super) fn imports(&mut self) {
-        let (builds, items) = (self.builds, &self.builds.items);
-        let mut seen = BTreeSet::new();
-        for side in [Side::New, Side::Old] {
-            let module = builds.modules[side];
-            let functions = module.functions.iter().filter(|(id, _)| {
-                builds.functions.partner(side, *id).is_none()
-                    && self.owners.of(side, Lead::Function(*id)).flatten().is_none()
-            });
-            let mut imports: Vec<_> = functions.map(|(_, function)| &function.import).collect();
-            imports.extend(
-                module
-                    .globals
-                    .iter()
-                    .filter(|it| items.globals.partner(side, it.0).is_none())
-                    .map(|it| &it.1.import),
-            );
-            imports.extend(
-                module
-                    .tables
-                    .iter()
-                    .filter(|it| items.tables.partner(side, it.0).is_none())
-                    .map(|it| &it.1.import),
-            );
-            imports.extend(
-                module
-                    .memories
-                    .iter()
-                    .filter(|it| items.memories.partner(side, it.0).is_none())
-                    .map(|it| &it.1.import),
-            );
-            imports.extend(
-                module
-                    .tags
-                    .iter()
-                    .filter(|it| items.tags.partner(side, it.0).is_none())
-                    .map(|it| &it.1.import),
-            );
-            for name in imports
-                .into_iter()
-                .flatten()
-                .map(ToString::to_string)
-                .filter(|it| seen.insert(it.clone()))
-            {
-                let change = self.add_named(
-                    ChangeKind::Interface,
-                    name,
-                    Place { side, ..Place::default() },
-                    "import",
-                );
-                self.seed_both(change, |_| State::Start);
-            }
-        }
-    }
-
     pub(super) fn globals(&mut self) {
         let modules = self.builds.modules;
         for pair in self.builds.items.globals.iter() {
@@ -178,13 +89,20 @@ impl Finder<'_> {
             .same
             .iter()
             .filter(|&&slots| is_first && !slots.agree() && builds.is_same_slot(slots));
-        let shifts: BTreeSet<i64> = moves.map(|&slots| shift(slots)).collect();
+        let moved: Both<BTreeSet<u32>> =
+            Both::from_fn(|side| moves.clone().map(|it| it[side]).collect());
+        // Entries that nothing refers to move with the others, where those moved in a few blocks.
+        let mut shifts: BTreeSet<i64> = moves.map(|&slots| shift(slots)).collect();
+        if shifts.len() > FEW_BLOCKS {
+            shifts.clear();
+        }
         let has_moved = |side: Side, slot: u32| {
-            shifts.iter().any(|&shift| {
-                let other =
-                    (i64::from(slot) + if side == Side::Old { shift } else { -shift }) as u32;
-                builds.is_same_slot(Both::from_fn(|it| if it == side { slot } else { other }))
-            })
+            moved[side].contains(&slot)
+                || shifts.iter().any(|&shift| {
+                    let other =
+                        (i64::from(slot) + if side == Side::Old { shift } else { -shift }) as u32;
+                    builds.is_same_slot(Both::from_fn(|it| if it == side { slot } else { other }))
+                })
         };
         for &slot in entries.old.keys().chain(entries.new.keys()).collect::<BTreeSet<_>>() {
             let held = Both::from_fn(|side| entries[side].get(&slot).copied());
@@ -202,7 +120,7 @@ impl Finder<'_> {
                     Some([ConstOp::Function(function)]) => module.given_name(*function),
                     _ => None,
                 };
-                let holds = |element: &crate::module::Element| {
+                let holds = |element: &Element| {
                     element
                         .items
                         .iter()
@@ -306,7 +224,7 @@ impl Finder<'_> {
         }
     }
 
-    fn add_named(
+    pub(super) fn add_named(
         &mut self,
         kind: ChangeKind,
         name: String,
@@ -315,21 +233,6 @@ impl Finder<'_> {
     ) -> ChangeId {
         let digest = FxBuildHasher.hash_one(content);
         self.drafts.push(Draft { kind, anchor: name.clone(), name: Some(name), place, digest })
-    }
-
-    fn is_same_item(&self, items: Both<Item>) -> bool {
-        let (builds, paired) = (self.builds, &self.builds.items);
-        match (items.old, items.new) {
-            (Item::Function(old), Item::Function(new)) => {
-                builds.functions.contains(Both { old, new })
-                    && builds.modules.old.signature(old) == builds.modules.new.signature(new)
-            }
-            (Item::Global(old), Item::Global(new)) => paired.globals.contains(Both { old, new }),
-            (Item::Table(old), Item::Table(new)) => paired.tables.contains(Both { old, new }),
-            (Item::Memory(old), Item::Memory(new)) => paired.memories.contains(Both { old, new }),
-            (Item::Tag(old), Item::Tag(new)) => paired.tags.contains(Both { old, new }),
-            _ => false,
-        }
     }
 
     /// Equal for two expressions that give the same number, or partners.

@@ -46,16 +46,19 @@ impl Functions<'_> {
     fn follows_path(&self, side: Side, user: NodeId, operand: usize) -> bool {
         let (body, image) = (self.bodies[side], &self.builds.images[side]);
         let slot = |node: NodeId| match body.nodes[node].op {
-            Op::Store(_) => self.frames[side]?.slot(node),
+            Op::Store(access) if body.operands(node)[0] == body.operands(user)[0] => {
+                Some(access.offset)
+            }
             _ => None,
         };
-        // Variable arguments are passed in the frame.
+        // Variable arguments are passed in memory.
         let argument = |back: usize| match slot(user) {
-            Some(own) => {
+            Some(own) if operand == 1 => {
                 let first = user.index().saturating_sub(NEARBY_NODES);
                 let nearby = (first..body.nodes.len()).take(2 * NEARBY_NODES).map(NodeId::new);
-                let stores =
-                    nearby.filter(|&node| slot(node).is_some_and(|it| it + 4 * back as u32 == own));
+                let stores = nearby.filter(|&node| {
+                    slot(node).is_some_and(|it| it.wrapping_add(4 * back as u32) == own)
+                });
                 stores
                     .min_by_key(|node| node.index().abs_diff(user.index()))
                     .map(|it| body.operands(it)[1])
@@ -63,7 +66,7 @@ impl Functions<'_> {
             None if matches!(body.nodes[user].op, Op::Call { .. }) => {
                 Some(body.operands(user)[operand.checked_sub(back)?])
             }
-            None => None,
+            _ => None,
         };
         let address =
             |back| self.address_in(side, argument(back).filter(|&it| body.constant(it).is_some())?);

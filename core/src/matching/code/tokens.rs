@@ -191,7 +191,7 @@ impl Functions<'_> {
         match self.known_addresses[side].get(&address) {
             _ if digest != 0 && self.builds.marking.is_exact() => digest,
             Some(&old) => old.into(),
-            None if self.builds.has_layout_changed() => digest,
+            None if self.builds.has_layout_changed => digest,
             None => address.into(),
         }
     }

@@ -47,8 +47,7 @@ pub(super) fn judge(builds: &Builds<'_>, uses: &Votes) -> Anchors {
     }
 
     let likeness = candidates.iter().map(|&pair| (pair, Likeness::of(builds, pair))).collect();
-    let judge =
-        Judge { builds, likeness, landmarks, has_layout_changed: builds.has_layout_changed() };
+    let judge = Judge { builds, likeness, landmarks };
     candidates.sort_by_key(|pair| judge.likeness[pair].differing > 0);
     let winners = one_to_one(candidates.clone());
     let strays = votes.strays(&winners);
@@ -59,7 +58,7 @@ pub(super) fn judge(builds: &Builds<'_>, uses: &Votes) -> Anchors {
         if judge.holds_same_constant(pair)
             || (!strays.contains(&pair) && judge.moves_with(pair, around))
             || (is_last && judge.is_heap_base(pair))
-            || judge.is_same_variable(pair)
+            || is_same_variable(builds, pair)
         {
             anchors.addresses.push(pair);
         }
@@ -70,7 +69,7 @@ pub(super) fn judge(builds: &Builds<'_>, uses: &Votes) -> Anchors {
     for pair in candidates.into_iter().filter(|pair| !winners.contains(pair)) {
         let before = accepted[..accepted.partition_point(|it| it.old < pair.old)].last();
         let ends_constant = |before: &Both<u32>| {
-            shift(*before) == shift(pair) && judge.is_read_only(*before) == Some(true)
+            shift(*before) == shift(pair) && is_read_only(builds, *before) == Some(true)
         };
         if judge.may_be_shared(pair) {
             anchors.addresses.push(pair);
@@ -120,7 +119,7 @@ fn landmarks(builds: &Builds<'_>, votes: &mut Votes) -> FxHashSet<Both<u32>> {
         } else if is_landmark {
             landmarks.insert(values);
         }
-        if landmarks.contains(&values) || builds.has_layout_changed() {
+        if landmarks.contains(&values) || builds.has_layout_changed {
             votes.add(values);
         }
     }
@@ -131,13 +130,12 @@ struct Judge<'a> {
     builds: &'a Builds<'a>,
     likeness: FxHashMap<Both<u32>, Likeness>,
     landmarks: FxHashSet<Both<u32>>,
-    has_layout_changed: bool,
 }
 
 impl Judge<'_> {
     fn holds_same_constant(&self, pair: Both<u32>) -> bool {
         let likeness = &self.likeness[&pair];
-        match self.is_read_only(pair) {
+        match is_read_only(self.builds, pair) {
             Some(true) if self.builds.marking.is_exact() => likeness.differing == 0,
             Some(false) => false,
             _ => likeness.is_telling() && has_really_moved(self.builds, pair),
@@ -150,28 +148,20 @@ impl Judge<'_> {
         let landmarks = self.landmarks.iter().filter(|&&other| shift(other) == shift(pair));
         let is_plausible =
             self.builds.marking.is_exact() || company().count() + landmarks.count().min(1) >= 3;
-        pair.agree() || (self.has_layout_changed && is_plausible) || is_proven()
+        pair.agree() || (self.builds.has_layout_changed && is_plausible) || is_proven()
     }
 
     fn is_heap_base(&self, pair: Both<u32>) -> bool {
         self.builds.marking.is_exact()
-            && self.has_layout_changed
+            && self.builds.has_layout_changed
             && pair.old.is_multiple_of(HEAP_ALIGNMENT)
             && pair.new.is_multiple_of(HEAP_ALIGNMENT)
             && self.likeness[&pair].agreeing == 0
     }
 
-    fn is_same_variable(&self, pair: Both<u32>) -> bool {
-        is_same_variable(self.builds, pair)
-    }
-
     /// Linkers merge equal constants, and the tails of strings, in one build and not in the other.
     fn may_be_shared(&self, pair: Both<u32>) -> bool {
         self.holds_same_constant(pair) && is_constant(self.builds, pair)
-    }
-
-    fn is_read_only(&self, pair: Both<u32>) -> Option<bool> {
-        is_read_only(self.builds, pair)
     }
 }
 
@@ -193,7 +183,7 @@ pub(super) fn is_constant(builds: &Builds<'_>, pair: Both<u32>) -> bool {
 /// Equal bytes prove nothing where both builds have them at both addresses.
 pub(super) fn has_really_moved(builds: &Builds<'_>, pair: Both<u32>) -> bool {
     let stays = |address| Likeness::of(builds, Both { old: address, new: address }).differing == 0;
-    builds.has_layout_changed() || !stays(pair.old) || !stays(pair.new)
+    builds.has_layout_changed || !stays(pair.old) || !stays(pair.new)
 }
 
 pub(super) fn is_same_variable(builds: &Builds<'_>, pair: Both<u32>) -> bool {

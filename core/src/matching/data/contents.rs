@@ -20,6 +20,8 @@ pub(super) enum Finding {
     /// Two table slots that hold partners.
     MovedSlot(Both<u32>),
     Locations,
+    /// Lines or columns that differ.
+    MovedLine,
 }
 
 /// Gives each finding with its distance and its length. They cover at least `length` bytes.
@@ -45,7 +47,10 @@ fn finding_at(builds: &Builds<'_>, at: Both<u32>, room: u32) -> (u32, Finding) {
         let words = Both::from_fn(|side| images[side].contents.word(at[side]));
         let is_pointer =
             |side: Side| words[side] > 0 && images[side].statics.contains(&words[side]);
-        if !words.agree() && builds.is_same_slot(words) {
+        if !words.agree() && Side::BOTH.into_iter().all(|it| images[it].is_in_span_of_test(at[it]))
+        {
+            return (4, Finding::MovedLine);
+        } else if !words.agree() && builds.is_same_slot(words) {
             return (4, Finding::MovedSlot(words));
         } else if Side::BOTH.into_iter().all(is_pointer) {
             let is_location = |side: Side| images[side].location_at(at[side]).is_some();
@@ -61,8 +66,15 @@ fn finding_at(builds: &Builds<'_>, at: Both<u32>, room: u32) -> (u32, Finding) {
         }
     }
     let bytes = Both::from_fn(|side| images[side].contents.byte(at[side]));
-    let filled = u32::from(bytes.old != 0);
-    (1, if bytes.agree() { Finding::Same { filled } } else { Finding::Differs })
+    if bytes.agree() {
+        (1, Finding::Same { filled: (bytes.old != 0).into() })
+    } else if bytes.old.is_ascii_digit()
+        && Side::BOTH.into_iter().all(|it| images[it].is_in_spelled_line(at[it]))
+    {
+        (1, Finding::MovedLine)
+    } else {
+        (1, Finding::Differs)
+    }
 }
 
 /// How alike two objects look, without following their pointers.

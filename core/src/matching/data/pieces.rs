@@ -151,6 +151,7 @@ impl Walk<'_> {
                 Finding::Pointers(words) if words.agree() => self.unmoved.push(words),
                 Finding::Pointers(words) => self.judge(words, here),
                 Finding::Locations => self.compare_locations(here.at),
+                Finding::MovedLine => self.note_position(here.at, Both::from_fn(|_| bytes)),
             }
         }
         for side in Side::BOTH {

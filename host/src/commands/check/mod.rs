@@ -11,7 +11,7 @@ use ripple_interp::jobs::{self, Subject};
 
 use crate::config::{Config, ConfigOption};
 use crate::gate::{Gate, GateOptions};
-use crate::options::{Builds, Engines, Running, Tests};
+use crate::options::{Builds, Engines, Running, SourceOptions, Tests};
 use crate::publish::Publish;
 use crate::render::Sources;
 use crate::revisions::Recipe;
@@ -39,6 +39,8 @@ pub struct Check {
     tests: Tests,
     #[command(flatten)]
     checking: Checking,
+    #[command(flatten)]
+    sources: SourceOptions,
 }
 
 /// What `check` and `cargo ripple` have in common.
@@ -71,7 +73,8 @@ impl Check {
         let config = self.checking.config.read(system)?;
         let tests = config.tests_unless(self.tests);
         if let Some((old, new)) = self.old.zip(self.new) {
-            return self.checking.of_modules(system, &config, &Builds { old, new }, &tests).await;
+            let builds = Builds { old, new, sources: self.sources };
+            return self.checking.of_modules(system, &config, &builds, &tests).await;
         }
 
         let missing = "name the two builds, OLD and NEW, or say how to make them with `--build` and `--module`";
