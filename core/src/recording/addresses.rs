@@ -140,7 +140,11 @@ impl<'a> Search<'a> {
             numbers.filter_map(|(position, it)| Some((it.as_u32()?, Slot { event, position })));
         self.just_given = numbers.collect();
         for &(number, slot) in self.just_given.iter().rev().filter(|it| it.0 >= LEAST_DISTINCTIVE) {
-            self.latest.insert(number, Given { slot, is_argument });
+            let earlier = self.latest.insert(number, Given { slot, is_argument });
+            let was_address = earlier.is_some_and(|it| self.found.given.contains(&it.slot));
+            if was_address && u64::from(number) >= self.data.end {
+                self.found.given.insert(slot);
+            }
             if !name.is_empty() {
                 self.by_position.entry((name, slot.position)).or_default().push(slot);
             }

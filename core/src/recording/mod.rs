@@ -7,6 +7,7 @@
 mod addresses;
 mod event;
 mod load;
+mod pair;
 mod value;
 
 use std::ops::Range;

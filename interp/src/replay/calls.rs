@@ -22,6 +22,8 @@ impl Machine {
         args: &[Value],
     ) -> Result<(), Ending> {
         let name = cast.shown_name(target.lasting_name());
+        let stack_pointer = self.stack_pointer(cast);
+        self.replay_mut().stack_top.get_or_insert(stack_pointer);
         let Some(function) = self.function_at(cast, target) else {
             return Err(self.replay_mut().astray(format!("there is no function for `{name}`")));
         };

@@ -32,6 +32,8 @@ pub struct Replay {
     parts_begun: usize,
     next_event: usize,
     open: Vec<Open>,
+    /// Where the stack in linear memory stood at the first call.
+    stack_top: Option<u64>,
     /// The trap that is ending the innermost call of the module.
     trap: Option<Trap>,
     /// What last ended a call of the module, which JavaScript may throw back into it.
@@ -76,6 +78,7 @@ impl Replay {
             parts_begun: 0,
             next_event: 0,
             open: Vec::new(),
+            stack_top: None,
             trap: None,
             escaped: None,
             callbacks: FxHashMap::default(),

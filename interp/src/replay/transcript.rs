@@ -93,7 +93,7 @@ impl Machine {
 
     /// Notes that the module gives a value, and says how it is shown.
     pub(super) fn receive(&mut self, cast: &Cast, slot: Slot, from: Span, value: &Value) -> String {
-        let is_address = cast.addresses().contains(slot);
+        let is_address = cast.addresses().contains(slot) || self.is_in_live_stack(cast, value);
         let shown = if is_address { ADDRESS.to_owned() } else { value.to_string() };
         self.effects.read_hash(from, &shown);
         if is_address {
@@ -123,6 +123,17 @@ impl Machine {
             return Ok(());
         }
         self.world.log(&(line() + "\n"), &mut self.effects)
+    }
+
+    /// An import is often given room on the stack for a result that it has no need to write.
+    fn is_in_live_stack(&mut self, cast: &Cast, value: &Value) -> bool {
+        let live = self.stack_pointer(cast)..self.replay_mut().stack_top.unwrap_or(0);
+        value.as_u32().is_some_and(|number| live.contains(&number.into()))
+    }
+
+    pub(super) fn stack_pointer(&self, cast: &Cast) -> u64 {
+        let address = cast.module.stack_pointer().map(|it| self.store.instances[0].globals[it]);
+        address.map_or(0, |address| self.store.globals[address as usize])
     }
 
     /// A copy onto itself keeps a cell's label, and adds that of what was read.
