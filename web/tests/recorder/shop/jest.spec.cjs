@@ -1,0 +1,1 @@
+require("./cases.cjs")(globalThis.test);

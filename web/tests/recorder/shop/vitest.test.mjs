@@ -1,0 +1,4 @@
+import { test } from "vitest";
+import cases from "./cases.cjs";
+
+cases(test);
