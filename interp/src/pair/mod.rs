@@ -176,6 +176,9 @@ impl Pair {
         if !outputs.agree() {
             self.ending_label = self.tracker.union(self.ending_label, untracked);
             attribution = self.attribute(&outputs);
+            if attribution.direct.is_none() && attribution.nearby.is_none() {
+                attribution.direct = self.seen_by_javascript();
+            }
             attribution.direct = self.tracker.union(attribution.direct, untracked);
         }
         (outputs, attribution)

@@ -9,7 +9,7 @@ use ripple_core::{Both, Side};
 use super::Pair;
 use super::labels::Label;
 use crate::code::THROWN;
-use crate::replay::{Replay, choice_of_function};
+use crate::replay::{Replay, choice_of_function, seen_ever};
 
 impl Pair {
     /// Goes on from the last test, labels and all, if both sides can. Says whether it did.
@@ -55,6 +55,13 @@ impl Pair {
             self.wake_up();
         }
         is_caught
+    }
+
+    /// The last resort for a difference: JavaScript may have kept a result of an earlier test.
+    pub(super) fn seen_by_javascript(&mut self) -> Label {
+        let seen = Both::from_fn(|side| self.tracker.label_of(side, seen_ever()));
+        let seen = self.tracker.union(seen.old, seen.new);
+        self.tracker.drop_weak(seen)
     }
 
     fn label_changed_exports(&mut self, side: Side) {

@@ -20,7 +20,7 @@ use ripple_core::recording::{Event, Part, Recording, Value};
 use ripple_core::suite::Test;
 use rustc_hash::FxHashMap;
 
-pub use self::transcript::choice_of_function;
+pub use self::transcript::{choice_of_function, seen_ever};
 use crate::code::{ACT, CALL, HALT, RETURNED, SideCode};
 use crate::exec::Machine;
 

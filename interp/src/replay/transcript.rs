@@ -1,8 +1,8 @@
 //! What JavaScript sees, which is the test's output, and how that bears on what it does next.
 //!
 //! Nothing is known of JavaScript's own code. So where it acts differently on the two sides, the
-//! cause is all that it has seen differently in this part, or failing that in earlier ones. Only an
-//! address is followed exactly, from where the module gave it to where JavaScript uses it.
+//! cause is all that it has seen differently in this part. Only an address is followed exactly, from
+//! where the module gave it to where JavaScript uses it.
 
 use std::hash::{BuildHasher, Hash};
 
@@ -38,6 +38,11 @@ pub fn choice_of_function(event: usize) -> Span {
     cell(event, CHOICE_OF_FUNCTION)
 }
 
+/// The cell for all that JavaScript has seen differently, in any part.
+pub fn seen_ever() -> Span {
+    cell(0, SEEN_EVER)
+}
+
 pub(super) fn digest(value: impl Hash) -> u64 {
     FxBuildHasher.hash_one(value)
 }
@@ -64,9 +69,8 @@ impl Machine {
     /// Notes that JavaScript chose to do this.
     pub(super) fn decide_on(&mut self, choice: impl Hash) {
         if self.effects.is_on {
-            let ([in_part, ever], digest) = (self.seen(), digest(choice));
-            self.effects.read(in_part, digest);
-            self.effects.read_pointer(ever, digest);
+            let in_part = self.seen_in_part();
+            self.effects.read_hash(in_part, choice);
         }
     }
 
@@ -138,10 +142,12 @@ impl Machine {
 
     /// A copy onto itself keeps a cell's label, and adds that of what was read.
     fn remember(&mut self) {
-        self.seen().into_iter().for_each(|cell| self.effects.copy(cell, cell, || false));
+        for cell in [self.seen_in_part(), seen_ever()] {
+            self.effects.copy(cell, cell, || false);
+        }
     }
 
-    fn seen(&mut self) -> [Span; 2] {
-        [cell(self.replay_mut().part().events.start, SEEN_IN_PART), cell(0, SEEN_EVER)]
+    fn seen_in_part(&mut self) -> Span {
+        cell(self.replay_mut().part().events.start, SEEN_IN_PART)
     }
 }
