@@ -9,4 +9,5 @@ export default defineConfig(
   typescript.configs.strict,
   typescript.configs.stylistic,
   { languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { files: ["**/*.cjs"], rules: { "@typescript-eslint/no-require-imports": "off" } },
 );

@@ -30,7 +30,9 @@ impl Tests {
         if self.tests.is_some() {
             return match subject {
                 Subject::One(module) => self.suite(system, &[module]),
-                Subject::Pair(diff) => Ok(self.suite(system, &[&diff.modules.old, &diff.modules.new])?.recorded_on_pair(diff)),
+                Subject::Pair(diff) => Ok(self
+                    .suite(system, &[&diff.modules.old, &diff.modules.new])?
+                    .recorded_on_pair(diff)),
             };
         }
         ensure!(self.args.is_none() && self.call.is_none(), "`--args` and `--call` need `--tests`");

@@ -5,11 +5,17 @@ export const FORMAT_VERSION = 1;
 /** A value as JavaScript would write it, or the name that an object has been given. */
 export type Value = string;
 export type Bytes = string | { base64: string };
-export type Entry = { entry: [table: string, index: number] };
+export interface Entry {
+  entry: [table: string, index: number];
+}
 export type Target = "start" | { export: string } | Entry;
 export type Place = { global: string } | Entry;
 
-export type ImportCall = { name: string; args: Value[]; quiet?: true };
+export interface ImportCall {
+  name: string;
+  args: Value[];
+  quiet?: true;
+}
 
 export type Event =
   | { call: { target: Target; args: Value[] } }

@@ -5,7 +5,7 @@ import { Recorder, folder } from "./recorder.ts";
 
 if (folder !== undefined) {
   // Without isolation, Vitest runs this again for each test file, and instances live on.
-  const shared = globalThis as { [key: symbol]: Recorder | undefined };
+  const shared = globalThis as Record<symbol, Recorder | undefined>;
   const recorder = (shared[Symbol.for("wasm-ripple recorder")] ??= new Recorder(folder));
   recorder.beginFile(expect.getState().testPath ?? "");
   beforeEach(({ task, onTestFinished }) => {

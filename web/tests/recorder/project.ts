@@ -19,7 +19,13 @@ export const tools = path.join(homedir(), ".cache/wasm-ripple");
 
 export interface Checked {
   changes: { line: number | null; function: string | null; verdict: string }[];
-  tests: { name: string; verdict: string; differs: boolean; mark: string | null }[];
+  tests: {
+    name: string;
+    verdict: string;
+    differs: boolean;
+    mark: string | null;
+    reveals: string[];
+  }[];
 }
 
 /** The code blocks under a heading of the manual. */

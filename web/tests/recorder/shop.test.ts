@@ -49,6 +49,7 @@ test.each(Object.entries(FRAMEWORKS))("a suite in %s gets the right verdicts", (
     buys: "infected",
     copies: "unreached",
     labels: "revealed",
+    "copies the label": "revealed",
     "is cheap": "executed",
     "throws through": "unreached",
     "calls back in": "revealed",
@@ -56,6 +57,9 @@ test.each(Object.entries(FRAMEWORKS))("a suite in %s gets the right verdicts", (
     draws: "unreached",
     "has spent": "revealed",
   });
+  // Each difference is put down to its own change, whatever earlier tests have revealed.
+  const differing = report.tests.filter((it) => it.differs);
+  expect(differing.map((it) => it.reveals.length)).toEqual(differing.map(() => 1));
   expect(
     Object.fromEntries(
       report.changes.filter((it) => it.function).map((it) => [it.function, it.verdict]),

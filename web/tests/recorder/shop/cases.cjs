@@ -27,7 +27,9 @@ function read(at) {
 module.exports = (test) => {
   test("buys", () => shop.buy(3));
   test("copies", () => assert.equal(read(shop.copy(pass("tea"))), "tea"));
-  test("labels", () => assert.equal(read(shop.label(pass("tea"))), "Tea"));
+  let label;
+  test("labels", () => assert.equal((label = read(shop.label(pass("tea")))), "Tea"));
+  test("copies the label", () => assert.equal(read(shop.copy(pass(label))), label));
   test("is cheap", () => assert.equal(shop.is_dear(5), 0));
   test("throws through", () => {
     visit = () => assert.fail("closed");
