@@ -7,7 +7,7 @@ use cranelift_entity::EntityRef;
 use super::Harness;
 use crate::matching::ChangeId;
 use crate::outputs::Ending;
-use crate::report::CheckReport;
+use crate::report::{ChangeKind, CheckReport};
 use crate::suite::{Bytes, Suite};
 use crate::{Both, Side};
 
@@ -34,6 +34,8 @@ impl Suite {
 impl TestBinary {
     /// Takes test code out of a report that lists every change, and says what sets tests apart.
     pub fn annotate(&self, report: &mut CheckReport) {
+        let is_code = |id: &ChangeId| report.changes[id.index()].change.kind == ChangeKind::Code;
+        let has_test_code_changed = self.test_code.iter().any(is_code);
         let mut ids = (0..).map(ChangeId::new);
         report.changes.retain(|_| ids.next().is_none_or(|id| !self.test_code.contains(&id)));
         for test in &mut report.tests {
@@ -43,7 +45,7 @@ impl TestBinary {
                 && !test.incomplete
                 && test.endings.as_ref().is_some_and(both_fail);
         }
-        if !self.test_code.is_empty() {
+        if has_test_code_changed {
             report.notes.push("test code changed too, and gets no verdict".to_owned());
         }
         if self.skips_panics {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Harness;
+use super::{Harness, mentions};
 use crate::matching::{ChangeId, Diff};
 use crate::module::{FuncId, Module};
 use crate::report::Place;
@@ -29,6 +29,7 @@ struct TestCode<'a> {
     functions: FxHashMap<String, Vec<FuncId>>,
     /// The `tests` folder, for a Rust integration test.
     folder: Option<&'a str>,
+    may_inline: bool,
 }
 
 impl<'a> TestCode<'a> {
@@ -48,13 +49,17 @@ impl<'a> TestCode<'a> {
                 functions.entry(name).or_default().push(function);
             }
         }
-        TestCode { module, harness, functions, folder }
+        // Go records its flags in the binary.
+        let flags = ["-gcflags=-l\n", "-gcflags=all=-l\n", "-gcflags=\"all=-N -l\"\n"];
+        let may_inline = harness != Harness::Go || !flags.iter().any(|it| mentions(module, it));
+        TestCode { module, harness, functions, folder, may_inline }
     }
 
     fn holds(&self, place: &Place) -> bool {
         let functions = place.function.as_ref().and_then(|name| self.functions.get(name));
         match (place.file.as_deref().zip(place.line), self.harness) {
-            (None, _) => functions.is_some(),
+            // Without lines, what was inlined into a test cannot be told from the test.
+            (None, _) => functions.is_some() && !self.may_inline,
             (Some((file, _)), Harness::Go) => {
                 file.ends_with("_test.go") || file.ends_with("_testmain.go")
             }

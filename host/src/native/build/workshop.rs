@@ -18,6 +18,8 @@ use crate::render;
 use crate::revisions::{Built, BuiltPair};
 
 const BASES_KEPT: usize = 4;
+/// Cargo looks for a workspace no higher than `target/package`, so one around the cache is not found.
+const COPY: &str = "target/package/source";
 const CONTENTS: &str = "contents.json";
 
 pub struct Workshop {
@@ -52,7 +54,7 @@ impl Workshop {
         }
         Git::reset(&folder.join("git"))?;
         let git = Git::open(root, &folder.join("git"))?;
-        Ok(Workshop { git, copy: folder.join("source"), folder, lock })
+        Ok(Workshop { git, copy: folder.join(COPY), folder, lock })
     }
 
     pub fn check_out(&self, tree: &Tree, kept: &[&str]) -> Result<()> {
