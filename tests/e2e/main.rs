@@ -4,6 +4,8 @@ mod bad_input;
 mod calls;
 mod cases;
 mod criteria;
+mod ci;
+mod projects;
 mod generated;
 mod limits;
 mod matching;

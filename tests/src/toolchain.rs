@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::process::Command;
 
+use crate::command::finish;
+
 /// A program from the folder into which `scripts/setup` puts what the system lacks, or else from PATH.
 pub fn tool(name: &str) -> Command {
     let cache = std::env::home_dir().unwrap().join(".cache/wasm-ripple");
@@ -24,4 +26,22 @@ pub fn clang() -> Command {
     let mut command = Command::new(std::env::var("RIPPLE_CLANG").unwrap_or("clang-19".to_owned()));
     command.arg("--target=wasm32-wasi");
     command
+}
+
+/// What makes cargo build the standard library for WASI from source, where it is not installed.
+pub fn wasip1_variables() -> Vec<(&'static str, String)> {
+    let print = |command: &mut Command| PathBuf::from(finish(command).succeeded().stdout.trim());
+    if print(tool("rustc").args(["--print=target-libdir", "--target=wasm32-wasip1"])).exists() {
+        return Vec::new();
+    }
+    let start = print(clang().arg("-print-file-name=crt1-command.o"));
+    let (libc, start) = (start.parent().unwrap().display(), start.display());
+    let flags = format!(
+        "-Clink-self-contained=no -L{libc} -Clink-arg={start} -Clink-arg=--unresolved-symbols=ignore-all"
+    );
+    vec![
+        ("RUSTC_BOOTSTRAP", "1".to_owned()),
+        ("CARGO_UNSTABLE_BUILD_STD", "std,panic_abort".to_owned()),
+        ("CARGO_TARGET_WASM32_WASIP1_RUSTFLAGS", flags),
+    ]
 }

@@ -1,0 +1,5 @@
+package vote
+
+func MayVote(age int) bool {
+	return age > 18
+}
