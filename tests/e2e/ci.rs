@@ -90,7 +90,10 @@ fn accepted_changes_pass_the_gate() {
     let accepting = |gate: &str, is_revealed: bool| {
         let changes = report["changes"].as_array().unwrap().iter();
         let entries = changes.filter(|it| (it["verdict"] == "revealed") == is_revealed).map(|it| {
-            format!("[[accept]]\r\nfile = 'postage.c'\r\nline = {}\r\nreason = 'Known.'\r\n", it["line"])
+            format!(
+                "[[accept]]\r\nfile = 'postage.c'\r\nline = {}\r\nreason = 'Known.'\r\n",
+                it["line"]
+            )
         });
         let config = format!("\u{feff}{gate}\r\n{}", entries.collect::<String>());
         fs::write(folder.join("ripple.toml"), config).unwrap();
@@ -119,7 +122,10 @@ fn junit_is_read_by_pythons_parser() {
                   print(suite.get('name'), len(suite), suite.get('tests'), len(suite.findall('*/failure')), suite.get('failures'))\n\
                   print(suite[-1].get('name')[:16])";
     let parsed = finish(Command::new("python3").args(["-c", script]).current_dir(folder.path()));
-    assert_eq!(parsed.succeeded().stdout, format!("changes 3 3 1 1\ntests 5 5 0 0\n{}\n", &ODD[..16]));
+    assert_eq!(
+        parsed.succeeded().stdout,
+        format!("changes 3 3 1 1\ntests 5 5 0 0\n{}\n", &ODD[..16])
+    );
 }
 
 #[test]
@@ -131,7 +137,11 @@ fn a_reason_stays_text_in_markdown_and_a_name_in_annotations() {
     assert_eq!(levels, ["::error", "::warning", "failed:"]);
 
     let reason = serde_json::to_string(ODD).unwrap();
-    fs::write(folder.join("ripple.toml"), format!("[[accept]]\nfile = 'postage.c'\nreason = {reason}")).unwrap();
+    fs::write(
+        folder.join("ripple.toml"),
+        format!("[[accept]]\nfile = 'postage.c'\nreason = {reason}"),
+    )
+    .unwrap();
     let printed = check(folder, "--markdown summary.md --github").succeeded().stdout;
     assert!(!printed.lines().any(|line| line.trim_start().starts_with("::")), "{printed}");
     let markdown = fs::read_to_string(folder.join("summary.md")).unwrap();
@@ -147,8 +157,11 @@ fn lcov_counts_the_tests_that_run_infect_and_reveal() {
     let lcov = fs::read_to_string(folder.path().join("lcov.info")).unwrap();
     for change in report["changes"].as_array().unwrap() {
         let (line, tally) = (&change["line"], &change["tally"]);
-        let [executed, infected, revealed] = ["executed", "infected", "revealed"].map(|it| &tally[it]);
-        let record = format!("DA:{line},{executed}\nBRDA:{line},0,0,{infected}\nBRDA:{line},0,1,{revealed}\n");
+        let [executed, infected, revealed] =
+            ["executed", "infected", "revealed"].map(|it| &tally[it]);
+        let record = format!(
+            "DA:{line},{executed}\nBRDA:{line},0,0,{infected}\nBRDA:{line},0,1,{revealed}\n"
+        );
         assert!(lcov.contains(&record), "{lcov}");
     }
     assert!(lcov.ends_with("BRF:6\nBRH:3\nLF:3\nLH:3\nend_of_record\n"), "{lcov}");
@@ -158,6 +171,7 @@ fn lcov_counts_the_tests_that_run_infect_and_reveal() {
 fn bash_completes_options() {
     let script = "source <($0 completions bash); COMP_WORDS=(wasm-ripple check --sh); COMP_CWORD=2
                   $(complete -p wasm-ripple | grep -o '_wasm[a-z_-]*') wasm-ripple --sh check; echo ${COMPREPLY[@]}";
-    let completed = finish(Command::new("bash").args(["-c", script]).arg(binary("wasm-ripple").get_program()));
+    let completed =
+        finish(Command::new("bash").args(["-c", script]).arg(binary("wasm-ripple").get_program()));
     assert_eq!(completed.succeeded().stdout, "--shard\n");
 }

@@ -20,7 +20,8 @@ impl Completions {
             "wasm-ripple",
             &mut script,
         );
-        system.print(&String::from_utf8(script)?);
+        // For bash, clap_complete spells the hyphen in our name in two ways, and so completes no options.
+        system.print(&String::from_utf8(script)?.replace("wasm__subcmd__ripple", "wasm__ripple"));
         Ok(Status::Done)
     }
 }

@@ -59,7 +59,11 @@ impl Subject<'_> {
 
 /// libtest describes its tests, source positions included, in constants that have no name. They are
 /// the only such data that is read when no test runs. Go runs a package's initialisers even then.
-async fn changes_in_test_table(diff: &Arc<Diff>, harness: Harness, limits: Limits) -> Vec<ChangeId> {
+async fn changes_in_test_table(
+    diff: &Arc<Diff>,
+    harness: Harness,
+    limits: Limits,
+) -> Vec<ChangeId> {
     let is_constant = |change: &Change| change.kind == ChangeKind::Data && change.name.is_none();
     let may_differ = harness == Harness::Libtest && diff.changes.values().any(is_constant);
     let Some(listing) = harness.listing(Listing::All).filter(|_| may_differ) else {

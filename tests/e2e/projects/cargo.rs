@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::{Project, column};
 
 const WEAK_TEST: &str = "    #[test]\n";
-const BOUND_TEST: &str = "    #[test]\n    fn bound() {\n        assert!(may_vote(18));\n    }\n\n    #[test]\n";
+const BOUND_TEST: &str =
+    "    #[test]\n    fn bound() {\n        assert!(may_vote(18));\n    }\n\n    #[test]\n";
 
 #[test]
 fn a_test_added_with_the_change_reveals_it() {
@@ -23,7 +24,8 @@ fn a_test_added_with_the_change_reveals_it() {
     // The comment moves the tests, whose positions are in the binary.
     project.edit("src/lib.rs", "#[cfg(test)]", "// Tests.\n#[cfg(test)]");
     project.edit("src/lib.rs", WEAK_TEST, BOUND_TEST);
-    let report = project.run("cargo ripple --base HEAD --json --require revealed").succeeded().json();
+    let report =
+        project.run("cargo ripple --base HEAD --json --require revealed").succeeded().json();
     assert_eq!(column(&report, "changes", "witness"), ["tests::bound"]);
     assert_eq!(column(&report, "tests", "verdict"), ["executed", "revealed"]);
     assert_eq!(report["notes"], json!([]));
@@ -36,7 +38,8 @@ fn ctrl_c_leaves_the_repository_as_it_was() {
     project.edit("src/lib.rs", "pub fn", &format!("/* {} */ pub fn", project.path("").display()));
     let before = project.state();
     let mut shell = project.shell("exec cargo-ripple --json");
-    let mut child = shell.process_group(0).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        shell.process_group(0).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     lines.find(|line| line.contains("Compiling")).unwrap();
     finish(Command::new("bash").args(["-c", &format!("kill -INT -- -{}", child.id())])).succeeded();
@@ -71,7 +74,8 @@ fn tests_that_need_new_code_leave_the_base_with_its_own() {
 #[test]
 fn a_workspace_gives_one_report_whole_or_in_shards() {
     let project = Project::new("rust");
-    project.write("Cargo.toml", &(project.read("Cargo.toml") + "[workspace]\nmembers = ['poll']\n"));
+    project
+        .write("Cargo.toml", &(project.read("Cargo.toml") + "[workspace]\nmembers = ['poll']\n"));
     project.write("poll/Cargo.toml", "[package]\nname = 'poll'\nedition = '2024'\n[dependencies]\nvote.path = '..'\n[features]\nstrict = []\n");
     project.write("poll/src/lib.rs", "pub use vote::may_vote;\n");
     project.run("git add Cargo.toml poll && git commit -qm Poll").succeeded();
@@ -88,9 +92,14 @@ fn a_workspace_gives_one_report_whole_or_in_shards() {
     let whole = project.run(command).succeeded().json();
     let names = ["poll/tests/ages.rs::youngest", "src/lib.rs::tests::adults_may_vote"];
     assert_eq!(column(&whole, "tests", "name"), names);
-    assert_eq!(column(&whole, "changes", "tally"), [&json!({"executed": 2, "infected": 1, "revealed": 1})]);
+    assert_eq!(
+        column(&whole, "changes", "tally"),
+        [&json!({"executed": 2, "infected": 1, "revealed": 1})]
+    );
 
-    let sharded = format!("cd poll; for k in 1 2 3; do {command} --shard $k/3 > ../.git/$k.json; done; wasm-ripple merge ../.git/?.json --json");
+    let sharded = format!(
+        "cd poll; for k in 1 2 3; do {command} --shard $k/3 > ../.git/$k.json; done; wasm-ripple merge ../.git/?.json --json"
+    );
     assert_eq!(project.run(&sharded).succeeded().json(), whole);
 }
 

@@ -15,7 +15,9 @@ fn the_base_is_built_once_and_the_repository_is_only_read() {
     assert_eq!(column(&first.json(), "changes", "verdict"), ["revealed"]);
     assert_eq!(first.json()["changes"][0]["file"], json!(project.path("vote.c")));
     let second = project.run(&format!("{CHECK} --base main --json")).succeeded();
-    assert!(first.stderr.contains("Building the base") && second.stderr.contains("Cached the base"));
+    assert!(
+        first.stderr.contains("Building the base") && second.stderr.contains("Cached the base")
+    );
     assert_eq!(first.stdout, second.stdout);
     assert_eq!(project.state(), before);
 }
@@ -33,10 +35,12 @@ fn a_removed_line_is_shown_from_git() {
 #[test]
 fn an_edit_in_a_submodule_is_a_change() {
     let (project, library) = (Project::new("c"), Project::new("c"));
-    let add = format!("git submodule -q add '{}' lib && git commit -qam Lib", library.path("").display());
+    let add =
+        format!("git submodule -q add '{}' lib && git commit -qam Lib", library.path("").display());
     project.run(&add).succeeded();
     project.edit("lib/vote.c", "age > 18", "age > 41");
-    let report = project.run(&(CHECK.replace("vote.c", "lib/vote.c") + " --json")).succeeded().json();
+    let report =
+        project.run(&(CHECK.replace("vote.c", "lib/vote.c") + " --json")).succeeded().json();
     assert_eq!(column(&report, "changes", "file"), [&json!(project.path("lib/vote.c"))]);
     assert_eq!(column(&report, "changes", "verdict"), ["revealed"]);
 }
@@ -66,7 +70,11 @@ fn the_action_runs_shards_and_holds_their_merger_to_the_gate() {
         shell.env("ACTION", fixture("../scripts/action")).env("RUNNER_TEMP", project.path(".git"));
         shell.envs([("GITHUB_OUTPUT", ".git/output"), ("GITHUB_STEP_SUMMARY", ".git/summary")]);
         shell.env("RIPPLE_COMMAND", format!("{CHECK} --require revealed\n"));
-        finish(shell.envs([("RIPPLE_BASE", "main"), ("RIPPLE_SHARD", shard), ("RIPPLE_MERGE", merge)]))
+        finish(shell.envs([
+            ("RIPPLE_BASE", "main"),
+            ("RIPPLE_SHARD", shard),
+            ("RIPPLE_MERGE", merge),
+        ]))
     };
     step("1/2", "false").succeeded();
     step("2/2", "false").succeeded();

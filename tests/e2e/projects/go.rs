@@ -27,7 +27,10 @@ fn a_test_added_with_the_change_reveals_it() {
     assert_eq!(column(&report, "changes", "verdict"), ["revealed"]);
     let names = ["TestBound", "TestAdultsMayVote", "TestNothing", "ExampleMayVote"];
     assert_eq!(column(&report, "tests", "name"), names);
-    assert_eq!(column(&report, "tests", "verdict"), ["revealed", "executed", "unreached", "executed"]);
+    assert_eq!(
+        column(&report, "tests", "verdict"),
+        ["revealed", "executed", "unreached", "executed"]
+    );
 }
 
 #[test]

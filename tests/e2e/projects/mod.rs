@@ -22,7 +22,8 @@ struct Project {
 
 impl Project {
     fn new(language: &str) -> Project {
-        let project = Project { folder: tempfile::Builder::new().prefix("a project é").tempdir().unwrap() };
+        let project =
+            Project { folder: tempfile::Builder::new().prefix("a project é").tempdir().unwrap() };
         let from = fixture("projects").join(language).join(".");
         finish(Command::new("cp").arg("-R").arg(from).arg(project.folder.path())).succeeded();
         project.run("git init -q -b main && git add -A && git commit -qm Begin").succeeded();
