@@ -92,6 +92,16 @@ fn a_build_that_alone_never_ends_is_a_difference() {
 }
 
 #[test]
+fn a_flood_of_lines_is_compared_in_little_memory() {
+    let body = "(memory.fill (i32.const 16) (i32.const 10) (i32.const 20_000_000))
+      (i32.store8 (i32.const 99) (local.get $x))
+      (i32.store (i32.const 0) (i32.const 16)) (i32.store (i32.const 4) (i32.const 20_000_000))
+      (return (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8)))";
+    let measured = pair(320, [body; 2], 1).measure(CHECK);
+    assert_eq!(hard_test(&measured, GIB_IN_KIB * 3 / 8)["verdict"], "revealed");
+}
+
+#[test]
 fn growth_past_the_limit_gives_minus_one() {
     let body = "(return (memory.grow (local.get $n)))";
     let run = pair(1, [body; 2], 9000).ripple("run old.wat --tests tests.jsonl --json");

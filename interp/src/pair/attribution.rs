@@ -100,7 +100,11 @@ fn strongest(tracker: &mut Tracker, candidates: &[Label]) -> Label {
 
 /// The byte ranges of the lines that differ.
 fn hunks(bytes: Both<&[u8]>) -> impl Iterator<Item = Both<Range<usize>>> {
-    let lines = bytes.map(|bytes| bytes.split_inclusive(|&byte| byte == b'\n'));
+    // A line costs more memory than a byte of output, so a flood of them counts as one.
+    const MOST_LINES: usize = 1 << 20;
+    let is_flood = |bytes: &[u8]| bytes.split(|&byte| byte == b'\n').nth(MOST_LINES).is_some();
+    let splits = !is_flood(bytes.old) && !is_flood(bytes.new);
+    let lines = bytes.map(|bytes| bytes.split_inclusive(move |&byte| splits && byte == b'\n'));
     let mut input = InternedInput::<&[u8]>::default();
     input.update_before(lines.old.clone());
     input.update_after(lines.new.clone());
