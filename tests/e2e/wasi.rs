@@ -9,7 +9,7 @@ use std::process::Command;
 use ripple_core::outputs::{Ending, Outputs};
 use ripple_core::suite::Bytes;
 use ripple_tests::command::finish;
-use ripple_tests::toolchain::{clang, tool};
+use ripple_tests::toolchain::{clang, tool, wasip1_variables};
 use ripple_tests::{build_folder, fixture, ripple};
 use serde_json::json;
 
@@ -37,6 +37,16 @@ fn a_go_program_does_as_under_wasmtime() {
     go.envs([("GOOS", "wasip1"), ("GOARCH", "wasm")]).args(["build", "-o"]).arg(&module);
     finish(go.arg(fixture("wasi/files.go"))).succeeded();
     compare(&module);
+}
+
+#[test]
+#[ignore = "may have to build Rust's standard library"]
+fn a_rust_program_does_as_under_wasmtime() {
+    let (mut cargo, target) = (tool("cargo"), build_folder("projects/target"));
+    cargo.current_dir(fixture("wasi/rust")).envs(wasip1_variables());
+    finish(cargo.args(["build", "--target=wasm32-wasip1", "--target-dir"]).arg(&target))
+        .succeeded();
+    compare(&target.join("wasm32-wasip1/debug/files.wasm"));
 }
 
 fn compare(module: &Path) {

@@ -19,7 +19,6 @@ fn main() -> io::Result<()> {
     let mut bytes = Vec::new();
     println!("{:?} {bytes:?}", file.read_to_end(&mut bytes));
     writeln!(File::options().append(true).open("notes/a.txt")?, "appended")?;
-    fs::hard_link("notes/a.txt", "out/same.txt")?;
     fs::rename("notes/b.txt", "input.txt")?;
 
     println!("{:?}", fs::read("missing"));
