@@ -80,8 +80,6 @@ pub struct Built {
     /// The compiler saw the sources in `copy`, and the user has them in `root`.
     pub copy: PathBuf,
     pub root: PathBuf,
-    /// Tells each side's sources and options from any others.
-    pub identities: Both<String>,
     /// Gives a file as it was built, by its path below `root`.
     pub source: SourceReader,
     pub edited: Vec<EditedFunction>,

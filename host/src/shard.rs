@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
+use ripple_core::matching::Diff;
 use ripple_core::report::Shard;
 use ripple_core::suite::Suite;
 use ripple_interp::Limits;
@@ -26,15 +27,15 @@ pub struct Dealer {
 }
 
 impl Dealer {
-    /// `builds` are bytes that tell these builds from any others.
-    pub fn new(shard: Shard, builds: [&[u8]; 2], limits: Limits) -> Dealer {
-        let mut digest =
-            Sha256::new_with_prefix(format!("{} {limits:?}", env!("CARGO_PKG_VERSION")));
-        builds.iter().for_each(|build| digest.update(Sha256::digest(build)));
+    pub fn new(shard: Shard, limits: Limits) -> Dealer {
+        let digest = Sha256::new_with_prefix(format!("{} {limits:?}", env!("CARGO_PKG_VERSION")));
         Dealer { shard, dealt: 0, digest }
     }
 
-    pub fn deal(&mut self, suite: &mut Suite) -> io::Result<()> {
+    pub fn deal(&mut self, diff: &Diff, suite: &mut Suite) -> io::Result<()> {
+        for module in [&diff.modules.old, &diff.modules.new] {
+            self.digest.update(Sha256::digest(&module.bytes));
+        }
         let mut digest = io::BufWriter::new(&mut self.digest);
         serde_json::to_writer(&mut digest, &suite.tests)?;
         suite.tests.retain(|_| {

@@ -3,8 +3,8 @@
 mod bad_input;
 mod calls;
 mod cases;
-mod criteria;
 mod ci;
+mod criteria;
 mod generated;
 mod limits;
 mod matching;

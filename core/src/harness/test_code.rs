@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Harness, mentions};
-use crate::matching::{ChangeId, Diff};
-use crate::module::{FuncId, Module};
-use crate::report::Place;
+use crate::Side;
+use crate::matching::{ChangeId, Diff, Seed, State};
+use crate::module::{ConstOp, FuncId, Module, Placement};
+use crate::report::{ChangeKind, Place};
 use crate::source::Location;
 
 /// `tests` are the names that either build lists.
@@ -15,11 +16,22 @@ pub fn changes_in_test_code(diff: &Diff, harness: Harness, tests: &[String]) -> 
     let tests = tests.iter().map(String::as_str).collect();
     let code = diff.modules.as_ref().map(|module| TestCode::new(module, harness, &tests));
     let is_test_code = |place: &Place| code[place.side].holds(place);
-    diff.changes
-        .iter()
-        .filter(|(_, change)| is_test_code(&change.place))
-        .map(|(id, _)| id)
-        .collect()
+    let changes = diff.changes.iter().filter(|(_, change)| is_test_code(&change.place));
+    let mut found: BTreeSet<ChangeId> = changes.map(|(id, _)| id).collect();
+    // A test that is added or removed also has a slot in the table.
+    for side in Side::BOTH {
+        for Seed { change, state } in &diff.seeds[side] {
+            if let State::Table(_, slots) = state
+                && diff.changes[*change].kind == ChangeKind::Table
+                && let Some(function) = function_in_slot(&diff.modules[side], slots.start)
+                && diff.functions.partner(side, function).is_none()
+                && code[side].functions.contains_key(&diff.modules[side].function_name(function))
+            {
+                found.insert(*change);
+            }
+        }
+    }
+    found
 }
 
 struct TestCode<'a> {
@@ -85,8 +97,25 @@ impl<'a> TestCode<'a> {
     }
 }
 
+/// A function's line table may begin only at its first instruction.
 fn start(module: &Module, function: FuncId) -> Option<Location> {
-    module.innermost_frame_in(module.functions[function].code.start as u32, |_| true)
+    module.innermost_frame_in(module.functions[function].code.start as u32, |_| true).or_else(
+        || {
+            let mut nodes = module.body(function).instructions();
+            nodes.find_map(|node| module.frames(function, node).pop().filter(|it| it.line > 0))
+        },
+    )
+}
+
+fn function_in_slot(module: &Module, slot: u64) -> Option<FuncId> {
+    module.elements.values().find_map(|element| {
+        let Placement::Active { offset, .. } = &element.placement else { return None };
+        let index = slot.checked_sub(offset.evaluate(|_| 0, |_| 0) as u64)?;
+        match element.items.get(index as usize)?.0[..] {
+            [ConstOp::Function(function)] => Some(function),
+            _ => None,
+        }
+    })
 }
 
 /// The `main` that runs the tests, each test with what is nested in it, and modules of tests.

@@ -7,7 +7,7 @@ const CHECK: &str = "wasm-ripple check --json --module t.wasm --build 'GOOS=wasi
 fn the_go_page_works() {
     let printed = follow("go.md", &Project::new("go"));
     assert!(printed.contains("executed. Outputs differ in 0 of 3 tests."), "{printed}");
-    assert!(printed.contains("3 of 3 ended with status 0."), "{printed}");
+    assert!(printed.contains("3 of 3 tests ended with status 0."), "{printed}");
 }
 
 #[test]

@@ -114,15 +114,15 @@ impl Checking {
     ) -> Result<Status> {
         let diff = builds.diff(system)?;
         let suite = tests.or_own(system, Subject::Pair(&diff), self.running.limits()).await?;
-        let mut dealer = self.dealer([&diff.modules.old.bytes, &diff.modules.new.bytes]);
+        let mut dealer = self.dealer();
         let report = self.check(system, &diff, suite, &mut dealer).await?;
         let words = ["wasm-ripple", "explain"].map(String::from).to_vec();
         let explain = [words, builds.words(), tests.words(), vec!["--test".to_owned()]].concat();
         self.finish(system, config, report, dealer, &Sources::on_disk(system, &diff), &explain)
     }
 
-    fn dealer(&self, builds: [&[u8]; 2]) -> Option<Dealer> {
-        self.shard.clone().map(|shard| Dealer::new(shard, builds, self.running.limits()))
+    fn dealer(&self) -> Option<Dealer> {
+        self.shard.clone().map(|shard| Dealer::new(shard, self.running.limits()))
     }
 
     async fn check(
@@ -133,7 +133,7 @@ impl Checking {
         dealer: &mut Option<Dealer>,
     ) -> Result<CheckReport> {
         let binary = suite.binary().cloned();
-        dealer.iter_mut().try_for_each(|dealer| dealer.deal(&mut suite))?;
+        dealer.iter_mut().try_for_each(|dealer| dealer.deal(diff, &mut suite))?;
         let workers = self.engines.workers(system, &self.running)?;
         let mut report = jobs::check(diff, &suite, self.running.limits(), &workers).await?;
         // A shard that is dealt none of a binary's tests must still agree with the others.

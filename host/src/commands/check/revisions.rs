@@ -20,6 +20,9 @@ use crate::render::{self, Sources};
 use crate::revisions::{Built, BuiltPair, EditedFunction};
 use crate::{Status, System};
 
+/// A function's line table may begin after its locals.
+const PROLOGUE_BYTES: usize = 64;
+
 impl Checking {
     /// `words` are a command line that makes the same builds.
     pub async fn of_revisions(
@@ -30,8 +33,7 @@ impl Checking {
         tests: &Tests,
         words: Vec<String>,
     ) -> Result<Status> {
-        let identities = built.identities.as_ref().map(String::as_bytes);
-        let mut dealer = self.dealer([identities.old, identities.new]);
+        let mut dealer = self.dealer();
         let mut combined = Combined::default();
         let mut unlinked: Vec<&EditedFunction> = built.edited.iter().collect();
         let mut last = None;
@@ -152,7 +154,8 @@ fn keep_unlinked(functions: &mut Vec<&EditedFunction>, module: &Module, report: 
         return;
     }
     let starts = module.functions.values().filter_map(|function| {
-        let start = module.innermost_frame_in(function.code.start as u32, |_| true)?;
+        let mut offsets = function.code.clone().take(PROLOGUE_BYTES);
+        let start = offsets.find_map(|it| module.innermost_frame_in(it as u32, |_| true))?;
         Some((module.path(start.file), start.line))
     });
     let changed = report.changes.iter().filter_map(|CheckedChange { change, .. }| {

@@ -58,7 +58,7 @@ pub fn build(base: &str, command: &str, folder: &Path, module: &Path) -> Result<
             }
             build(&trees.old, "the base", shelf)
         })?;
-    workshop.finish(trees, Both { old, new }, [(label, folder.to_owned())], (command, module))
+    workshop.finish(trees, Both { old, new }, [(label, folder.to_owned())])
 }
 
 /// What else a command's result may depend on: any variable, and which programs are installed.

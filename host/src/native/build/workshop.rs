@@ -115,7 +115,6 @@ impl Workshop {
         trees: Both<Tree>,
         shelves: Both<Shelf>,
         folders: impl IntoIterator<Item = (String, PathBuf)>,
-        options: impl Debug,
     ) -> Result<Built> {
         let Workshop { git, copy, lock, .. } = self;
         let entries = Both::try_from_fn(|side| git.entries(&trees[side]))?;
@@ -132,7 +131,6 @@ impl Workshop {
             pairs,
             copy,
             root,
-            identities: trees.map(|tree| format!("{tree:?} {options:?}")),
             source: Box::new(source),
             edited: Vec::new(),
             notes: [shelves.new.notes, shelves.old.notes].concat(),

@@ -65,7 +65,7 @@ pub fn build(base: &str, options: &CargoOptions) -> Result<Built> {
 
     let edited = edited_functions(git, &entries, &layout, &today)?;
     let folders = today.binaries.into_iter().map(|(label, binary)| (label, binary.package));
-    Ok(Built { edited, ..workshop.finish(trees, Both { old, new }, folders, words)? })
+    Ok(Built { edited, ..workshop.finish(trees, Both { old, new }, folders)? })
 }
 
 /// Each binary has today's tests if they compile on the base, and otherwise the base's own.
