@@ -5,6 +5,7 @@
 
 pub mod coverage;
 pub mod criteria;
+pub mod generate;
 pub mod harness;
 pub mod ir;
 pub mod matching;

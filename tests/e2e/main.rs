@@ -5,6 +5,7 @@ mod calls;
 mod cases;
 mod ci;
 mod criteria;
+mod generate;
 mod generated;
 mod limits;
 mod matching;

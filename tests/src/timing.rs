@@ -12,16 +12,17 @@ const REPEATS: usize = 3;
 
 /// Seconds of CPU that some work takes, in this process and in those that it waits for.
 pub fn cpu_seconds(work: impl FnOnce()) -> f64 {
-    let now = || {
-        let usages =
-            [UsageWho::RUSAGE_SELF, UsageWho::RUSAGE_CHILDREN].map(|who| getrusage(who).unwrap());
-        let micros =
-            usages.map(|usage| (usage.user_time() + usage.system_time()).num_microseconds());
-        Duration::from_micros((micros[0] + micros[1]) as u64)
-    };
-    let start = now();
+    let start = cpu_time();
     work();
-    (now() - start).as_secs_f64()
+    (cpu_time() - start).as_secs_f64()
+}
+
+/// All that has been used so far.
+pub fn cpu_time() -> Duration {
+    let usages =
+        [UsageWho::RUSAGE_SELF, UsageWho::RUSAGE_CHILDREN].map(|who| getrusage(who).unwrap());
+    let micros = usages.map(|usage| (usage.user_time() + usage.system_time()).num_microseconds());
+    Duration::from_micros((micros[0] + micros[1]) as u64)
 }
 
 /// The least of a few runs, since noise only ever adds.

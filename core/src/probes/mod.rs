@@ -9,6 +9,7 @@
 //! functions and drops dead code, so that its blocks are not those onto which changes map.
 
 mod blocks;
+mod gauges;
 mod marks;
 mod reads;
 mod splice;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use wasm_encoder::{InstructionSink, MemArg};
 
 pub use blocks::Blocks;
+pub use gauges::{can_gauge, end_of_side};
 pub use marks::{Marks, Sheet, Word};
 pub(crate) use reads::known_value;
 pub use reads::{GRANULE, Read, Reads, StaticData};
@@ -48,6 +50,8 @@ pub struct Plan {
     pub reads: bool,
     /// Blocks, by function and offset, that trap as soon as they are entered.
     pub tripwires: Vec<(FuncId, u32)>,
+    /// Comparisons that note how close their operands come.
+    pub gauges: Vec<(FuncId, NodeId)>,
 }
 
 /// What each mark stands for: first the entities, then the granules of static data.
@@ -95,6 +99,7 @@ impl Probes {
             Some(Entity::Function) => defined().for_each(|it| builder.probe_entry(module, it)),
             None => {}
         }
+        plan.gauges.iter().for_each(|&(function, node)| builder.gauge(module, function, node));
         let mut bytes = builder.legend.entities.len() as u64;
         if !builder.legend.data.is_empty() {
             defined().for_each(|function| builder.probe_reads(module, function));

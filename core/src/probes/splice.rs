@@ -12,6 +12,7 @@ use crate::module::{FEATURES, FuncId, MemoryId, Module};
 
 const VALIDATED: &str = "the module was validated when it was loaded";
 const SCRATCH_LOCALS: u32 = 2;
+const WIDE_SCRATCH_LOCALS: u32 = 3;
 
 /// Custom sections are left out: they would describe the code as it was.
 #[derive(Default)]
@@ -105,11 +106,13 @@ impl Splice {
                 std::mem::take(&mut self.bodies[id]);
             let locals = locals_of(module, id);
             body.clear();
-            (locals.groups + u32::from(has_scratch_locals)).encode(&mut body);
+            (locals.groups + 2 * u32::from(has_scratch_locals)).encode(&mut body);
             body.extend_from_slice(&module.bytes[locals.declarations.clone()]);
             if has_scratch_locals {
                 SCRATCH_LOCALS.encode(&mut body);
                 ValType::I32.encode(&mut body);
+                WIDE_SCRATCH_LOCALS.encode(&mut body);
+                ValType::I64.encode(&mut body);
             }
             let mut copied = locals.declarations.end;
             insertions.sort_by_key(|(offset, _)| *offset);
@@ -161,4 +164,13 @@ pub(super) fn locals_of(module: &Module, function: FuncId) -> Locals {
 pub(super) fn scratch_locals(module: &Module, function: FuncId) -> [u32; SCRATCH_LOCALS as usize] {
     let first = module.signature(function).params.len() as u32 + locals_of(module, function).count;
     std::array::from_fn(|index| first + index as u32)
+}
+
+/// The same for those of type `i64`.
+pub(super) fn wide_scratch_locals(
+    module: &Module,
+    function: FuncId,
+) -> [u32; WIDE_SCRATCH_LOCALS as usize] {
+    let [.., last] = scratch_locals(module, function);
+    std::array::from_fn(|index| last + 1 + index as u32)
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, CheckedTest, Place};
+use super::{Change, CheckedTest, Generation, Place};
 use crate::Both;
 use crate::criteria::Criterion;
 use crate::outputs::Outputs;
@@ -27,6 +27,8 @@ pub struct AugmentReport {
     pub remaining: u32,
     /// The tests in which both builds were cut short. None of them is added.
     pub incomplete: Vec<String>,
+    /// Null unless the candidates were generated.
+    pub generation: Option<Generation>,
     pub notes: Vec<String>,
     /// Some tests were not run.
     pub interrupted: bool,

@@ -5,6 +5,7 @@ mod check;
 mod combine;
 mod diff;
 mod explain;
+mod generation;
 mod merge;
 mod page;
 mod ripple;
@@ -18,6 +19,7 @@ pub use check::{CheckReport, CheckedChange, CheckedTest, End, Mark, Tally, Verdi
 pub use combine::Combined;
 pub use diff::{DetailedChange, DetailedDiffReport, Details, SliceReport, SlicedEdge, SlicedSite};
 pub use explain::{ExplainReport, Step};
+pub use generation::{Generation, Unrevealed};
 pub use merge::{Shard, merge_shards};
 pub use page::Page;
 pub use ripple::{DeadEdge, InfectedEdge, RippleGraph, RippleReport, RippleSite};

@@ -69,6 +69,11 @@ impl Calls {
         self.callers.get(&target).map_or(&[], Vec::as_slice)
     }
 
+    pub fn that_can_call(&self, function: FuncId) -> impl Iterator<Item = (FuncId, NodeId)> {
+        let targets = [Some(Target::Function(function)), self.referenced.get(&function).copied()];
+        targets.into_iter().flatten().flat_map(|target| self.calls_to(target)).copied()
+    }
+
     /// The functions, and all that can be on the stack beneath them.
     pub fn with_callers(&self, functions: impl IntoIterator<Item = FuncId>) -> FxHashSet<Target> {
         closure(functions.into_iter().map(Target::Function), |target, pending| {

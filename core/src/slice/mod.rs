@@ -18,6 +18,7 @@ use std::sync::OnceLock;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
+pub(crate) use self::calls::Calls;
 use self::graph::Graph;
 use self::origin::Origin;
 use crate::ir::NodeId;

@@ -4,8 +4,9 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ripple_core::criteria::{Criterion, Strategy};
-use ripple_interp::jobs;
+use ripple_interp::jobs::{self, Workers};
 
+use super::generate::Generate;
 use crate::inputs::MAX_INPUT_BYTES;
 use crate::options::{Builds, Distance, Format, Running, Tests};
 use crate::render::{self, Sources};
@@ -19,8 +20,13 @@ pub struct Augment {
     #[command(flatten)]
     tests: Tests,
     /// The candidates to choose from: a JSON Lines file of tests, or a folder of inputs
-    #[arg(long, value_name = "SUITE")]
-    pool: PathBuf,
+    #[arg(
+        long,
+        value_name = "SUITE",
+        required_unless_present = "generate",
+        conflicts_with = "Generate"
+    )]
+    pool: Option<PathBuf>,
     /// Write the chosen tests to this JSON Lines file
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -36,6 +42,8 @@ pub struct Augment {
     format: Format,
     #[command(flatten)]
     running: Running,
+    #[command(flatten)]
+    generate: Generate,
 }
 
 fn criteria() -> impl TypedValueParser<Value = Criterion> {
@@ -46,14 +54,25 @@ impl Augment {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         let diff = self.builds.diff(system)?;
         let modules = [&*diff.modules.old, &diff.modules.new];
-        let [suite, pool] = self.suites(system).map(|tests| tests.suite(system, &modules));
-        let (suite, pool) = (suite?, pool?);
         self.output.iter().try_for_each(|output| self.refuse_to_replace_input(system, output))?;
 
         let strategy = Strategy { criterion: self.criterion, distance: self.distance.distance };
         let (limits, workers) = (self.running.limits(), system.workers(self.running.jobs));
-        let report =
+        let (suite, pool, generation) = match &self.pool {
+            Some(pool) => {
+                let [suite, pool] =
+                    self.suites(system, pool).map(|tests| tests.suite(system, &modules));
+                (suite?, pool?, None)
+            }
+            None => {
+                let suite = self.tests.suite(system, &modules)?;
+                let found = self.generate.run(&diff, &suite, limits, workers.engine()).await?;
+                (suite, found.pool, Some(found.generation))
+            }
+        };
+        let mut report =
             jobs::augment(&diff, &suite, &pool, strategy, self.extra, limits, &workers).await?;
+        report.generation = generation;
 
         let output = self.output.as_deref().filter(|_| !report.interrupted);
         if let Some(output) = output {
@@ -66,11 +85,11 @@ impl Augment {
     }
 
     /// The suite and the pool. Where only one is a folder, the options for folders are for that one.
-    fn suites(&self, system: &impl System) -> [Tests; 2] {
-        let paths = [self.tests.tests.as_ref(), Some(&self.pool)];
+    fn suites(&self, system: &impl System, pool: &Path) -> [Tests; 2] {
+        let paths = [self.tests.tests.as_deref(), Some(pool)];
         let are_folders = paths.map(|path| path.and_then(|it| system.files_under(it)).is_some());
         [0, 1].map(|index| {
-            let tests = Tests { tests: paths[index].cloned(), ..self.tests.clone() };
+            let tests = Tests { tests: paths[index].map(Path::to_owned), ..self.tests.clone() };
             let is_only_file = !are_folders[index] && are_folders[1 - index];
             if is_only_file { Tests { args: None, call: None, ..tests } } else { tests }
         })
@@ -80,7 +99,8 @@ impl Augment {
     fn refuse_to_replace_input(&self, system: &impl System, output: &Path) -> Result<()> {
         let contents = |path: &Path| system.read(path, MAX_INPUT_BYTES).ok();
         let Some(existing) = contents(output) else { return Ok(()) };
-        for input in self.tests.tests.iter().chain([&self.pool, &self.builds.old, &self.builds.new])
+        for input in
+            self.tests.tests.iter().chain(&self.pool).chain([&self.builds.old, &self.builds.new])
         {
             ensure!(
                 contents(input).as_ref() != Some(&existing),

@@ -7,6 +7,7 @@ mod completions;
 mod demo;
 mod diff;
 mod explain;
+mod generate;
 mod merge;
 mod predict;
 mod record;

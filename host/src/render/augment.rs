@@ -84,6 +84,9 @@ fn summary(report: &AugmentReport, written: Option<&Path>) -> String {
         Some(path) => format!("Wrote {} to {}", count(report.added.len(), "test"), path.display()),
         None => format!("Chose {}", count(report.added.len(), "test")),
     };
+    if let Some(generation) = &report.generation {
+        return out + &super::generation::summary(&report.changes, generation, &text(&chosen));
+    }
     let candidates = count(report.candidates as usize, "candidate");
     out + &format!(
         "{BOLD}{}, from {candidates} of which {revealing} revealed a change.{BOLD:#}\n",

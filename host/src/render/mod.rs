@@ -7,6 +7,7 @@ mod diff;
 mod dot;
 mod explain;
 mod figures;
+mod generation;
 mod outputs;
 mod predict;
 mod select;

@@ -83,6 +83,7 @@ pub async fn augment(
         revealing,
         remaining: candidates.remaining(),
         incomplete,
+        generation: None,
         notes: diff.notes.clone(),
         interrupted: !is_done,
     })

@@ -3,6 +3,7 @@
 mod augment;
 mod check;
 mod explain;
+mod generate;
 mod own_tests;
 mod record;
 mod ripple;
@@ -18,6 +19,7 @@ use ripple_core::suite::{Suite, SuiteError};
 pub use augment::{Augmenter, DEFAULT_EXTRA_TESTS, augment};
 pub use check::check;
 pub use explain::explain;
+pub use generate::{Generated, Search, SearchProgress, generate};
 pub use own_tests::{Subject, own_tests};
 pub use record::{Basis, RecordError, record};
 pub use ripple::ripple;

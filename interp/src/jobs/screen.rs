@@ -96,7 +96,7 @@ fn fence(diff: &Diff) -> Option<Both<Fenced>> {
             .ok_or(())?;
         let tripwires =
             footprint.blocks.iter().map(|&(function, offset, _)| (function, offset)).collect();
-        let plan = Plan { entity: None, reads: !footprint.bytes.is_empty(), tripwires };
+        let plan = Plan { reads: !footprint.bytes.is_empty(), tripwires, ..Plan::default() };
         let probes = Probes::new(&diff.modules[side], &plan).map_err(drop)?;
         let causes = Affected::of_bytes(&footprint, &probes.legend).causes(&probes.legend);
         Ok::<_, ()>(Fenced { probes, causes })
