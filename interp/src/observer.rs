@@ -18,6 +18,13 @@ impl Observer {
         Observer { scope: scope.clone(), pair: Pair::for_criteria(scope, limits) }
     }
 
+    /// One that may leave out the chains that it has reported for an earlier test.
+    pub fn of_new_chains(scope: &Arc<Scope>, limits: Limits) -> Observer {
+        let mut observer = Observer::new(scope, limits);
+        observer.pair.skip_known_chains();
+        observer
+    }
+
     pub async fn observe(&mut self, test: &Test) -> (Comparison, Covered) {
         let comparison = self.pair.run(test).await;
         let nothing = || Covered { requirements: Vec::new(), distance: self.scope.distance };

@@ -1,6 +1,7 @@
 //! Repeats Santelices and Harrold's study on the C subjects and the real pairs, and times `prop`.
 //!
-//! With `table` or `cost` as an argument, it does only that part.
+//! With `subjects`, `pairs` or `cost` as an argument, it does only that part. A number sets the size
+//! of the study's pools.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -30,22 +31,26 @@ const PAPER: [(Criterion, Option<u32>, Option<[f64; 3]>); 9] = [
 const TIMED_TESTS: usize = 4_000;
 
 fn main() {
-    let is_asked = |part: &str| std::env::args().any(|arg| arg == part);
-    if !is_asked("cost") {
-        table();
-    }
-    if !is_asked("table") {
-        cost();
-    }
+    let parts: [(&str, fn()); 3] =
+        [("subjects", seeded_changes), ("pairs", real_pairs), ("cost", cost)];
+    let is_named = |part: &str| std::env::args().any(|arg| arg == part);
+    let runs_all = !parts.iter().any(|(name, _)| is_named(name));
+    parts.iter().filter(|(name, _)| runs_all || is_named(name)).for_each(|(_, run)| run());
 }
 
-fn table() {
+fn pool_size() -> usize {
+    std::env::args().find_map(|arg| arg.parse().ok()).unwrap_or(POOL_SIZE)
+}
+
+fn seeded_changes() {
     let seeded = subjects::ALL.iter().flat_map(|subject| {
         let edited = subject.edits.iter().map(|edit| subject.module(Some(edit), Level::O0));
-        study(&subject.module(None, Level::O0), edited, &subject.pool_file(POOL_SIZE))
+        study(&subject.module(None, Level::O0), edited, &subject.pool_file(pool_size()))
     });
-    let seeded: Vec<_> = seeded.collect();
-    print("C subjects", seeded);
+    print("C subjects", seeded.collect());
+}
+
+fn real_pairs() {
     let real = pairs::ALL.iter().filter(|pair| pair.differing.is_some()).flat_map(|pair| {
         let modules = pair.build(Profile::Release);
         study(&modules.old, [modules.new], &pool_of(pair))
@@ -72,7 +77,7 @@ fn pool_of(pair: &Pair) -> PathBuf {
         let call = json!({"export": "run", "args": [{"bytes": input}], "returns": "bytes"});
         serde_json::from_value(json!({"name": index.to_string(), "calls": [call]})).unwrap()
     };
-    suite_file(&(0..POOL_SIZE).map(test).collect::<Vec<Test>>())
+    suite_file(&(0..pool_size()).map(test).collect::<Vec<Test>>())
 }
 
 fn print(title: &str, versions: Vec<StudiedVersion>) {
@@ -109,8 +114,8 @@ fn print(title: &str, versions: Vec<StudiedVersion>) {
 }
 
 fn cost() {
-    println!("\n| `prop` on {TIMED_TESTS} tests | CPU seconds | MB | distance | requirements |");
-    println!("| --- | ---: | ---: | ---: | ---: |");
+    println!("\n| `prop` on {TIMED_TESTS} tests | CPU seconds | MB | distance |");
+    println!("| --- | ---: | ---: | ---: |");
     for subject in subjects::ALL {
         for edit in subject.edits {
             let mut command = binary("wasm-ripple");
@@ -120,25 +125,16 @@ fn cost() {
                 .arg(subject.pool_file(1))
                 .arg("--pool")
                 .arg(subject.pool_file(TIMED_TESTS));
-            command.args([
-                "--criterion",
-                "prop",
-                "--extra",
-                &TIMED_TESTS.to_string(),
-                "--jobs",
-                "1",
-                "--json",
-            ]);
+            command.args(["--criterion", "prop", "--jobs", "1", "--json"]);
             let (usage, finished) = usage_once(&command, Stdio::piped());
             let after = serde_json::from_value::<AugmentReport>(finished.json()).unwrap().after;
             println!(
-                "| {} {} | {:.1} | {:.0} | {} | {} |",
+                "| {} {} | {:.1} | {:.0} | {} |",
                 subject.name,
                 edit.name,
                 usage.cpu_seconds,
                 usage.peak_megabytes,
-                after.distance.unwrap(),
-                after.requirements
+                after.distance.unwrap()
             );
         }
     }

@@ -10,6 +10,7 @@ mod catalog;
 mod choice;
 mod requirement;
 mod scope;
+mod shortlist;
 mod targets;
 mod ways;
 
@@ -24,6 +25,7 @@ pub use catalog::{CHAIN_BUDGET, Catalog, RequirementId};
 pub use choice::{Candidates, Choice};
 pub use requirement::{Chain, Covered, Goal, Requirement};
 pub use scope::Scope;
+pub use shortlist::Shortlist;
 pub use ways::Way;
 
 pub const DEFAULT_DISTANCE: u32 = 10;

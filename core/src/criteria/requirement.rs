@@ -30,7 +30,7 @@ pub enum Goal {
 /// A sequence of dependences from a change that visits no site twice.
 ///
 /// There can be a million, so a chain is known by a 64-bit digest and not by its sites.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Chain {
     digest: u64,
     /// How many dependences it has.
@@ -48,7 +48,7 @@ impl Chain {
     }
 }
 
-fn digest(value: impl Hash) -> u64 {
+pub(super) fn digest(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()

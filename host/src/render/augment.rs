@@ -78,7 +78,9 @@ fn summary(report: &AugmentReport, written: Option<&Path>) -> String {
     let mut out = progress(before, after);
     if *remaining > 0 {
         let more = count(*remaining as usize, "other candidate");
-        out += &format!("{more} would meet further requirements. `--extra` takes more of them.\n");
+        out += &format!(
+            "At least {more} would meet further requirements. `--extra` takes more of them.\n"
+        );
     }
     let chosen = match written {
         Some(path) => format!("Wrote {} to {}", count(report.added.len(), "test"), path.display()),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ripple_core::criteria::{Accumulator, Candidates, Scope, Strategy, Way};
+use ripple_core::criteria::{Accumulator, Candidates, Covered, Scope, Shortlist, Strategy, Way};
 use ripple_core::matching::Diff;
 use ripple_core::report::{AddedTest, AugmentReport, FORMAT_VERSION, Offer, Progress, Verdict};
 use ripple_core::suite::{Suite, SuiteError, Test};
@@ -13,6 +13,8 @@ use crate::{Limits, Observer, Pair, Tracking};
 
 /// How many tests are added for their requirements alone, unless the user says otherwise.
 pub const DEFAULT_EXTRA_TESTS: usize = 5;
+/// How many candidates, beyond those, get a close look where the criterion has chains.
+const SHORTLISTED: usize = 20;
 
 /// Picks a test from the pool for each new way in which a change shows, and `extra` more at most.
 pub async fn augment(
@@ -34,26 +36,42 @@ pub async fn augment(
     let tests: Vec<&Test> = suite.tests.iter().chain(&pool.tests).collect();
     let scope = Scope::new(diff, &[strategy.criterion], strategy.distance);
     let mut candidates = Candidates::new(Accumulator::new(&scope, strategy.criterion));
-    let (mut revealing, mut incomplete) = (0, Vec::new());
-
-    let prepare = || Observer::new(&scope, limits);
-    let work = async |observer: &mut Observer, index: usize| {
-        let (comparison, covered) = observer.observe(tests[index]).await;
-        let ways = Way::all_of(&comparison.ripples, &comparison.outputs);
-        (comparison.summary(&tests[index].name), covered, ways)
+    let mut survey = Survey {
+        tests: &tests,
+        suite_size: suite.tests.len(),
+        revealing: 0,
+        incomplete: Vec::new(),
+        is_done: true,
     };
-    let is_done = workers
-        .for_each(tests.len(), prepare, work, |index, (test, covered, ways)| {
-            if test.incomplete {
-                incomplete.push(test.name);
-            } else if index < suite.tests.len() {
-                candidates.add_to_suite(&covered, ways);
-            } else {
-                revealing += u32::from(test.verdict == Verdict::Revealed);
-                candidates.consider(index, size(tests[index]), &covered, ways);
+    let (mut indices, listed) = (Vec::from_iter(0..tests.len()), SHORTLISTED.saturating_add(extra));
+
+    // Thousands of tests with 100,000 chains each cannot all be kept for an exact choice.
+    let is_narrowed = strategy.criterion.has_chains() && pool.tests.len() > listed;
+    if is_narrowed {
+        let (mut shortlist, mut distance) = (Shortlist::default(), scope.distance);
+        let prepare = || Observer::of_new_chains(&scope, limits);
+        let take = |role, covered: Covered, ways| {
+            distance = distance.min(covered.distance);
+            match role {
+                Role::Candidate(index) => {
+                    shortlist.consider(index, size(tests[index]), &covered, ways)
+                }
+                Role::Suite | Role::Incomplete => _ = shortlist.note(&covered),
             }
-        })
-        .await;
+        };
+        survey.run(&indices, prepare, workers, take).await;
+        candidates.suite.offer(&Covered { requirements: Vec::new(), distance });
+        indices.splice(suite.tests.len().., shortlist.indices(listed));
+    }
+    let totals = is_narrowed.then(|| (survey.revealing, survey.incomplete.clone()));
+    let take = |role, covered: Covered, ways| match role {
+        Role::Suite => candidates.add_to_suite(&covered, ways),
+        Role::Candidate(index) => candidates.consider(index, size(tests[index]), &covered, ways),
+        Role::Incomplete => {}
+    };
+    survey.run(&indices, || Observer::new(&scope, limits), workers, take).await;
+    let Survey { revealing, incomplete, is_done, .. } = survey;
+    let (revealing, incomplete) = totals.unwrap_or((revealing, incomplete));
 
     let before = candidates.suite.progress();
     let mut names: FxHashSet<String> = suite.tests.iter().map(|test| test.name.clone()).collect();
@@ -87,6 +105,53 @@ pub async fn augment(
         notes: diff.notes.clone(),
         interrupted: !is_done,
     })
+}
+
+/// The suite's tests and then the pool's, and what is known of them once they have run.
+struct Survey<'a> {
+    tests: &'a [&'a Test],
+    suite_size: usize,
+    revealing: u32,
+    incomplete: Vec<String>,
+    is_done: bool,
+}
+
+enum Role {
+    Suite,
+    Candidate(usize),
+    Incomplete,
+}
+
+impl Survey<'_> {
+    async fn run(
+        &mut self,
+        indices: &[usize],
+        prepare: impl Fn() -> Observer + Sync,
+        workers: &impl Workers,
+        mut take: impl FnMut(Role, Covered, Vec<Way>),
+    ) {
+        let tests = self.tests;
+        let work = async |observer: &mut Observer, position: usize| {
+            let test = tests[indices[position]];
+            let (comparison, covered) = observer.observe(test).await;
+            let ways = Way::all_of(&comparison.ripples, &comparison.outputs);
+            (comparison.summary(&test.name), covered, ways)
+        };
+        let is_done =
+            workers.for_each(indices.len(), prepare, work, |position, (test, covered, ways)| {
+                let role = if test.incomplete {
+                    self.incomplete.push(test.name);
+                    Role::Incomplete
+                } else if indices[position] < self.suite_size {
+                    Role::Suite
+                } else {
+                    self.revealing += u32::from(test.verdict == Verdict::Revealed);
+                    Role::Candidate(indices[position])
+                };
+                take(role, covered, ways)
+            });
+        self.is_done &= is_done.await;
+    }
 }
 
 /// How much a person has to read to understand a test.

@@ -1,130 +1,134 @@
-//! Chains as a tree that grows from each change, and labels as interned sets of them.
+//! Chains, as a tree that grows from each change. It lasts from one test to the next.
 //!
-//! Tests of one program make much the same sets, so all of this lasts from one test to the next.
+//! A large set of chains takes a dependence all at once, and a hash table would miss the cache for
+//! each. So the chains that end at a site are numbered, and each dependence has an array by number.
 
 use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use indexmap::IndexSet;
-use itertools::Itertools;
 use ripple_core::criteria::Chain;
 use ripple_core::matching::ChangeId;
 use ripple_core::ripple::Dependence;
 use ripple_core::site::Site;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use crate::code::SiteId;
-use crate::pair::labels::Label;
 
 ripple_core::ids!(ChainId);
 
-/// The site that wrote a value, and the chains that end there, in order.
-type Set = (PackedOption<SiteId>, Box<[ChainId]>);
+/// Takes the place of every chain that would be too long.
+const TOO_LONG: ChainId = ChainId(u32::MAX - 1);
 
+#[derive(Default)]
 pub struct Chains {
-    pub links: PrimaryMap<ChainId, Link>,
+    tree: Tree,
     roots: FxHashMap<ChangeId, ChainId>,
-    children: FxHashMap<(ChainId, SiteId, Dependence), ChainId>,
-    /// By the label's bits.
-    sets: IndexSet<Set, FxBuildHasher>,
-    /// The members of all sets together.
-    members: usize,
+    /// What each chain that ends at one site becomes at another, where that is known.
+    onward: FxHashMap<(PackedOption<SiteId>, SiteId, Dependence), Vec<PackedOption<ChainId>>>,
+    onward_entries: usize,
+}
+
+#[derive(Default)]
+struct Tree {
+    links: PrimaryMap<ChainId, Link>,
+    /// Where each chain ends, and its number there.
+    ends: PrimaryMap<ChainId, (PackedOption<SiteId>, u32)>,
+    counts: FxHashMap<PackedOption<SiteId>, u32>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Link {
-    pub change: ChangeId,
-    /// Nothing at a root, which stands for a change that has not run yet.
-    pub chain: Option<Chain>,
-    site: PackedOption<SiteId>,
+struct Link {
+    change: ChangeId,
+    /// A root has none. It stands for a change that has not run yet, and its chain means nothing.
     parent: PackedOption<ChainId>,
+    chain: Chain,
     /// A bit for each site of the chain. Sites share bits, so it can only rule one out.
     sites: u64,
 }
 
-impl Default for Chains {
-    fn default() -> Chains {
-        let (links, roots, children, members) = Default::default();
-        Chains { links, roots, children, sets: IndexSet::from_iter([Set::default()]), members }
+impl Chains {
+    pub fn bytes(&self) -> usize {
+        self.tree.links.len() * (size_of::<Link>() + 8) + self.onward_entries * size_of::<ChainId>()
+    }
+
+    /// For any chain but a root.
+    pub fn name(&self, id: ChainId) -> (ChangeId, Chain) {
+        (self.tree.links[id].change, self.tree.links[id].chain)
+    }
+
+    pub fn root(&mut self, change: ChangeId) -> ChainId {
+        let link = Link { change, parent: None.into(), chain: Chain::default(), sites: 0 };
+        *self.roots.entry(change).or_insert_with(|| self.tree.push(link, None.into()))
+    }
+
+    /// Takes each chain on to a site, and drops those that would be longer than `longest`, which
+    /// must be the same on every call. Gives them in order.
+    pub fn extend(
+        &mut self,
+        mut chains: &[ChainId],
+        dependence: Dependence,
+        to: (SiteId, Site),
+        longest: u32,
+    ) -> Vec<ChainId> {
+        let mut extended = Vec::with_capacity(chains.len());
+        while let Some(&first) = chains.first() {
+            let from = self.tree.ends[first].0;
+            let known = self.onward.entry((from, to.0, dependence)).or_default();
+            let count = self.tree.counts[&from] as usize;
+            self.onward_entries += count - known.len();
+            known.resize(count, None.into());
+            while let Some((&chain, rest)) = chains.split_first()
+                && let (end, number) = self.tree.ends[chain]
+                && end == from
+            {
+                let entry = &mut known[number as usize];
+                if entry.is_none() {
+                    *entry = self.tree.step(chain, dependence, to, longest).into();
+                }
+                extended.extend(entry.expand().filter(|&it| it != TOO_LONG));
+                chains = rest;
+            }
+        }
+        extended.dedup();
+        extended.sort_unstable();
+        extended.dedup();
+        extended
     }
 }
 
-impl Chains {
-    /// Roughly the bytes in use.
-    pub fn size(&self) -> usize {
-        4 * self.members + 64 * (self.sets.len() + self.links.len())
-    }
-
-    pub fn site(&self, label: Label) -> PackedOption<SiteId> {
-        self.sets[label.bits() as usize].0
-    }
-
-    pub fn members(&self, label: Label) -> &[ChainId] {
-        &self.sets[label.bits() as usize].1
-    }
-
-    pub fn root(&mut self, change: ChangeId) -> Label {
-        let link = Link { change, chain: None, site: None.into(), parent: None.into(), sites: 0 };
-        let root = *self.roots.entry(change).or_insert_with(|| self.links.push(link));
-        self.intern(None.into(), vec![root])
-    }
-
-    pub fn union(&mut self, left: Label, right: Label) -> Label {
-        let members = self.members(left).iter().merge(self.members(right)).dedup();
-        self.intern(self.site(left), members.copied().collect())
-    }
-
-    /// Takes each chain on to a site, and drops those that would be longer than `distance`.
-    pub fn extend(
+impl Tree {
+    fn step(
         &mut self,
-        label: Label,
+        id: ChainId,
         dependence: Dependence,
-        (id, site): (SiteId, Site),
-        distance: u32,
-    ) -> Label {
-        let mut members = self.members(label).to_vec();
-        members.retain_mut(|member| {
-            let extended = self.cut_back(*member, id).or_else(|| {
-                let has_room = self.links[*member].chain.is_none_or(|it| it.length < distance);
-                has_room.then(|| self.child(*member, dependence, id, site))
-            });
-            extended.inspect(|&extended| *member = extended).is_some()
-        });
-        members.sort_unstable();
-        members.dedup();
-        if members.is_empty() { Label::NONE } else { self.intern(id.into(), members) }
+        to: (SiteId, Site),
+        longest: u32,
+    ) -> ChainId {
+        let Link { change, parent, chain, sites } = self.links[id];
+        let chain = match self.cut_back(id, to.0) {
+            Some(shorter) => return shorter,
+            None if parent.is_none() => Chain::at(to.1),
+            None if chain.length < longest => chain.then(dependence, to.1),
+            None => return TOO_LONG,
+        };
+        self.push(Link { change, parent: id.into(), chain, sites: sites | bit(to.0) }, to.0.into())
     }
 
-    pub fn intern(&mut self, site: PackedOption<SiteId>, members: Vec<ChainId>) -> Label {
-        let count = members.len();
-        let (index, is_new) = self.sets.insert_full((site, members.into()));
-        self.members += if is_new { count } else { 0 };
-        Label::from_bits(index as u32)
+    fn push(&mut self, link: Link, end: PackedOption<SiteId>) -> ChainId {
+        let count = self.counts.entry(end).or_default();
+        self.ends.push((end, *count));
+        *count += 1;
+        self.links.push(link)
     }
 
     /// The part of a chain that ends at a site, if it visits that site.
     fn cut_back(&self, mut chain: ChainId, site: SiteId) -> Option<ChainId> {
-        loop {
-            let link = Some(&self.links[chain]).filter(|link| link.sites & bit(site) != 0)?;
-            if link.site == site.into() {
+        while self.links[chain].sites & bit(site) != 0 {
+            if self.ends[chain].0 == site.into() {
                 return Some(chain);
             }
-            chain = link.parent.expand()?;
+            chain = self.links[chain].parent.expand()?;
         }
-    }
-
-    fn child(
-        &mut self,
-        parent: ChainId,
-        dependence: Dependence,
-        id: SiteId,
-        site: Site,
-    ) -> ChainId {
-        let Link { change, chain, sites, .. } = self.links[parent];
-        *self.children.entry((parent, id, dependence)).or_insert_with(|| {
-            let chain = chain.map_or_else(|| Chain::at(site), |it| it.then(dependence, site));
-            let (site, parent, sites) = (id.into(), parent.into(), sites | bit(id));
-            self.links.push(Link { change, chain: Some(chain), site, parent, sites })
-        })
+        None
     }
 }
 

@@ -7,6 +7,7 @@
 mod chains;
 mod plan;
 mod rules;
+mod sets;
 mod walker;
 
 use std::sync::Arc;
@@ -46,6 +47,11 @@ impl Pair {
             (Plan::default(), Both::default(), Rules::new(criteria, *distance));
         pair.tracker.reach = Some(Box::new(Reach { diff: diff.clone(), plan, walkers, rules }));
         pair
+    }
+
+    /// From now on, a chain that an earlier test has met may be left out, which saves much time.
+    pub(crate) fn skip_known_chains(&mut self) {
+        self.tracker.reach.iter_mut().for_each(|reach| reach.rules.skips_known_chains = true);
     }
 
     /// What the last test met by reach.

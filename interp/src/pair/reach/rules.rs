@@ -9,6 +9,7 @@ use ripple_core::site::Site;
 use rustc_hash::FxHashMap;
 
 use super::chains::{ChainId, Chains};
+use super::sets::Sets;
 use crate::code::{Code, SiteId};
 use crate::pair::labels::{Label, Memo};
 
@@ -20,8 +21,9 @@ pub const STACK_ADDRESS: Label = Label::from_bits(u32::MAX);
 const WORK_BUDGET: usize = 1 << 24;
 /// What an operation costs apart from its members.
 const WORK_OF_OPERATION: usize = 16;
-/// Past this many bytes, the sets of earlier tests are forgotten.
-const KEPT_BYTES: usize = 96 << 20;
+/// Past this many bytes, the sets of earlier tests are forgotten, and then their chains.
+const KEPT_SET_BYTES: usize = 128 << 20;
+const KEPT_CHAIN_BYTES: usize = 320 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Operation {
@@ -37,16 +39,18 @@ enum Operation {
 #[derive(Default)]
 pub struct Rules {
     pub wants_branches: bool,
+    pub skips_known_chains: bool,
     wants_pairs: bool,
     wants_chains: bool,
     wants_infections: bool,
     asked_distance: u32,
     chains: Chains,
+    sets: Sets,
     /// Results from any test, by the distance at that time.
     known: FxHashMap<(Operation, u64, u32), Label>,
     plain: SecondaryMap<SiteId, Label>,
 
-    /// The rest is about the current test.
+    /// The rest is about the current test, but for `met` where known chains are skipped.
     memo: Memo,
     executed: Vec<ChangeId>,
     /// For each chain, a bit for being covered and one for each kind of difference at its end.
@@ -69,15 +73,27 @@ impl Rules {
     }
 
     pub fn clear(&mut self) {
-        if self.chains.size() + 32 * self.known.len() > KEPT_BYTES {
-            (self.chains, self.known, self.plain) = Default::default();
+        let has_too_many_chains = self.chains.bytes() > KEPT_CHAIN_BYTES;
+        if has_too_many_chains || self.sets.bytes > KEPT_SET_BYTES {
+            (self.sets, self.known, self.plain) = Default::default();
+        }
+        if has_too_many_chains {
+            self.chains = Chains::default();
+        }
+        // A test that ran out of its budget has met chains that it did not report.
+        if has_too_many_chains || !self.skips_known_chains || self.distance < self.longest() {
+            self.met.clear();
         }
         self.memo.clear();
         self.executed.clear();
-        self.met.clear();
         self.requirements.clear();
-        self.distance = if self.wants_chains { self.asked_distance } else { 0 };
+        self.distance = self.longest();
         self.work_left = WORK_BUDGET;
+    }
+
+    /// Without chains to report, those of no length still say which changes have run.
+    fn longest(&self) -> u32 {
+        if self.wants_chains { self.asked_distance } else { 0 }
     }
 
     pub fn take_covered(&mut self) -> Covered {
@@ -89,7 +105,9 @@ impl Rules {
 
     /// The label of a change, which starts a chain at the site that it is carried to.
     pub fn seed(&mut self, change: ChangeId) -> Label {
-        self.once(Operation::Seed as u32, change.as_u32().into(), |this| this.chains.root(change))
+        self.once(Operation::Seed as u32, change.as_u32().into(), |this| {
+            this.sets.intern(None.into(), vec![this.chains.root(change)])
+        })
     }
 
     /// The label that says only which site wrote a value.
@@ -97,7 +115,7 @@ impl Rules {
     pub fn plain(&mut self, site: PackedOption<SiteId>) -> Label {
         let Some(id) = site.expand().filter(|_| self.wants_pairs) else { return Label::NONE };
         if self.plain[id].is_none() {
-            self.plain[id] = self.chains.intern(site, Vec::new());
+            self.plain[id] = self.sets.intern(site, Vec::new());
         }
         self.plain[id]
     }
@@ -112,7 +130,7 @@ impl Rules {
         }
         let arguments = pack(left.bits().min(right.bits()), left.bits().max(right.bits()));
         self.once(Operation::Union as u32, arguments, move |this| {
-            this.compute(Operation::Union, arguments, |chains| chains.union(left, right))
+            this.compute(Operation::Union, arguments, |this| this.sets.union(left, right))
         })
     }
 
@@ -136,15 +154,17 @@ impl Rules {
         self.once(operation as u32, arguments, move |this| {
             // Code that no site has called, such as a C library's start-up, only passes chains on.
             let Some(id) = site.expand() else {
-                let members = this.chains.members(label).to_vec();
-                return this.chains.intern(site, members);
+                let members = this.sets.members(label).to_vec();
+                return this.sets.intern(site, members);
             };
-            let (to, distance) = ((id, code.sites[id]), this.distance);
-            let carried = this.compute(operation, arguments, |chains| {
-                chains.extend(label, dependence, to, distance)
-            });
+            let to = (id, code.sites[id]);
+            if this.sets.site(label) == site {
+                return if this.sets.members(label).is_empty() { Label::NONE } else { label };
+            }
+            let carried =
+                this.compute(operation, arguments, |this| this.extend(label, dependence, to));
             this.cover(carried);
-            let from = this.chains.site(label).expand().filter(|&from| from != id);
+            let from = this.sets.site(label).expand();
             if let Some(from) = from.filter(|_| this.wants_pairs && dependence == Dependence::Data)
             {
                 this.meet_after_changes(Goal::DefUse { definition: code.sites[from], usage: to.1 });
@@ -171,11 +191,11 @@ impl Rules {
         }
         let operation = Operation::Infect as u32 + difference as u32;
         self.once(operation, pack(label.bits(), change.as_u32()), |this| {
-            for &member in this.chains.members(label) {
+            for &member in this.sets.members(label) {
                 let (met, bit) = (&mut this.met[member], 2 << difference as u8);
                 if *met & bit == 0
-                    && let link = &this.chains.links[member]
-                    && let Some(chain) = link.chain.filter(|_| link.change == change)
+                    && let (of, chain) = this.chains.name(member)
+                    && of == change
                 {
                     *met |= bit;
                     let goal = Goal::InfectedChain(chain, difference);
@@ -186,18 +206,27 @@ impl Rules {
         });
     }
 
+    fn extend(&mut self, label: Label, dependence: Dependence, to: (SiteId, Site)) -> Label {
+        let longest = self.longest();
+        let mut members = self.chains.extend(self.sets.members(label), dependence, to, longest);
+        if self.distance < longest {
+            members.retain(|&member| self.chains.name(member).1.length <= self.distance);
+        }
+        if members.is_empty() { Label::NONE } else { self.sets.intern(to.0.into(), members) }
+    }
+
     fn cover(&mut self, label: Label) {
-        for &member in self.chains.members(label) {
-            if self.met[member] == 0
-                && let link = &self.chains.links[member]
-                && let Some(chain) = link.chain
-            {
-                self.met[member] = 1;
-                self.requirements
-                    .push(Requirement { change: link.change, goal: Goal::Chain(chain) });
-                if chain.length == 0 && !self.executed.contains(&link.change) {
-                    self.executed.push(link.change);
-                    // Branches and pairs that came before must be noticed when they come again.
+        for &member in self.sets.members(label) {
+            if self.met[member] != 0 {
+                continue;
+            }
+            self.met[member] = 1;
+            let (change, chain) = self.chains.name(member);
+            self.requirements.push(Requirement { change, goal: Goal::Chain(chain) });
+            if chain.length == 0 && !self.executed.contains(&change) {
+                self.executed.push(change);
+                // Branches and pairs that came before must be noticed when they come again.
+                if self.wants_branches || self.wants_pairs {
                     self.memo.clear();
                 }
             }
@@ -213,11 +242,12 @@ impl Rules {
         &mut self,
         operation: Operation,
         arguments: u64,
-        compute: impl FnOnce(&mut Chains) -> Label,
+        compute: impl FnOnce(&mut Rules) -> Label,
     ) -> Label {
         let key = (operation, arguments, self.distance);
-        let result = *self.known.entry(key).or_insert_with(|| compute(&mut self.chains));
-        let members = self.chains.members(result).len();
+        let result = self.known.get(&key).copied().unwrap_or_else(|| compute(self));
+        self.known.insert(key, result);
+        let members = self.sets.members(result).len();
         let work = if members == 0 { 0 } else { members + WORK_OF_OPERATION };
         self.work_left = self.work_left.saturating_sub(work);
         if self.work_left == 0 && self.distance > 0 {
