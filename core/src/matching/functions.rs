@@ -1,13 +1,14 @@
 //! Pairs the functions of two builds, on the surest evidence first: names, then places in paired
 //! callers and in the table, then content.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hash;
 
 use cranelift_entity::PrimaryMap;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builds::Builds;
 use super::{Pairing, sequences};
+use crate::matching::digest::digest_of;
 use crate::module::{FuncId, Module};
 use crate::{Both, Side};
 
@@ -145,7 +146,7 @@ impl<'a> Pairer<'a> {
                 let name = &self.names[side][id];
                 match self.pairing.partner(side, id) {
                     Some(_) => self.pairing.identity(side, id),
-                    None if is_by_content => FxBuildHasher.hash_one((name, self.digest(side, id))),
+                    None if is_by_content => digest_of((name, self.digest(side, id))),
                     None => self.builds.modules[side].signature(id).identity,
                 }
             };
@@ -216,7 +217,7 @@ impl<'a> Pairer<'a> {
         self.builds.outlines[side][function].callees().fold(0, |digest, callee| {
             let known =
                 self.pairing.partner(side, callee).map(|_| self.pairing.identity(side, callee));
-            FxBuildHasher.hash_one((digest, known.unwrap_or_else(|| self.digest(side, callee))))
+            digest_of((digest, known.unwrap_or_else(|| self.digest(side, callee))))
         })
     }
 

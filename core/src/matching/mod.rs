@@ -10,6 +10,7 @@ mod builds;
 mod changes;
 mod code;
 mod data;
+mod digest;
 mod edits;
 mod functions;
 mod items;

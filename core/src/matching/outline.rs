@@ -2,15 +2,14 @@
 //!
 //! Most functions of two builds differ only in the former. Outlines settle those without lifting.
 
-use std::hash::BuildHasher;
 use std::ops::RangeInclusive;
 
 use cranelift_entity::PrimaryMap;
-use rustc_hash::FxBuildHasher;
 use wasmparser::{BinaryReader, BlockType, FunctionBody, Operator};
 
 use super::data::Image;
 use crate::Both;
+use crate::matching::digest::digest_of;
 use crate::module::{FEATURES, FuncId, GlobalId, Module, TypeId};
 
 /// A linked module uses its stack pointer or its data in one of its first few functions.
@@ -115,7 +114,7 @@ impl Outline {
             shape.extend_from_slice(&bytes[..kept]);
             references.push(reference);
         });
-        Outline { digest: FxBuildHasher.hash_one(&shape), shape, references }
+        Outline { digest: digest_of(&shape), shape, references }
     }
 
     pub fn callees(&self) -> impl Iterator<Item = FuncId> {

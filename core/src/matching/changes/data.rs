@@ -1,16 +1,16 @@
 //! Makes changes of the static bytes that differ, named by their variable or by the code that uses them.
 
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
 use std::ops::Range;
 
 use cranelift_entity::EntityRef;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use super::owners::Lead;
 use super::{Draft, Finder};
 use crate::matching::code::number;
 use crate::matching::data::{Difference, initial_value};
+use crate::matching::digest::digest_of;
 use crate::matching::{ChangeId, State};
 use crate::module::{FuncId, MemoryId, Placement};
 use crate::report::{ChangeKind, Place};
@@ -140,8 +140,7 @@ impl Finder<'_> {
             .unwrap_or_default();
         let sample =
             bytes.clone().take(64).map(|address| self.builds.images[side].contents.byte(address));
-        let digest = FxBuildHasher
-            .hash_one((bytes.start - key.min(bytes.start), sample.collect::<Vec<_>>()));
+        let digest = digest_of((bytes.start - key.min(bytes.start), sample.collect::<Vec<_>>()));
         let name =
             name.or_else(|| place.function.is_none().then(|| format!("memory[{origin:#x}]")));
         let change =

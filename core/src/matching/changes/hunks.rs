@@ -3,11 +3,9 @@
 //! An edit also makes the compiler move, copy and renumber code around it. Those nodes are edited
 //! too, but they are no evidence of another edit, so they go with the nearest node that is.
 
-use std::hash::BuildHasher;
-
 use cranelift_entity::SecondaryMap;
 use petgraph::unionfind::UnionFind;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blame::{Blame, Line};
 use super::joins::{
@@ -15,6 +13,7 @@ use super::joins::{
 };
 use crate::ir::{Body, NodeId, Op};
 use crate::matching::code::Comparison;
+use crate::matching::digest::digest_of;
 use crate::module::{FuncId, Module};
 use crate::source::FileId;
 use crate::{Both, Side};
@@ -94,7 +93,7 @@ pub(super) fn divide(
             nodes: members.iter().map(|(_, edit)| (edit.side, edit.node)).collect(),
             lines,
             subject: (members[0].1.side, members[0].1.node),
-            digest: roles.fold(0, |digest, role| FxBuildHasher.hash_one((digest, role))),
+            digest: roles.fold(0, |digest, role| digest_of((digest, role))),
         }
     });
     hunks.collect()

@@ -9,17 +9,17 @@ mod joins;
 mod owners;
 mod state;
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::owners::{Lead, Owners};
 use super::builds::Builds;
 use super::code::Comparison;
 use super::data::Statics;
 use super::{BodyMatch, ChangeId, Seed, State};
+use crate::matching::digest::digest_of;
 use crate::module::FuncId;
 use crate::report::{Change, ChangeKind, Place};
 use crate::site::OwnCode;
@@ -91,7 +91,7 @@ pub(super) fn find(
     let mut ids = Ids::default();
     let changes =
         finder.drafts.into_iter().map(|(_, Draft { kind, name, place, anchor, digest })| Change {
-            id: ids.make(FxBuildHasher.hash_one((kind as u8, anchor, digest))),
+            id: ids.make(digest_of((kind as u8, anchor, digest))),
             kind,
             name,
             place,
@@ -112,7 +112,7 @@ impl Ids {
         loop {
             *attempt += 1;
             let digits = ID_DIGITS + self.taken.len() / (1 << 20);
-            let id = FxBuildHasher.hash_one((digest, *attempt)) >> (64 - 4 * digits.min(16));
+            let id = digest_of((digest, *attempt)) >> (64 - 4 * digits.min(16));
             if self.taken.insert(id) {
                 return format!("{id:0digits$x}");
             }

@@ -1,14 +1,14 @@
 //! Compares the rest of what two builds start with: globals, tables, sizes and segments.
 
 use std::collections::BTreeSet;
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hash;
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxBuildHasher;
 
 use super::owners::Lead;
 use super::{Draft, Finder, runs};
 use crate::matching::data::{Contents, table_entries};
+use crate::matching::digest::digest_of;
 use crate::matching::votes::shift;
 use crate::matching::{ChangeId, State};
 use crate::module::{ConstExpr, ConstOp, Element, TableId, Type};
@@ -231,7 +231,7 @@ impl Finder<'_> {
         place: Place,
         content: impl Hash,
     ) -> ChangeId {
-        let digest = FxBuildHasher.hash_one(content);
+        let digest = digest_of(content);
         self.drafts.push(Draft { kind, anchor: name.clone(), name: Some(name), place, digest })
     }
 
@@ -240,7 +240,7 @@ impl Finder<'_> {
         let builds = self.builds;
         let of_global = |id| match &builds.modules[side].globals[id] {
             global if global.import.is_some() => {
-                FxBuildHasher.hash_one(builds.items.globals.identity(side, id) + 1).into()
+                digest_of(builds.items.globals.identity(side, id) + 1).into()
             }
             global => self.value(side, &global.init),
         };

@@ -1,14 +1,13 @@
 //! Describes nodes so that those of two builds can be compared.
 
-use std::hash::BuildHasher;
-
 use cranelift_entity::{EntityRef, PrimaryMap};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Functions;
 use crate::ir::{Access, Bulk, Callee, NodeId, Op, VarId};
 use crate::matching::Pairing;
 use crate::matching::builds::Builds;
+use crate::matching::digest::digest_of;
 use crate::module::{FuncId, Type, TypeId};
 use crate::{Both, Side};
 
@@ -129,7 +128,7 @@ pub(super) fn tokens(
     side: Side,
 ) -> PrimaryMap<NodeId, Token> {
     let (body, frame) = (functions.bodies[side], functions.frames[side]);
-    let mix = |digest: u64, more: u64| FxBuildHasher.hash_one((digest, more));
+    let mix = |digest: u64, more: u64| digest_of((digest, more));
     let mut tokens = PrimaryMap::<NodeId, Token>::with_capacity(body.nodes.len());
     for (id, node) in &body.nodes {
         let kind = u64::from(functions.kinds[side][id]);
@@ -148,7 +147,7 @@ pub(super) fn tokens(
             }
             _ => match functions.address_in(side, id) {
                 Some(address) => functions.describe_address(side, address),
-                None => super::immediate(node).map_or(0, |bits| FxBuildHasher.hash_one(bits)),
+                None => super::immediate(node).map_or(0, |bits| digest_of(bits)),
             },
         };
         let own = mix(kind, immediate);
@@ -184,7 +183,7 @@ impl Functions<'_> {
         for at in address..address.saturating_add(image.room(address).min(SAMPLE_BYTES)) {
             let is_pointer = image.statics.contains(&image.contents.word(at & !3));
             match image.contents.byte(at) {
-                byte @ 1.. if !is_pointer => digest = FxBuildHasher.hash_one((digest, byte)),
+                byte @ 1.. if !is_pointer => digest = digest_of((digest, byte)),
                 _ => {}
             }
         }
