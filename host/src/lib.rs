@@ -6,6 +6,7 @@ mod builds;
 mod commands;
 mod config;
 mod gate;
+mod html;
 mod inputs;
 #[cfg(not(target_family = "wasm"))]
 pub mod native;
@@ -22,8 +23,9 @@ use std::ffi::OsString;
 
 use clap::Parser;
 
+pub use options::EngineChoice;
 pub use status::Status;
-pub use system::System;
+pub use system::{GIT_PATCHES, System};
 
 /// Runs a command line, whose first word is the program.
 pub async fn run(args: impl IntoIterator<Item = OsString>, system: &impl System) -> Status {

@@ -52,3 +52,19 @@ pub trait System {
         (choice != EngineChoice::Wasmtime).then_some(&Interpreter)
     }
 }
+
+/// What git is told, for [`System::patches`]. The last two keep a repository's settings from
+/// running other programs.
+pub const GIT_PATCHES: [&str; 11] = [
+    "--literal-pathspecs",
+    "log",
+    "--max-count=2000",
+    "--first-parent",
+    "--follow",
+    "--format=",
+    "--unified=0",
+    "--inter-hunk-context=0",
+    "--no-color",
+    "--no-ext-diff",
+    "--no-textconv",
+];

@@ -7,6 +7,10 @@ function storable(this: Record<string, unknown>, key: string, value: unknown): u
   // A Buffer has already turned itself into an object by the time it is passed as `value`.
   const original = this[key];
   if (original instanceof Uint8Array) return { base64: toBase64(original) };
+  if (key === "imports" && typeof value === "function") return undefined;
+  if (typeof value === "function") {
+    throw new TypeError(`\`${key}\` is a function: give \`imports\` as \`() => ({ env: { … } })\``);
+  }
   if (typeof value === "bigint") return value.toString();
   if (Object.is(value, -0)) return "-0.0";
   if (typeof value === "number" && !Number.isFinite(value)) return String(value);

@@ -1,14 +1,15 @@
 //! Work that JavaScript advances a little at a time.
 
 use std::cell::Cell;
-use std::fmt::Display;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
-use ripple_interp::jobs::InTurn;
+use ripple_interp::jobs::{InTurn, WithEngine};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
+
+use crate::clock::Clocked;
 
 #[wasm_bindgen]
 pub struct Job {
@@ -16,13 +17,14 @@ pub struct Job {
     progress: Rc<Cell<(usize, usize)>>,
 }
 
-pub type Workers = InTurn<Box<dyn Fn(usize, usize)>>;
+pub type Workers = WithEngine<InTurn<Box<dyn Fn(usize, usize)>>>;
 
 impl Job {
     pub fn new(work: impl AsyncFnOnce(&Workers) -> Result<String, JsError> + 'static) -> Job {
         let progress = Rc::new(Cell::default());
         let reported = Rc::clone(&progress);
-        let workers: Workers = InTurn(Box::new(move |done, total| reported.set((done, total))));
+        let report = move |done, total| reported.set((done, total));
+        let workers: Workers = WithEngine(InTurn(Box::new(report)), &Clocked);
         Job { work: Box::pin(async move { work(&workers).await }), progress }
     }
 }
@@ -50,11 +52,7 @@ impl Job {
 
 /// Reports cross as JSON text, so that they are the very data that the command prints.
 pub fn json(report: &impl Serialize) -> Result<String, JsError> {
-    serde_json::to_string(report).map_err(failure)
-}
-
-pub fn failure(cause: impl Display) -> JsError {
-    JsError::new(&format!("{cause:#}"))
+    Ok(serde_json::to_string(report)?)
 }
 
 #[wasm_bindgen(js_name = onPanic)]

@@ -2,9 +2,12 @@
 //!
 //! These are bare handles. The package's own interface is the TypeScript in `js/`.
 
+mod augmentation;
+mod clock;
 mod imports;
 mod job;
 mod request;
+mod selection;
 
 use std::sync::Arc;
 

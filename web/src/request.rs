@@ -3,6 +3,7 @@
 use ripple_core::suite::Suite;
 use ripple_interp::Limits;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 
 use crate::imports::{self, ImportFactory};
@@ -30,20 +31,25 @@ impl Request {
         let suite = Suite::from_json_lines(name, tests.as_bytes(), |path| {
             Err(format!("the package reads no files, so pass the bytes of `{path}` in its place"))
         })?;
-        let given: GivenLimits = serde_json::from_str(limits)
-            .map_err(|error| JsError::new(&format!("limits: {error}")))?;
-        let default = Limits::default();
-        let limits = Limits {
-            steps: given.steps.unwrap_or(default.steps),
-            memory: given.memory.unwrap_or(default.memory),
-            call_depth: given.call_depth.unwrap_or(default.call_depth),
-            output: given.output.unwrap_or(default.output),
-        };
-        Ok(Request { suite, limits })
+        Ok(Request { suite, limits: self::limits(limits)? })
     }
 
     #[wasm_bindgen(js_name = setImports)]
     pub fn set_imports(&mut self, test: usize, factory: ImportFactory) {
         self.suite.tests[test].live_imports = Some(imports::live(factory));
     }
+}
+
+pub fn limits(json: &str) -> Result<Limits, JsError> {
+    let (given, default): (GivenLimits, _) = (options(json)?, Limits::default());
+    Ok(Limits {
+        steps: given.steps.unwrap_or(default.steps),
+        memory: given.memory.unwrap_or(default.memory),
+        call_depth: given.call_depth.unwrap_or(default.call_depth),
+        output: given.output.unwrap_or(default.output),
+    })
+}
+
+pub fn options<Options: DeserializeOwned>(json: &str) -> Result<Options, JsError> {
+    serde_json::from_str(json).map_err(|error| JsError::new(&format!("options {json}: {error}")))
 }

@@ -44,6 +44,11 @@ impl<'a> Sources<'a> {
         })
     }
 
+    /// The whole file, as it is.
+    pub fn file(&self, side: Side, path: &str) -> Option<String> {
+        (self.read)(side, path)
+    }
+
     /// The line, safe to print.
     pub fn line(&self, place: &Place) -> Option<String> {
         let mut files = self.files.borrow_mut();

@@ -2,6 +2,8 @@
 //!
 //! It is a module apart from the analyzer, so that a page never downloads the command line.
 
+#[path = "../../src/clock.rs"]
+mod clock;
 #[path = "../../src/job.rs"]
 mod job;
 
@@ -10,10 +12,12 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ripple_interp::jobs::{InTurn, Workers};
+use ripple_interp::engine::Engine;
+use ripple_interp::jobs::{InTurn, WithEngine, Workers};
 use wasm_bindgen::prelude::*;
-use wasm_ripple::System;
+use wasm_ripple::{EngineChoice, GIT_PATCHES, System};
 
+use self::clock::Clocked;
 use self::job::{Job, json};
 
 #[wasm_bindgen(typescript_custom_section)]
@@ -23,6 +27,8 @@ export interface Node {
     write(path: string, bytes: Uint8Array): void;
     filesUnder(path: string): string[] | undefined;
     modified(path: string): number | undefined;
+    folder(): string;
+    git(args: string[], path: string): string | undefined;
     print(stream: 1 | 2, styled: string, plain: string): void;
 }";
 
@@ -46,10 +52,19 @@ extern "C" {
     #[wasm_bindgen(method, js_name = print)]
     fn print_either(this: &Node, stream: u32, styled: &str, plain: &str);
 
+    #[wasm_bindgen(method)]
+    fn folder(this: &Node) -> String;
+
+    #[wasm_bindgen(method)]
+    fn git(this: &Node, args: Vec<String>, path: &str) -> Option<String>;
+
     type Thrown;
 
     #[wasm_bindgen(method, getter)]
     fn message(this: &Thrown) -> String;
+
+    #[wasm_bindgen(method, getter)]
+    fn code(this: &Thrown) -> Option<String>;
 }
 
 /// The job's answer is the exit status.
@@ -90,12 +105,28 @@ impl System for Node {
     }
 
     fn workers(&self, _: Option<NonZeroUsize>) -> impl Workers {
-        InTurn(|_, _| ())
+        WithEngine(InTurn(|_, _| ()), &Clocked)
+    }
+
+    fn engine(&self, choice: EngineChoice) -> Option<&'static dyn Engine> {
+        (choice != EngineChoice::Wasmtime).then_some(&Clocked)
+    }
+
+    fn current_folder(&self) -> Option<PathBuf> {
+        Some(self.folder().into())
+    }
+
+    fn patches(&self, file: &Path) -> Option<String> {
+        self.git(GIT_PATCHES.map(String::from).to_vec(), &file.to_string_lossy())
     }
 }
 
 impl From<Thrown> for io::Error {
     fn from(thrown: Thrown) -> io::Error {
-        io::Error::other(thrown.message())
+        let kind = match thrown.code().as_deref() {
+            Some("ENOENT") => io::ErrorKind::NotFound,
+            _ => io::ErrorKind::Other,
+        };
+        io::Error::new(kind, thrown.message())
     }
 }

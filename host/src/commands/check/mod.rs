@@ -11,6 +11,7 @@ use ripple_interp::jobs::{self, Subject};
 
 use crate::config::{Config, ConfigOption};
 use crate::gate::{Gate, GateOptions};
+use crate::html::{Html, Naming};
 use crate::options::{Builds, Engines, Running, SourceOptions, Tests};
 use crate::publish::Publish;
 use crate::render::Sources;
@@ -53,7 +54,7 @@ pub struct Checking {
     shard: Option<Shard>,
     /// With builds from source: follow this one test, as `explain` does
     #[arg(long, value_name = "TEST", allow_hyphen_values = true)]
-    #[arg(conflicts_with_all = ["shard", "require", "expect_same", "markdown", "junit", "lcov", "github"])]
+    #[arg(conflicts_with_all = ["shard", "require", "expect_same", "markdown", "junit", "lcov", "github", "html"])]
     explain: Option<String>,
     /// The change that `--explain` follows
     #[arg(long, value_name = "ID", requires = "explain")]
@@ -62,6 +63,8 @@ pub struct Checking {
     pub config: ConfigOption,
     #[command(flatten)]
     publish: Publish,
+    #[command(flatten)]
+    html: Html,
     #[command(flatten)]
     engines: Engines,
     #[command(flatten)]
@@ -113,12 +116,16 @@ impl Checking {
         tests: &Tests,
     ) -> Result<Status> {
         let diff = builds.diff(system)?;
-        let suite = tests.or_own(system, Subject::Pair(&diff), self.running.limits()).await?;
+        let mut suite = tests.or_own(system, Subject::Pair(&diff), self.running.limits()).await?;
         let mut dealer = self.dealer();
-        let report = self.check(system, &diff, suite, &mut dealer).await?;
+        let report = self.check(system, &diff, &mut suite, &mut dealer).await?;
+        let sources = Sources::on_disk(system, &diff);
+        let mut gallery = self.html.gallery(self.running.limits());
+        gallery.add(&diff, &suite, &report, &sources, Naming::unchanged(&report)).await?;
+        gallery.write(system, config, &report)?;
         let words = ["wasm-ripple", "explain"].map(String::from).to_vec();
         let explain = [words, builds.words(), tests.words(), vec!["--test".to_owned()]].concat();
-        self.finish(system, config, report, dealer, &Sources::on_disk(system, &diff), &explain)
+        self.finish(system, config, report, dealer, &sources, &explain)
     }
 
     fn dealer(&self) -> Option<Dealer> {
@@ -129,13 +136,13 @@ impl Checking {
         &self,
         system: &impl System,
         diff: &std::sync::Arc<Diff>,
-        mut suite: Suite,
+        suite: &mut Suite,
         dealer: &mut Option<Dealer>,
     ) -> Result<CheckReport> {
         let binary = suite.binary().cloned();
-        dealer.iter_mut().try_for_each(|dealer| dealer.deal(diff, &mut suite))?;
+        dealer.iter_mut().try_for_each(|dealer| dealer.deal(diff, suite))?;
         let workers = self.engines.workers(system, &self.running)?;
-        let mut report = jobs::check(diff, &suite, self.running.limits(), &workers).await?;
+        let mut report = jobs::check(diff, suite, self.running.limits(), &workers).await?;
         // A shard that is dealt none of a binary's tests must still agree with the others.
         binary.filter(|_| suite.tests.is_empty()).inspect(|binary| binary.annotate(&mut report));
         Ok(report)

@@ -14,6 +14,7 @@ use ripple_interp::jobs::{self, Subject};
 
 use super::Checking;
 use crate::config::Config;
+use crate::html::Naming;
 use crate::options::Tests;
 use crate::own_tests::package_files;
 use crate::render::{self, Sources};
@@ -36,10 +37,11 @@ impl Checking {
         let mut dealer = self.dealer();
         let mut combined = Combined::default();
         let mut unlinked: Vec<&EditedFunction> = built.edited.iter().collect();
+        let mut gallery = self.html.gallery(self.running.limits());
         let mut last = None;
         for pair in &built.pairs {
             let diff = built.diff(system, pair)?;
-            let Some(suite) = self.suite(system, built, pair, &diff, tests).await? else {
+            let Some(mut suite) = self.suite(system, built, pair, &diff, tests).await? else {
                 let note =
                     format!("{} has a harness of its own, so its tests are left out", pair.label);
                 combined.report.notes.push(note);
@@ -62,7 +64,7 @@ impl Checking {
                     None => continue,
                 }
             }
-            let mut report = self.check(system, &diff, suite, &mut dealer).await?;
+            let mut report = self.check(system, &diff, &mut suite, &mut dealer).await?;
             if pair.old.is_none() {
                 report
                     .tests
@@ -70,6 +72,9 @@ impl Checking {
                     .for_each(|test| (test.only_in, test.fails_on_both) = (Some(Side::New), false));
             }
             keep_unlinked(&mut unlinked, &diff.modules.new, &report);
+            let ids = combined.number(report.changes.iter().map(|it| &it.change));
+            let naming = Naming { test_prefix: &prefix, change_ids: ids.into_iter().collect() };
+            gallery.add(&diff, &suite, &report, &sources(built, &diff), naming).await?;
             combined.add(report, &prefix);
             last = Some(diff);
             if combined.report.interrupted {
@@ -86,6 +91,7 @@ impl Checking {
         }
         let mut report = combined.report;
         report.notes.splice(..0, built.notes.clone());
+        gallery.write(system, config, &report)?;
         let explain = [words, vec!["--explain".to_owned()]].concat();
         self.finish(system, config, report, dealer, &sources(built, &diff), &explain)
     }

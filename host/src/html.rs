@@ -1,0 +1,164 @@
+//! The HTML report: the viewer and one check's data, in a file that needs nothing else.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use ripple_core::matching::Diff;
+use ripple_core::report::{CheckReport, FORMAT_VERSION, Page, RippleReport, Verdict};
+use ripple_core::suite::{Suite, Test};
+use ripple_core::{Both, Side};
+use ripple_interp::{Limits, jobs};
+
+use crate::System;
+use crate::config::Config;
+use crate::render::Sources;
+
+/// Built from web/viewer by `npm run build:viewer`, and committed so that cargo needs no Node.
+const VIEWER: &str = include_str!("../assets/viewer.js");
+
+/// A ripple costs a further run of its test, so only this many are added to the witnesses'.
+const FURTHER_RIPPLES: usize = 20;
+const MAX_RIPPLE_BYTES: usize = 16 << 20;
+
+#[derive(Args)]
+#[command(next_help_heading = "Reports")]
+pub struct Html {
+    /// Write one self-contained page, with the source and a picture of each change's ripple
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+/// What the page shows beside the verdicts, gathered from one pair of builds or from several.
+pub struct Gallery<'a> {
+    /// Without one, nothing is gathered.
+    path: Option<&'a Path>,
+    limits: Limits,
+    builds: Both<String>,
+    ripples: Vec<RippleReport>,
+    sources: Both<BTreeMap<String, String>>,
+    room: usize,
+}
+
+/// What the whole report calls one pair's tests and changes.
+pub struct Naming<'a> {
+    pub test_prefix: &'a str,
+    pub change_ids: HashMap<String, String>,
+}
+
+impl Html {
+    pub fn gallery(&self, limits: Limits) -> Gallery<'_> {
+        let (builds, ripples, sources) = Default::default();
+        Gallery {
+            path: self.html.as_deref(),
+            limits,
+            builds,
+            ripples,
+            sources,
+            room: MAX_RIPPLE_BYTES,
+        }
+    }
+}
+
+impl Naming<'_> {
+    pub fn unchanged(check: &CheckReport) -> Naming<'static> {
+        let ids = check.changes.iter().map(|it| (it.change.id.clone(), it.change.id.clone()));
+        Naming { test_prefix: "", change_ids: ids.collect() }
+    }
+}
+
+impl Gallery<'_> {
+    pub async fn add(
+        &mut self,
+        diff: &Arc<Diff>,
+        suite: &Suite,
+        check: &CheckReport,
+        sources: &Sources<'_>,
+        naming: Naming<'_>,
+    ) -> Result<()> {
+        if self.path.is_none() {
+            return Ok(());
+        }
+        self.builds = diff.modules.as_ref().map(|module| module.name.clone());
+        for test in followed(suite, check) {
+            let mut ripple = jobs::ripple(diff, test, self.limits).await;
+            ripple.test.name.insert_str(0, naming.test_prefix);
+            ripple.graphs.retain_mut(|graph| {
+                naming.change_ids.get(&graph.change).map(|id| graph.change.clone_from(id)).is_some()
+            });
+            if let Some(left) = self.room.checked_sub(serde_json::to_string(&ripple)?.len()) {
+                self.room = left;
+                self.ripples.push(ripple);
+            }
+        }
+        self.add_sources(diff, check, sources);
+        Ok(())
+    }
+
+    /// Takes both builds' versions of the files that hold a change or a site.
+    fn add_sources(&mut self, diff: &Diff, check: &CheckReport, sources: &Sources<'_>) {
+        let graphs = self.ripples.iter().flat_map(|ripple| &ripple.graphs);
+        let sites = graphs.flat_map(|graph| &graph.sites).map(|site| &site.place);
+        let places = check.changes.iter().map(|it| &it.change.place).chain(sites);
+        let names: HashSet<&str> =
+            places.filter_map(|it| it.file.as_deref()).map(file_name).collect();
+        for side in Side::BOTH {
+            let is_text = diff.modules[side].text.is_some();
+            let paths = diff.own_files(side).into_iter();
+            let shown = paths.filter(|path| is_text || names.contains(file_name(path)));
+            self.sources[side].extend(
+                shown.filter_map(|path| Some((path.to_owned(), sources.file(side, path)?))),
+            );
+        }
+    }
+
+    pub fn write(self, system: &impl System, config: &Config, check: &CheckReport) -> Result<()> {
+        let Gallery { path: Some(path), builds, ripples, sources, .. } = self else {
+            return Ok(());
+        };
+        let mut page =
+            Page { format_version: FORMAT_VERSION, builds, check: check.clone(), ripples, sources };
+        config.accept(&mut page.check);
+        system.write(path, document(&page)?.as_bytes()).with_context(|| path.display().to_string())
+    }
+}
+
+/// The witnesses, and then a few more of the tests that reach a change. None after an interruption.
+fn followed<'a>(suite: &'a Suite, check: &CheckReport) -> Vec<&'a Test> {
+    let witnesses: HashSet<&str> =
+        check.changes.iter().filter_map(|it| it.witness.as_deref()).collect();
+    let reaching =
+        check.tests.iter().filter(|it| it.verdict > Verdict::Unreached && !it.incomplete);
+    let further = reaching.map(|test| test.name.as_str()).filter(|name| !witnesses.contains(name));
+    let further: HashSet<&str> = further.take(FURTHER_RIPPLES).collect();
+    let groups = [witnesses, further].into_iter().filter(|_| !check.interrupted);
+    groups
+        .flat_map(|names| suite.tests.iter().filter(move |it| names.contains(it.name.as_str())))
+        .collect()
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+fn document(page: &Page) -> Result<String> {
+    // With no `<` in it, nothing in the data can end its element.
+    let data = serde_json::to_string(page)?.replace('<', "\\u003c");
+    Ok(format!(
+        r#"<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">
+<link rel="icon" href="data:,">
+<title>wasm-ripple report</title>
+<body>
+<noscript>This report needs JavaScript.</noscript>
+<script type="application/json" id="page">{data}</script>
+<script>{VIEWER}</script>
+</html>
+"#
+    ))
+}

@@ -1,0 +1,31 @@
+// Prints the seconds of CPU, on all threads, of a job's first call and of the quickest later one.
+
+import { readFileSync } from "node:fs";
+import { check, run } from "wasm-ripple";
+
+const [job, ...paths] = process.argv.slice(2);
+const [suite, module, other] = paths.map((path) => readFileSync(path));
+const tests = [JSON.parse(suite.toString())];
+let wasmi;
+
+const jobs = {
+  check: () => check({ old: module, new: other, tests }),
+  run: () => run({ module, tests }),
+  async wasmi() {
+    wasmi ??= (await WebAssembly.instantiate(other)).instance.exports;
+    const [{ export: name, args }] = tests[0].calls;
+    const input = Buffer.concat([Buffer.from(name), module]);
+    const start = wasmi.input(input.length);
+    new Uint8Array(wasmi.memory.buffer).set(input, start);
+    wasmi.run(name.length, ...args);
+  },
+};
+
+async function seconds() {
+  const start = process.cpuUsage();
+  await jobs[job]();
+  const { user, system } = process.cpuUsage(start);
+  return (user + system) / 1e6;
+}
+
+console.log(JSON.stringify([await seconds(), Math.min(await seconds(), await seconds())]));

@@ -1,0 +1,122 @@
+import { nextTurn } from "#platform";
+import * as analyzer from "#wasm/analyzer.js";
+import { Lease, withAnalyzer } from "./analyzer.ts";
+import { Augmenter } from "./augmenter.ts";
+import {
+  toBuild,
+  toRequest,
+  type Limits,
+  type ModuleInput,
+  type Running,
+  type SuiteInput,
+  type TestInput,
+} from "./inputs.ts";
+import { finish, type Control } from "./job.ts";
+
+export interface Builds extends Pick<Control, "signal"> {
+  old: ModuleInput;
+  new: ModuleInput;
+}
+
+export interface Explaining extends Running {
+  /** The name of the test to follow. */
+  test: string;
+  /** The id of the change to follow. Without one, it is the change that the test takes farthest. */
+  change?: string;
+}
+
+export interface Following extends Omit<Running, "tests"> {
+  /** A test, or its line in a suite. */
+  test: TestInput | string;
+}
+
+export interface Augmenting extends Running, analyzer.Strategy {
+  /** The candidates to choose from. */
+  pool?: SuiteInput;
+  /** In place of a pool, mutates the suite until every change is revealed or a budget is spent. */
+  generate?: { seconds?: number; runs?: number; seed?: number };
+  /** After one test for each way in which a change shows, at most this many for the criterion. */
+  extra?: number;
+}
+
+/** Two builds that have been loaded and matched. */
+export class Comparison {
+  #builds: Lease<analyzer.Builds>;
+
+  private constructor(builds: analyzer.Builds) {
+    this.#builds = new Lease(builds);
+  }
+
+  static of(builds: Builds): Promise<Comparison> {
+    return withAnalyzer(async (hold) => {
+      const load = async (side: analyzer.Side) => {
+        const build = hold(toBuild(side, builds[side]));
+        await nextTurn();
+        builds.signal?.throwIfAborted();
+        return build;
+      };
+      return new Comparison(new analyzer.Builds(await load("old"), await load("new")));
+    });
+  }
+
+  diff(): Promise<analyzer.DiffReport> {
+    return withAnalyzer(() => JSON.parse(this.#builds.get().diff()));
+  }
+
+  /** The paths of each build's own source files. */
+  files(): Promise<analyzer.Both<string[]>> {
+    return withAnalyzer(() => JSON.parse(this.#builds.get().files()));
+  }
+
+  check(options: Running): Promise<analyzer.CheckReport> {
+    return this.#run(options, (builds, request) => builds.check(request));
+  }
+
+  explain(options: Explaining): Promise<analyzer.ExplainReport> {
+    const { test, change } = options;
+    return this.#run(options, (builds, request) =>
+      builds.explain(request, String(test), change && String(change)),
+    );
+  }
+
+  ripple(options: Following): Promise<analyzer.RippleReport> {
+    const tests = typeof options.test === "string" ? options.test : [options.test];
+    return this.#run({ ...options, tests }, (builds, request) => builds.ripple(request));
+  }
+
+  augment(options: Augmenting): Promise<analyzer.AugmentReport> {
+    const { pool, generate, criterion, distance, extra } = options;
+    const given = JSON.stringify({ criterion, distance, extra });
+    return this.#run(options, (builds, request) => {
+      if (generate && pool === undefined)
+        return builds.generate(request, JSON.stringify(generate), given);
+      if (!generate && pool !== undefined)
+        return builds.augment(request, toRequest("pool", pool), given);
+      throw new TypeError("`augment` takes either `pool` or `generate`");
+    });
+  }
+
+  /** Starts from no tests. */
+  augmenter(options: analyzer.Strategy & { limits?: Limits } = {}): Promise<Augmenter> {
+    const { limits = {}, ...strategy } = options;
+    return withAnalyzer(
+      () =>
+        new Augmenter(this.#builds.get().offers(JSON.stringify(limits), JSON.stringify(strategy))),
+    );
+  }
+
+  /** Gives the memory back now, and not when the object is collected. Running jobs go on. */
+  free(): void {
+    this.#builds.free();
+  }
+
+  #run<Report>(
+    options: Running,
+    start: (builds: analyzer.Builds, request: analyzer.Request) => analyzer.Job,
+  ) {
+    return withAnalyzer((hold) => {
+      const job = start(this.#builds.get(), toRequest("tests", options.tests, options.limits));
+      return finish<Report>(hold(job), options);
+    });
+  }
+}

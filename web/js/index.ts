@@ -1,0 +1,160 @@
+// The npm package. Each job gives the data that its command prints with `--json`.
+
+import * as analyzer from "#wasm/analyzer.js";
+import { withAnalyzer } from "./analyzer.ts";
+import {
+  Comparison,
+  type Augmenting,
+  type Builds,
+  type Explaining,
+  type Following,
+} from "./comparison.ts";
+import {
+  toBuild,
+  toBytes,
+  toRequest,
+  type ModuleInput,
+  type Running,
+  type SuiteInput,
+} from "./inputs.ts";
+import { finish } from "./job.ts";
+
+export type * from "./reports.ts";
+export type { Augmenter } from "./augmenter.ts";
+export type { Augmenting, Builds, Comparison, Explaining, Following } from "./comparison.ts";
+export type { CallerMemory, ImportObject, MakeImports } from "./imports.ts";
+export type { Limits, ModuleInput, Running, SuiteInput, TestInput } from "./inputs.ts";
+export type { Control, JobProgress } from "./job.ts";
+export { init } from "./analyzer.ts";
+
+/** Loads and matches two builds once, for any number of jobs. */
+export function compare(builds: Builds): Promise<Comparison> {
+  return Comparison.of(builds);
+}
+
+/** Lists what really changed between two builds. */
+export function diff(options: Builds): Promise<analyzer.DiffReport> {
+  return once(options, (it) => it.diff());
+}
+
+/** Says how far the tests carry each change, and where its effect dies. */
+export function check(options: Builds & Running): Promise<analyzer.CheckReport> {
+  return once(options, (it) => it.check(options));
+}
+
+/** Follows one test from a change to the output, or to where its effect died. */
+export function explain(options: Builds & Explaining): Promise<analyzer.ExplainReport> {
+  return once(options, (it) => it.explain(options));
+}
+
+/** Gives every dependence that carried a difference in one test, as a graph for each change. */
+export function ripple(options: Builds & Following): Promise<analyzer.RippleReport> {
+  return once(options, (it) => it.ripple(options));
+}
+
+/** Finds the few tests that are worth adding to a suite. */
+export function augment(options: Builds & Augmenting): Promise<analyzer.AugmentReport> {
+  return once(options, (it) => it.augment(options));
+}
+
+async function once<Report>(builds: Builds, job: (it: Comparison) => Promise<Report>) {
+  const comparison = await Comparison.of(builds);
+  try {
+    return await job(comparison);
+  } finally {
+    comparison.free();
+  }
+}
+
+/** Runs the tests on one build, and gives their outputs. */
+export function run(options: { module: ModuleInput } & Running): Promise<analyzer.RunReport> {
+  return withAnalyzer((hold) => {
+    const build = hold(toBuild("module", options.module));
+    return finish(hold(build.run(toRequest("tests", options.tests, options.limits))), options);
+  });
+}
+
+export interface Studying extends Running {
+  old: ModuleInput;
+  /** One new build or several, each of which is compared with the old one. */
+  new: ModuleInput | ModuleInput[];
+  distance?: number;
+  seed?: number;
+}
+
+/** Compares the criteria: how many of the tests that each picks from a pool show a difference. */
+export function study(options: Studying): Promise<analyzer.StudyReport> {
+  const { distance, seed } = options;
+  return withAnalyzer((hold) => {
+    const old = hold(toBuild("old", options.old));
+    const versions = [options.new].flat().map((input) => toBuild("new", input));
+    const request = toRequest("tests", options.tests, options.limits);
+    const given = JSON.stringify({ distance, seed });
+    return finish(hold(analyzer.study(old, versions, request, given)), options);
+  });
+}
+
+export interface Recording extends Running {
+  module: ModuleInput;
+  entity?: analyzer.Entity;
+  /** The coverage of an earlier build. Only the tests that `select` takes are run. */
+  update?: Uint8Array;
+}
+
+/** Records what each test covers. `coverage` is the file that the command would write. */
+export function record(
+  options: Recording,
+): Promise<analyzer.RecordReport & { coverage: Uint8Array }> {
+  const { entity, update } = options;
+  return withAnalyzer(async (hold) => {
+    const [build, recording] = [
+      hold(toBuild("module", options.module)),
+      hold(new analyzer.Recording()),
+    ];
+    const earlier = update && toBytes("update", update);
+    const request = toRequest("tests", options.tests, options.limits);
+    const job = hold(recording.record(build, request, JSON.stringify({ entity }), earlier));
+    const report = await finish<analyzer.RecordReport>(job, options);
+    return { ...report, coverage: recording.takeCoverage() };
+  });
+}
+
+export interface Selecting {
+  coverage: Uint8Array;
+  new: ModuleInput;
+  tests: SuiteInput;
+  /** Takes only enough tests to cover each affected entity once. This is not safe. */
+  minimize?: boolean;
+}
+
+/** Names the tests that must run again on a new build. */
+export function select(options: Selecting): Promise<analyzer.SelectReport> {
+  return withAnalyzer((hold) => {
+    const [coverage, build] = [
+      toBytes("coverage", options.coverage),
+      hold(toBuild("new", options.new)),
+    ];
+    const request = toRequest("tests", options.tests);
+    return JSON.parse(analyzer.select(coverage, build, request, options.minimize === true));
+  });
+}
+
+/** Costs are in seconds. One that is not given is measured. */
+export interface Predicting {
+  coverage: Uint8Array;
+  /** How many covered entities a change touches. */
+  changed?: number;
+  /** Counts the entities of libraries too. */
+  allCode?: boolean;
+  testCost?: number;
+  recordCost?: number;
+  selectCost?: number;
+}
+
+/** Predicts whether selecting tests pays. */
+export function predict(options: Predicting): Promise<analyzer.PredictReport> {
+  return withAnalyzer(() => {
+    const { coverage, ...question } = options;
+    return JSON.parse(analyzer.predict(toBytes("coverage", coverage), JSON.stringify(question)));
+  });
+}

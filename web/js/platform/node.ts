@@ -1,0 +1,7 @@
+import { readFile } from "node:fs/promises";
+
+export { setImmediate as nextTurn } from "node:timers/promises";
+
+export function loadAnalyzer(): Promise<BufferSource | Response> {
+  return readFile(new URL("../../wasm/analyzer_bg.wasm", import.meta.url));
+}

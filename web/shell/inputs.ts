@@ -1,0 +1,92 @@
+// What the shell checks, and how files become it.
+
+import type { Both, CheckReport, Page } from "wasm-ripple";
+import { toJsonLines } from "../js/json-lines.ts";
+
+const FORMAT_VERSION = 1;
+
+export interface Build {
+  /** Tells the worker whether it has loaded this build already. */
+  id: number;
+  name: string;
+  bytes: Uint8Array | string;
+  /** Source text, by whatever path it was given under. */
+  sources: Record<string, string>;
+}
+
+export interface Inputs extends Both<Build> {
+  /** JSON Lines. */
+  tests: string;
+  /** More tests than the suite has, for the study. */
+  pool?: string;
+}
+
+let builds = 0;
+
+export function build(name: string, bytes: Build["bytes"], sources: Build["sources"] = {}): Build {
+  return { id: ++builds, name, bytes, sources };
+}
+
+export function linesOf(suite: string): string[] {
+  return suite
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+}
+
+export function isModule(file: File): boolean {
+  return /\.(wasm|wat)$/i.test(file.name);
+}
+
+export async function readBuild(module: File, sources: File[]): Promise<Build> {
+  const texts = await Promise.all(sources.map(async (file) => [pathOf(file), await file.text()]));
+  const bytes = /\.wat$/i.test(module.name) ? await module.text() : await bytesOf(module);
+  return build(module.name, bytes, Object.fromEntries(texts));
+}
+
+/** JSON Lines files are suites. Any other file is the standard input of one test. */
+export async function readSuite(files: File[]): Promise<string> {
+  const read = async (file: File) =>
+    /\.jsonl$/i.test(file.name)
+      ? file.text()
+      : toJsonLines([{ name: pathOf(file), stdin: await bytesOf(file) }]);
+  return (await Promise.all(files.map(read))).join("\n");
+}
+
+/** Reads what `check --html` or `check --json` wrote. An HTML report's script is never run. */
+export async function readReport(file: File): Promise<Page> {
+  const text = await file.text();
+  const json =
+    /<script type="application\/json" id="page">([^<]*)/.exec(
+      text.trimStart().startsWith("<") ? text : "",
+    )?.[1] ?? text;
+  const refusal = new Error(
+    `${file.name}: this is no report of \`check --html\` or \`check --json\``,
+  );
+  const stored = await new Response(json).json().catch(() => Promise.reject(refusal));
+  if (typeof stored?.formatVersion !== "number") throw refusal;
+  if (stored.formatVersion !== FORMAT_VERSION) {
+    throw new Error(
+      `${file.name}: its format is version ${stored.formatVersion}, and this shell reads ${FORMAT_VERSION}`,
+    );
+  }
+  const page = "check" in stored ? (stored as Page) : pageOf(stored as CheckReport);
+  if (![page.check?.changes, page.check?.tests].every(Array.isArray)) throw refusal;
+  return page;
+}
+
+export function pageOf(check: CheckReport): Page {
+  const [builds, sources] = [
+    { old: "old", new: "new" },
+    { old: {}, new: {} },
+  ];
+  return { formatVersion: FORMAT_VERSION, builds, check, ripples: [], sources };
+}
+
+function pathOf(file: File): string {
+  return file.webkitRelativePath || file.name;
+}
+
+async function bytesOf(file: File): Promise<Uint8Array> {
+  return new Uint8Array(await file.arrayBuffer());
+}
