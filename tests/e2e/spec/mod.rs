@@ -35,8 +35,8 @@ fn run_folder<E: Engine>() {
     let Some(folder) = std::env::var_os("RIPPLE_SPEC_TESTS").map(PathBuf::from) else {
         // Unlike `eprintln!`, this is shown for a test that passes.
         let notice = "NO SPEC TESTS WERE RUN: set RIPPLE_SPEC_TESTS to a checkout of \
-                      https://github.com/WebAssembly/testsuite";
-        return writeln!(std::io::stderr(), "{notice}").unwrap();
+                      https://github.com/WebAssembly/testsuite\n";
+        return std::io::stderr().write_all(notice.as_bytes()).unwrap();
     };
     let mut tally = Tally::default();
     let files = ["", "legacy", "proposals/threads"].map(|part| scripts_in(&folder.join(part)));
