@@ -65,7 +65,7 @@ test("markup in a file name, a source line or a test's name stays text", async (
 test("10,000 tests and a ripple of 2,000 sites are drawn a part at a time", async () => {
   const chain = (first: number) => `(module (func (export "f") (param $x i32) (result i32)
     (if (local.get $x) (then (return (i32.const 0))))
-    (local.set $x (i32.const ${first}))
+    (local.set $x (i32.add (local.get $x) (i32.const ${first})))
     ${"(local.set $x (i32.add (local.get $x) (i32.const 1)))\n".repeat(2000)}(local.get $x)))`;
   const tests = Array.from({ length: 10_000 }, (_, at) => call(`test ${at}`, "f", at));
   const { page, region } = await openReport(writePair(chain(1), chain(2), tests));
