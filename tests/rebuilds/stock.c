@@ -55,9 +55,8 @@ static void show(struct item *item, int width) {
   printf("%*s %s\n", width, item->name, levels[level]);
 }
 
-struct { const char *name; void (*run)(struct item *, int); } commands[] = {
-  {"buy", buy}, {"sell", sell}, {"price", price}, {"show", show}, {0},
-};
+struct command { const char *name; void (*run)(struct item *, int); };
+struct command commands[] = {{"buy", buy}, {"sell", sell}, {"price", price}, {"show", show}, {0}};
 
 int main(void) {
   char command[16], name[16];
@@ -69,5 +68,6 @@ int main(void) {
   }
   printf("sold %d, refused %d\n", sold, refused);
   for (int index = 0; index < 8; index++) printf("%d ", history[index]);
+  puts("in all");
   return 0;
 }

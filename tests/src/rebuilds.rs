@@ -90,7 +90,9 @@ impl Recipe {
             }
             _ => with(Command::new(installed("assemblyscript/node_modules/.bin/asc")), &[]),
         };
-        compiler.arg("-o").arg(output).arg(source);
+        // Cargo names the file of a test by a relative path.
+        let is_test = self.flags.contains(&"--test");
+        compiler.arg("-o").arg(output).arg(if is_test { Path::new(self.file) } else { source });
         compiler
     }
 }

@@ -1,6 +1,6 @@
 //! A one-to-one relation between things of the two builds.
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 
 use crate::{Both, Side};
 
@@ -47,6 +47,11 @@ impl<Id: EntityRef> Pairing<Id> {
             (Side::New, Some(old)) => old.index() as u64,
             (Side::New, None) => UNPAIRED + id.index() as u64,
         }
+    }
+
+    /// The items of one build that have no partner.
+    pub fn lone<'a, T>(&self, side: Side, items: &'a PrimaryMap<Id, T>) -> impl Iterator<Item = &'a T> {
+        items.iter().filter(move |(id, _)| self.partner(side, *id).is_none()).map(|(_, item)| item)
     }
 
     pub fn remove(&mut self, pair: Both<Id>) {

@@ -13,21 +13,23 @@ use ripple_core::Both;
 use ripple_core::matching::Diff;
 use ripple_core::module::Module;
 use ripple_core::report::Change;
-use ripple_tests::ripple;
+use ripple_core::source::embed_debug_file;
 
-/// As the command reports them.
 fn changes(old: &Path, new: &Path) -> Vec<Change> {
-    let report = ripple!("diff", old, new, "--json").succeeded().json();
-    serde_json::from_value(report["changes"].clone()).unwrap()
+    Diff::new(Both { old, new }.map(load)).report().changes
 }
 
 fn load(path: &Path) -> Arc<Module> {
-    Arc::new(Module::load(&path.display().to_string(), std::fs::read(path).unwrap()).unwrap())
+    let mut bytes = std::fs::read(path).unwrap();
+    if let Ok(map) = std::fs::read(path.with_added_extension("map")) {
+        embed_debug_file(&mut bytes, &map, "").unwrap();
+    }
+    Arc::new(Module::load(&path.display().to_string(), bytes).unwrap())
 }
 
 /// The functions that hold any part of a change, by their new names. Sorted.
 fn edited_functions(old: &Path, new: &Path) -> Vec<String> {
-    let diff = Diff::new(Both { old: load(old), new: load(new) });
+    let diff = Diff::new(Both { old, new }.map(load));
     let edited = diff.functions.iter().filter(|it| diff.is_edited(ripple_core::Side::New, it.new));
     let mut names: Vec<_> = edited.map(|it| diff.modules.new.function_name(it.new)).collect();
     names.sort();

@@ -56,34 +56,10 @@ impl Finder<'_> {
                     && self.owners.of(side, Lead::Function(*id)).flatten().is_none()
             });
             let mut imports: Vec<_> = functions.map(|(_, function)| &function.import).collect();
-            imports.extend(
-                module
-                    .globals
-                    .iter()
-                    .filter(|it| items.globals.partner(side, it.0).is_none())
-                    .map(|it| &it.1.import),
-            );
-            imports.extend(
-                module
-                    .tables
-                    .iter()
-                    .filter(|it| items.tables.partner(side, it.0).is_none())
-                    .map(|it| &it.1.import),
-            );
-            imports.extend(
-                module
-                    .memories
-                    .iter()
-                    .filter(|it| items.memories.partner(side, it.0).is_none())
-                    .map(|it| &it.1.import),
-            );
-            imports.extend(
-                module
-                    .tags
-                    .iter()
-                    .filter(|it| items.tags.partner(side, it.0).is_none())
-                    .map(|it| &it.1.import),
-            );
+            imports.extend(items.globals.lone(side, &module.globals).map(|it| &it.import));
+            imports.extend(items.tables.lone(side, &module.tables).map(|it| &it.import));
+            imports.extend(items.memories.lone(side, &module.memories).map(|it| &it.import));
+            imports.extend(items.tags.lone(side, &module.tags).map(|it| &it.import));
             for name in imports
                 .into_iter()
                 .flatten()

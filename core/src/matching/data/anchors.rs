@@ -97,7 +97,16 @@ fn landmarks(builds: &Builds<'_>, votes: &mut Votes) -> FxHashSet<Both<u32>> {
     let sizes = sizes.transpose().filter(|_| builds.marking.is_exact());
     let mut landmarks: FxHashSet<_> =
         sizes.map(|it| it.map(|size| size as u32)).into_iter().collect();
-    let tops = modules.map(stack_top).transpose().filter(|tops| shift(*tops) % 8 == 0);
+    // A linker may move the stack, but never into the data or to its other side.
+    let tops = modules.map(stack_top).transpose().filter(|tops| {
+        let places = Both::from_fn(|side| {
+            let segments = &builds.images[side].segments;
+            let is_below = segments.first().is_none_or(|first| tops[side] <= first.start);
+            (is_below, segments.last().is_none_or(|last| tops[side] >= last.end))
+        });
+        let is_clear = (places.old.0 && places.new.0) || (places.old.1 && places.new.1);
+        tops.agree() || (is_clear && shift(*tops) % 8 == 0)
+    });
     landmarks.extend(tops);
     let exported: FxHashMap<_, _> = (modules.new.exports.iter())
         .filter_map(|(name, item)| match item {

@@ -12,6 +12,8 @@ use crate::module::{ConstExpr, ConstOp, FuncId, MemoryId, Module, PAGE_BYTES, Pl
 use crate::module::{TableId, Type};
 
 const CHUNK_BYTES: u32 = 1 << 12;
+/// AssemblyScript gives a few strings addresses just past its stack.
+const BYTES_PAST_STACK: u32 = 256;
 
 /// Sparse, since segments may lie gigabytes apart.
 #[derive(Default)]
@@ -50,7 +52,8 @@ impl Image {
         let size = u32::try_from(size).unwrap_or(u32::MAX - 1);
         let data_end = segments.iter().map(|range| range.end).max();
         let stack_top = stack_top(module);
-        let end = stack_top.filter(|&top| data_end.is_some_and(|end| top >= end)).unwrap_or(size);
+        let top_past_data = stack_top.filter(|&top| data_end.is_some_and(|end| top >= end));
+        let end = top_past_data.map_or(size, |top| top.saturating_add(BYTES_PAST_STACK));
         // Without segments, zeroed data lies beside the stack, if a linker made the module at all.
         let beside_stack =
             stack_top.map(|top| if top % PAGE_BYTES as u32 == 0 { top } else { 1024 });
