@@ -50,7 +50,11 @@ impl<Id: EntityRef> Pairing<Id> {
     }
 
     /// The items of one build that have no partner.
-    pub fn lone<'a, T>(&self, side: Side, items: &'a PrimaryMap<Id, T>) -> impl Iterator<Item = &'a T> {
+    pub fn lone<'a, T>(
+        &self,
+        side: Side,
+        items: &'a PrimaryMap<Id, T>,
+    ) -> impl Iterator<Item = &'a T> {
         items.iter().filter(move |(id, _)| self.partner(side, *id).is_none()).map(|(_, item)| item)
     }
 

@@ -35,7 +35,7 @@ pub struct CommandLine {
 enum Command {
     Demo(demo::Demo),
     Diff(diff::Diff),
-    Check(check::Check),
+    Check(Box<check::Check>),
     Explain(explain::Explain),
     Record(record::Record),
     Select(select::Select),

@@ -165,7 +165,8 @@ fn an_edit_to_assemblyscript_is_one_change_on_its_line() {
 fn a_seeded_change_to_a_subject_is_nearly_always_one_change() {
     let (mut split, mut elsewhere) = (Vec::new(), Vec::new());
     for subject in subjects::ALL {
-        for (edit, level) in subject.edits.iter().flat_map(|it| Level::ALL.map(|level| (it, level))) {
+        for (edit, level) in subject.edits.iter().flat_map(|it| Level::ALL.map(|level| (it, level)))
+        {
             let [old, new] = subject.pair(edit, level);
             let lines: Vec<_> = changes(&old, &new).iter().filter_map(|it| it.place.line).collect();
             let first = subject.line_of(edit);
