@@ -5,6 +5,7 @@
 
 pub mod coverage;
 pub mod criteria;
+mod digest;
 pub mod generate;
 pub mod harness;
 pub mod ir;
@@ -24,6 +25,7 @@ pub mod source;
 pub mod study;
 pub mod suite;
 
+pub use digest::digest_of;
 pub use side::{Both, Side};
 
 /// Declares `u32` index types, so that mixing up two kinds of index fails to compile.

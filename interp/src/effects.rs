@@ -3,9 +3,9 @@
 //! Bulk instructions, exceptions and WASI calls know nothing of labels. They report their effects,
 //! and one rule turns those into labels. Writing a rule for each of them was declined.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hash;
 
-use rustc_hash::FxBuildHasher;
+use ripple_core::digest_of;
 
 /// Something that holds state, in numbered cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -106,7 +106,7 @@ impl Effects {
 
     pub fn read_hash(&mut self, span: Span, value: impl Hash) {
         if self.is_on {
-            self.read(span, FxBuildHasher.hash_one(value));
+            self.read(span, digest_of(value));
         }
     }
 

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builds::Builds;
 use super::{Pairing, sequences};
-use crate::matching::digest::digest_of;
+use crate::digest_of;
 use crate::module::{FuncId, Module};
 use crate::{Both, Side};
 

@@ -10,7 +10,6 @@ mod builds;
 mod changes;
 mod code;
 mod data;
-mod digest;
 mod edits;
 mod functions;
 mod items;

@@ -9,7 +9,7 @@ use wasmparser::{BinaryReader, BlockType, FunctionBody, Operator};
 
 use super::data::Image;
 use crate::Both;
-use crate::matching::digest::digest_of;
+use crate::digest_of;
 use crate::module::{FEATURES, FuncId, GlobalId, Module, TypeId};
 
 /// A linked module uses its stack pointer or its data in one of its first few functions.

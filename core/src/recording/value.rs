@@ -1,8 +1,7 @@
 //! A JavaScript value, and what WebAssembly makes of it.
 
-use std::hash::BuildHasher;
 
-use rustc_hash::FxBuildHasher;
+use crate::digest_of;
 use serde::Deserialize;
 
 use crate::module::Type;
@@ -29,12 +28,8 @@ impl Value {
             Type::F32 => (self.number() as f32).to_bits().into(),
             Type::F64 => self.number().to_bits(),
             _ if &*self.0 == "null" => 0,
-            _ => {
-                let bytes = self.0.bytes().map(u64::from);
-                let hash = bytes.fold(0, |hash, byte| FxBuildHasher.hash_one((hash, byte)));
-                (hash as u32).max(1).into()
-            }
-        }
+            _ => (digest_of(&*self.0) as u32).max(1).into(),
+}
     }
 
     /// Whether JavaScript would get this value for these bits.

@@ -24,7 +24,7 @@ impl Machine {
                 let is_address = cast.addresses().origin(slot(1)).is_some();
                 self.decide_on(("write", (!is_address).then_some(bytes)));
                 self.follow_address(cast, slot(0), (*at).into());
-                self.follow_address(cast, slot(1), super::transcript::digest(bytes));
+                self.follow_address(cast, slot(1), ripple_core::digest_of(bytes));
                 self.with_guest(0, |guest, _| guest.write((*at).into(), bytes))
             }
             Event::Copy { to, from, len } => {

@@ -4,11 +4,9 @@
 //! cause is all that it has seen differently in this part. Only an address is followed exactly, from
 //! where the module gave it to where JavaScript uses it.
 
-use std::hash::{BuildHasher, Hash};
 
 use ripple_core::outputs::Ending;
 use ripple_core::recording::{Addresses, Slot, Value};
-use rustc_hash::FxBuildHasher;
 
 use super::Cast;
 use crate::effects::{Space, Span};
@@ -41,10 +39,6 @@ pub fn choice_of_function(event: usize) -> Span {
 /// The cell for all that JavaScript has seen differently, in any part.
 pub fn seen_ever() -> Span {
     cell(0, SEEN_EVER)
-}
-
-pub(super) fn digest(value: impl Hash) -> u64 {
-    FxBuildHasher.hash_one(value)
 }
 
 /// On one line, and different for different bytes.
@@ -83,7 +77,7 @@ impl Machine {
         let is_own = |(slot, _): &(Slot, &Value)| cast.addresses().origin(*slot).is_none();
         let own: Vec<_> = slots.clone().filter(is_own).map(|(_, value)| value).collect();
         self.decide_on((action, own));
-        slots.for_each(|(slot, value)| self.follow_address(cast, slot, digest(value)));
+        slots.for_each(|(slot, value)| self.follow_address(cast, slot, ripple_core::digest_of(value)));
     }
 
     /// Notes where an address that JavaScript uses came from, if the module gave it.

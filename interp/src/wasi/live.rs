@@ -1,11 +1,10 @@
 //! Passes calls to a test's live imports, and reports what they do as effects.
 
-use std::hash::BuildHasher;
 
 use ripple_core::module::{Import, Signature};
 use ripple_core::outputs::Ending;
 use ripple_core::suite::{CallerMemory, Importer, LiveImports};
-use rustc_hash::FxBuildHasher;
+use ripple_core::digest_of;
 
 use super::file_system::IMPORT_LOG;
 use super::{Guest, World};
@@ -45,7 +44,7 @@ impl World {
         let Watched { guest, seen } = memory;
 
         let cell = Space::Imports.cell(self.import_results.len() as u64);
-        let history = FxBuildHasher.hash_one((live.history, &import.name, args, &seen));
+        let history = digest_of((live.history, &import.name, args, &seen));
         guest.effects.read(cell, live.history);
         guest.effects.assign(cell, &mut live.history, history);
         // What an import reads has left the module, and so is an output like its arguments.

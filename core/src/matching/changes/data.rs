@@ -10,7 +10,7 @@ use super::owners::Lead;
 use super::{Draft, Finder};
 use crate::matching::code::number;
 use crate::matching::data::{Difference, initial_value};
-use crate::matching::digest::digest_of;
+use crate::digest_of;
 use crate::matching::{ChangeId, State};
 use crate::module::{FuncId, MemoryId, Placement};
 use crate::report::{ChangeKind, Place};

@@ -13,7 +13,7 @@ use super::joins::{
 };
 use crate::ir::{Body, NodeId, Op};
 use crate::matching::code::Comparison;
-use crate::matching::digest::digest_of;
+use crate::digest_of;
 use crate::module::{FuncId, Module};
 use crate::source::FileId;
 use crate::{Both, Side};

@@ -19,7 +19,7 @@ use super::builds::Builds;
 use super::code::Comparison;
 use super::data::Statics;
 use super::{BodyMatch, ChangeId, Seed, State};
-use crate::matching::digest::digest_of;
+use crate::digest_of;
 use crate::module::FuncId;
 use crate::report::{Change, ChangeKind, Place};
 use crate::site::OwnCode;

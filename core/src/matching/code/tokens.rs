@@ -7,7 +7,7 @@ use super::Functions;
 use crate::ir::{Access, Bulk, Callee, NodeId, Op, VarId};
 use crate::matching::Pairing;
 use crate::matching::builds::Builds;
-use crate::matching::digest::digest_of;
+use crate::digest_of;
 use crate::module::{FuncId, Type, TypeId};
 use crate::{Both, Side};
 

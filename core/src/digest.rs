@@ -1,6 +1,6 @@
 //! A quick hash that has 64 bits, and the same ones, on every target.
 //!
-//! Fx has only 32 on wasm32, where the npm package must find the same changes under the same ids.
+//! Fx has only 32 on wasm32, where the npm package must give the same answers as the command.
 
 use std::hash::{Hash, Hasher};
 
