@@ -31,17 +31,21 @@ pub(super) fn fold(body: &mut Body, param_count: usize, named_locals: &[u32]) {
         range.assignments = 2;
         range.var = (local.index() < param_count).then(|| vars.push(ty));
     }
+    let mut is_named = SecondaryMap::<VarId, bool>::new();
+    let declared = named_locals.iter().filter(|&&local| (local as usize) < body.vars.len());
+    declared.for_each(|&local| is_named[VarId::from_u32(local)] = true);
     for (id, node) in &body.nodes {
         match node.op {
-            Op::Set(_) => facts[ranges.find_mut(id.as_u32()) as usize].assignments += 1,
+            Op::Set(local) => {
+                // A constant has no place of its own, so a named one keeps its assignment.
+                let is_kept = is_named[local] && body.constant(body.operands(id)[0]).is_some();
+                facts[ranges.find_mut(id.as_u32()) as usize].assignments += 1 + u32::from(is_kept);
+            }
             Op::Get(_) => facts[ranges.find_mut(id.as_u32()) as usize].is_read = true,
             _ => {}
         }
     }
 
-    let mut is_named = SecondaryMap::<VarId, bool>::new();
-    let declared = named_locals.iter().filter(|&&local| (local as usize) < body.vars.len());
-    declared.for_each(|&local| is_named[VarId::from_u32(local)] = true);
     let mut replacement: PrimaryMap<NodeId, NodeId> = body.nodes.keys().collect();
     for id in body.nodes.keys() {
         body.operands_mut(id).iter_mut().for_each(|operand| *operand = replacement[*operand]);

@@ -1,6 +1,5 @@
 //! A JavaScript value, and what WebAssembly makes of it.
 
-
 use crate::digest_of;
 use serde::Deserialize;
 
@@ -29,7 +28,7 @@ impl Value {
             Type::F64 => self.number().to_bits(),
             _ if &*self.0 == "null" => 0,
             _ => (digest_of(&*self.0) as u32).max(1).into(),
-}
+        }
     }
 
     /// Whether JavaScript would get this value for these bits.

@@ -4,6 +4,7 @@
 //! cause is all that it has seen differently in this part. Only an address is followed exactly, from
 //! where the module gave it to where JavaScript uses it.
 
+use std::hash::Hash;
 
 use ripple_core::outputs::Ending;
 use ripple_core::recording::{Addresses, Slot, Value};
@@ -77,7 +78,9 @@ impl Machine {
         let is_own = |(slot, _): &(Slot, &Value)| cast.addresses().origin(*slot).is_none();
         let own: Vec<_> = slots.clone().filter(is_own).map(|(_, value)| value).collect();
         self.decide_on((action, own));
-        slots.for_each(|(slot, value)| self.follow_address(cast, slot, ripple_core::digest_of(value)));
+        slots.for_each(|(slot, value)| {
+            self.follow_address(cast, slot, ripple_core::digest_of(value))
+        });
     }
 
     /// Notes where an address that JavaScript uses came from, if the module gave it.

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::owners::Lead;
 use super::{Draft, Finder};
+use crate::digest_of;
 use crate::matching::code::number;
 use crate::matching::data::{Difference, initial_value};
-use crate::digest_of;
 use crate::matching::{ChangeId, State};
 use crate::module::{FuncId, MemoryId, Placement};
 use crate::report::{ChangeKind, Place};

@@ -11,9 +11,9 @@ use super::blame::{Blame, Line};
 use super::joins::{
     join_by_line, join_by_statement, join_restructured, join_side_effects, listing,
 };
+use crate::digest_of;
 use crate::ir::{Body, NodeId, Op};
 use crate::matching::code::Comparison;
-use crate::digest_of;
 use crate::module::{FuncId, Module};
 use crate::source::FileId;
 use crate::{Both, Side};

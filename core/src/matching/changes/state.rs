@@ -7,8 +7,8 @@ use cranelift_entity::EntityRef;
 
 use super::owners::Lead;
 use super::{Draft, Finder, runs};
-use crate::matching::data::{Contents, table_entries};
 use crate::digest_of;
+use crate::matching::data::{Contents, table_entries};
 use crate::matching::votes::shift;
 use crate::matching::{ChangeId, State};
 use crate::module::{ConstExpr, ConstOp, Element, TableId, Type};

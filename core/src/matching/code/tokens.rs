@@ -4,10 +4,10 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Functions;
+use crate::digest_of;
 use crate::ir::{Access, Bulk, Callee, NodeId, Op, VarId};
 use crate::matching::Pairing;
 use crate::matching::builds::Builds;
-use crate::digest_of;
 use crate::module::{FuncId, Type, TypeId};
 use crate::{Both, Side};
 
