@@ -31,7 +31,13 @@ pub fn binary(name: impl AsRef<OsStr>) -> Command {
             |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
         own.filter(|name| name.to_str().is_some_and(is_own))
             .for_each(|name| _ = cargo.env_remove(name));
-        finish(cargo.args((!cfg!(debug_assertions)).then_some("--release")))
+        // Naming a test or benchmark keeps the features that it was built with, so nothing is built twice.
+        let like_this: &[&str] = if cfg!(debug_assertions) {
+            &["--test", "e2e"]
+        } else {
+            &["--release", "--bench", "speed"]
+        };
+        finish(cargo.args(like_this))
     });
     assert_eq!(BUILT.status, 0, "{}", BUILT.stderr);
     let mut command = Command::new(crate::profile_folder().join(name.as_ref()));
