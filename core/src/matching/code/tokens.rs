@@ -147,7 +147,7 @@ pub(super) fn tokens(
             }
             _ => match functions.address_in(side, id) {
                 Some(address) => functions.describe_address(side, address),
-                None => super::immediate(node).map_or(0, |bits| digest_of(bits)),
+                None => super::immediate(node).map_or(0, digest_of),
             },
         };
         let own = mix(kind, immediate);
