@@ -211,8 +211,18 @@ fn expect_each(recipes: &[Recipe], cases: &[Case]) {
 
         let has_lines = !recipe.is_shrunk && !recipe.file.ends_with(".go");
         let is_in_functions = case.functions.is_none_or(|expected| {
-            let is_named = |(name, end): (&String, &&str)| recipe.is_shrunk || name.ends_with(end);
-            functions.len() == expected.len() && functions.iter().zip(expected).all(is_named)
+            let is_named = |(name, end): (&String, &&str)| name.ends_with(end);
+            match recipe.is_shrunk {
+                // wasm-opt can inline the instances of a generic function into one caller.
+                true => {
+                    functions.len() == expected.len()
+                        || (functions.len() == 1 && expected.len() > 1)
+                }
+                false => {
+                    functions.len() == expected.len()
+                        && functions.iter().zip(expected).all(is_named)
+                }
+            }
         });
         let is_on_line = !has_lines || matches!(&found[..], [it] if it.place.line == Some(line));
         // With no lines to join them, a stack map or a table entry that goes with an edit stands apart.

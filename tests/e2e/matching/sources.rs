@@ -42,8 +42,8 @@ fn a_source_map_gives_lines() {
         let bytes = Module::load(name, text.into_bytes()).unwrap().bytes;
         let module = folder.path().join(format!("{name}.wasm"));
         fs::write(&module, linked(&bytes, "sourceMappingURL", "https://example.com/out.wasm.map")).unwrap();
-        // The function's body starts at offset 32, and offset 37 is on the line after 6.
-        let map = json!({"version": 3, "sourceRoot": "src", "sources": ["f.ts"], "mappings": "gCAKA,KACA"});
+        // The function's body starts at offset 31, on line 6. The constant, at 34, starts line 7.
+        let map = json!({"version": 3, "sourceRoot": "src", "sources": ["f.ts"], "mappings": "+BAKA,GACA"});
         fs::write(module.with_extension("wasm.map"), map.to_string()).unwrap();
         module
     });

@@ -97,7 +97,8 @@ fn landmarks(builds: &Builds<'_>, votes: &mut Votes) -> FxHashSet<Both<u32>> {
     let sizes = sizes.transpose().filter(|_| builds.marking.is_exact());
     let mut landmarks: FxHashSet<_> =
         sizes.map(|it| it.map(|size| size as u32)).into_iter().collect();
-    // A linker may move the stack, but never into the data or to its other side.
+    // A linker may move the stack, but never into the data, to its other side, or without the heap
+    // that starts where the stack ends.
     let tops = modules.map(stack_top).transpose().filter(|tops| {
         let places = Both::from_fn(|side| {
             let segments = &builds.images[side].segments;
@@ -105,7 +106,9 @@ fn landmarks(builds: &Builds<'_>, votes: &mut Votes) -> FxHashSet<Both<u32>> {
             (is_below, segments.last().is_none_or(|last| tops[side] >= last.end))
         });
         let is_clear = (places.old.0 && places.new.0) || (places.old.1 && places.new.1);
-        tops.agree() || (is_clear && shift(*tops) % 8 == 0)
+        let is_left_behind = |used: &Both<u32>| used.old == tops.old && used.new != tops.new;
+        tops.agree()
+            || (is_clear && shift(*tops) % 8 == 0 && !votes.ranked().iter().any(is_left_behind))
     });
     landmarks.extend(tops);
     let exported: FxHashMap<_, _> = (modules.new.exports.iter())
