@@ -61,7 +61,9 @@ impl Pair {
     pub(super) fn seen_by_javascript(&mut self) -> Label {
         let seen = Both::from_fn(|side| self.tracker.label_of(side, seen_ever()));
         let seen = self.tracker.union(seen.old, seen.new);
-        self.tracker.drop_weak(seen)
+        // A test that only one build has shows JavaScript results that were never compared.
+        let seen = self.tracker.drop_weak(seen);
+        self.tracker.prefer_confirmed(seen)
     }
 
     fn label_changed_exports(&mut self, side: Side) {

@@ -101,6 +101,7 @@ enum Operation {
     Weaken,
     Strengthen,
     DropWeak,
+    PreferConfirmed,
     AsControl,
     Widen,
 }
@@ -303,6 +304,16 @@ impl Tracker {
             return label;
         }
         self.rewrite(Operation::DropWeak, label, 0, |_, members| members.retain(|it| !it.is_weak))
+    }
+
+    /// The members that are known to have made a difference, or all of them if none is.
+    pub fn prefer_confirmed(&mut self, label: Label) -> Label {
+        self.rewrite(Operation::PreferConfirmed, label, 0, |_, members| {
+            let is_confirmed = |member: &Member| member.stage > Stage::Pending;
+            if members.iter().any(is_confirmed) {
+                members.retain(is_confirmed);
+            }
+        })
     }
 
     pub fn changes_in(&self, label: Label) -> impl Iterator<Item = ChangeId> + use<> {
