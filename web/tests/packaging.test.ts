@@ -87,7 +87,7 @@ test("publint and are-the-types-wrong find nothing", () => {
   );
 });
 
-// The aim is 1 MB. Compiled wholly for speed, as now, it is about 1.4 MB.
+// The aim is 1 MB. Compiled wholly for speed, as now, it is about 1.56 MB.
 test("the analyzer is under 1.6 MB gzipped", () => {
   const files = ["analyzer_bg.wasm", "analyzer.js"].map((name) =>
     readFileSync(join(ROOT, "dist/wasm", name)),
