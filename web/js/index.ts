@@ -119,10 +119,9 @@ export function record(
   });
 }
 
-export interface Selecting {
+export interface Selecting extends Running {
   coverage: Uint8Array;
   new: ModuleInput;
-  tests: SuiteInput;
   /** Takes only enough tests to cover each affected entity once. This is not safe. */
   minimize?: boolean;
 }
@@ -134,8 +133,9 @@ export function select(options: Selecting): Promise<analyzer.SelectReport> {
       toBytes("coverage", options.coverage),
       hold(toBuild("new", options.new)),
     ];
-    const request = toRequest("tests", options.tests);
-    return JSON.parse(analyzer.select(coverage, build, request, options.minimize === true));
+    const request = toRequest("tests", options.tests, options.limits);
+    const job = hold(analyzer.select(coverage, build, request, options.minimize === true));
+    return finish(job, options);
   });
 }
 

@@ -64,10 +64,13 @@ pub fn select(
     new: &Build,
     request: Request,
     minimize: bool,
-) -> Result<String, JsError> {
+) -> Result<Job, JsError> {
     let coverage = Coverage::from_bytes("coverage", coverage)?;
     let strategy = if minimize { Strategy::Minimizing } else { Strategy::Safe };
-    json(&jobs::select(&coverage, &new.0, &request.suite, strategy)?)
+    let (new, Request { suite, limits }) = (new.0.clone(), request);
+    Ok(Job::new(async move |workers| {
+        json(&jobs::select(&coverage, &new, &suite, strategy, limits, workers).await?)
+    }))
 }
 
 #[derive(Deserialize)]

@@ -1,8 +1,9 @@
-//! Tells whether a test is still the one that was recorded.
+//! Tells whether a test, and what it shows, are still what was recorded.
 
 use rustc_hash::FxHashMap;
 use sha2::{Digest as _, Sha256};
 
+use crate::outputs::Outputs;
 use crate::suite::{Bytes, Test};
 
 pub type Digest = [u8; 16];
@@ -42,6 +43,10 @@ impl Digests {
         serde_json::to_writer(&mut self.json, &test).expect("a test is plain data");
         shorten(hasher.chain_update(&self.json))
     }
+}
+
+pub fn digest_of_outputs(outputs: &Outputs) -> Digest {
+    shorten(Sha256::new_with_prefix(postcard::to_stdvec(outputs).expect("outputs are plain data")))
 }
 
 fn shorten(hasher: Sha256) -> Digest {

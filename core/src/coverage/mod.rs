@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use digest::{Digest, Digests};
+pub use digest::{Digest, Digests, digest_of_outputs};
 pub use file::{CoverageError, MAX_COVERAGE_BYTES};
 pub use relation::{Columns, Relation, RelationBuilder, RowId};
 
@@ -38,7 +38,8 @@ pub struct RecordedTest {
     pub digest: Digest,
     pub row: RowId,
     pub outcome: Outcome,
-    /// The CPU time that it took. No selection depends on it.
+    pub outputs: Digest,
+    /// The CPU time that it took.
     pub cost: Duration,
 }
 

@@ -54,7 +54,11 @@ impl Relation {
     }
 
     pub fn row(&self, row: RowId) -> Marks {
-        Marks(self.rows[row as usize].iter().map(|&word| self.words[word as usize]).collect())
+        Marks(self.words_of(row).collect())
+    }
+
+    pub fn words_of(&self, row: RowId) -> impl Iterator<Item = Word> {
+        self.rows[row as usize].iter().map(|&word| self.words[word as usize])
     }
 
     /// Every mark that some row has, perhaps more than once.

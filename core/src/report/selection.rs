@@ -55,7 +55,7 @@ pub enum Reason {
     Change,
     /// It may print a file name or a line number that moved.
     SourcePosition,
-    /// It showed what looks like an address, and data moved.
+    /// Addresses moved, and it showed what looks like one or another test proved to depend on them.
     Address,
     New,
     /// Its inputs or fixtures are not those that were recorded.

@@ -4,6 +4,7 @@ mod carry;
 mod footprint;
 mod minimize;
 mod state;
+mod trial;
 
 use std::ops::Range;
 
@@ -38,8 +39,9 @@ pub enum Decision<'a> {
 pub struct Selection<'a> {
     /// In the order of the suite.
     pub decisions: Vec<Decision<'a>>,
-    pub strategy: Strategy,
-    pub notes: Vec<String>,
+    strategy: Strategy,
+    has_moved_addresses: bool,
+    notes: Vec<String>,
 }
 
 /// A footprint in terms of marks.
@@ -83,16 +85,17 @@ impl<'a> Selection<'a> {
             notes
                 .push("imports that are functions may have changed since the recording".to_owned());
         }
+        let has_moved_addresses = has_moved_addresses(diff);
         match strategy {
             Strategy::Safe => {
-                select_safely(coverage, &affected, has_moved_data(diff), &mut decisions)
+                select_safely(coverage, &affected, has_moved_addresses, &mut decisions)
             }
             Strategy::Minimizing => {
                 select_fewest(coverage, &affected, &mut decisions);
                 notes.push("a minimized selection is not safe: tests that it leaves out may behave differently".to_owned());
             }
         }
-        Selection { decisions, strategy, notes }
+        Selection { decisions, strategy, has_moved_addresses, notes }
     }
 
     pub fn report(self, diff: &Diff, suite: &Suite) -> SelectReport {
@@ -172,10 +175,12 @@ fn first(left: Option<Cause>, right: Option<Cause>) -> Option<Cause> {
     left.into_iter().chain(right).min()
 }
 
-fn has_moved_data(diff: &Diff) -> bool {
+/// Of data, of the stack, or of functions in a table.
+fn has_moved_addresses(diff: &Diff) -> bool {
     let layouts = diff.modules.as_ref().map(|module| {
         let stack = module.stack_pointer().map(|global| &module.globals[global].init);
-        (StaticData::of(module), stack)
+        let slots: Vec<_> = module.tables.values().map(|table| table.size.initial).collect();
+        (StaticData::of(module), stack, slots)
     });
     !layouts.agree() || !diff.addresses.moves().is_empty()
 }
@@ -183,7 +188,7 @@ fn has_moved_data(diff: &Diff) -> bool {
 fn select_safely(
     coverage: &Coverage,
     affected: &Affected,
-    has_moved_data: bool,
+    has_moved_addresses: bool,
     decisions: &mut [Decision<'_>],
 ) {
     let causes = affected.causes(&coverage.legend);
@@ -195,7 +200,7 @@ fn select_safely(
             (_, Outcome::Failed, _) => Decision::Select(Reason::Failed, None),
             (_, Outcome::CutShort, _) => Decision::Select(Reason::CutShort, None),
             (.., Some((cause, _))) => Decision::Select(Reason::Unknown, Some(cause)),
-            (_, Outcome::ShowedAddress, _) if has_moved_data => {
+            (_, Outcome::ShowedAddress, _) if has_moved_addresses => {
                 Decision::Select(Reason::Address, None)
             }
             _ => continue,

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use ripple_core::selection::Strategy;
-use ripple_interp::{Limits, jobs};
+use ripple_interp::jobs;
 
 use super::record::read_coverage;
-use crate::options::{Format, Tests};
+use crate::options::{Format, Running, Tests};
 use crate::{Status, System, inputs, render};
 
 /// Name the tests that must run again on a new build
@@ -27,18 +27,21 @@ pub struct Select {
     output: Option<PathBuf>,
     #[command(flatten)]
     format: Format,
+    #[command(flatten)]
+    running: Running,
 }
 
 impl Select {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         let coverage = read_coverage(system, &self.coverage)?;
         let new = inputs::module(system, &self.new)?;
+        let (limits, workers) = (self.running.limits(), system.workers(self.running.jobs));
         let suite = match self.tests.tests {
             Some(_) => self.tests.suite(system, &[&coverage.module])?,
-            None => self.tests.or_own(system, jobs::Subject::One(&new), Limits::default()).await?,
+            None => self.tests.or_own(system, jobs::Subject::One(&new), limits).await?,
         };
         let strategy = if self.minimize { Strategy::Minimizing } else { Strategy::Safe };
-        let report = jobs::select(&coverage, &new, &suite, strategy)?;
+        let report = jobs::select(&coverage, &new, &suite, strategy, limits, &workers).await?;
 
         if let Some(path) = &self.output {
             let is_recorded = suite.tests.iter().any(|test| !test.takes.is_empty());

@@ -71,7 +71,7 @@ fn because(reason: Reason, change: Option<&Change>) -> String {
     match reason {
         Reason::Change => return format!("may reach {}", change.unwrap_or_default()),
         Reason::SourcePosition => "may print a source position that moved",
-        Reason::Address => "may show an address that moved",
+        Reason::Address => "may depend on an address that moved",
         Reason::New => "new",
         Reason::Edited => "edited since the recording",
         Reason::Failed => "failed when recorded",

@@ -4,14 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ripple_core::Both;
-use ripple_core::coverage::{Coverage, Digests, Outcome, RecordedTest, RelationBuilder};
+use ripple_core::coverage::{
+    Coverage, Digests, Outcome, RecordedTest, RelationBuilder, digest_of_outputs,
+};
 use ripple_core::matching::Diff;
 use ripple_core::module::{LoadError, Module};
-use ripple_core::probes::{Entity, Legend, Marks, Plan};
+use ripple_core::probes::{Entity, Marks, Plan};
 use ripple_core::report::{FORMAT_VERSION, RecordReport};
-use ripple_core::selection::{Carrier, Decision, Selection, Strategy};
+use ripple_core::selection::{Carrier, Decision, Strategy};
 use ripple_core::suite::{Suite, SuiteError};
 
+use super::select::decide;
 use super::{Workers, check_suite};
 use crate::Limits;
 use crate::engine::{Program, Runner};
@@ -56,20 +59,30 @@ pub async fn record(
     let mut relation = RelationBuilder::default();
     let mut tests = match basis {
         Basis::Nothing(_) => vec![None; suite.tests.len()],
-        Basis::Earlier(earlier) => carry_over(earlier, module, suite, &legend, &mut relation),
+        Basis::Earlier(earlier) => {
+            let diff = Diff::new(Both { old: earlier.module.clone(), new: module.clone() });
+            let selection = decide(earlier, &diff, suite, Strategy::Safe, limits, workers).await;
+            carry_over(
+                earlier,
+                &Carrier::new(earlier, &diff, &legend),
+                selection.decisions,
+                &mut relation,
+            )
+        }
     };
     let to_run: Vec<usize> = (0..tests.len()).filter(|&index| tests[index].is_none()).collect();
     let program = program.expecting(to_run.len());
     let work = async |runner: &mut Runner<'_>, turn: usize| {
         let (run, time) = runner.run_timed(&suite.tests[to_run[turn]]).await;
         let outcome = Outcome::of(&run.outputs, module);
-        (run.marks, outcome, time.unwrap_or(Duration::from_nanos(run.steps * NOMINAL_STEP_NANOS)))
+        let cost = time.unwrap_or(Duration::from_nanos(run.steps * NOMINAL_STEP_NANOS));
+        (run.marks, outcome, digest_of_outputs(&run.outputs), cost)
     };
     let (mut digests, mut ran) = (Digests::default(), 0);
-    let take = |turn: usize, (marks, outcome, cost): (Marks, _, _)| {
+    let take = |turn: usize, (marks, outcome, outputs, cost): (Marks, _, _, _)| {
         let test = &suite.tests[to_run[turn]];
         let (name, digest, row) = (test.name.clone(), digests.of(test), relation.add(&marks));
-        tests[to_run[turn]] = Some(RecordedTest { name, digest, row, outcome, cost });
+        tests[to_run[turn]] = Some(RecordedTest { name, digest, row, outcome, outputs, cost });
         ran += 1;
     };
     let is_done = workers.for_each(to_run.len(), || program.runner(), work, take).await;
@@ -95,15 +108,12 @@ pub async fn record(
 /// For each test of the suite, its record for the new build, if that is known without running it.
 fn carry_over(
     earlier: &Coverage,
-    module: &Arc<Module>,
-    suite: &Suite,
-    legend: &Legend,
+    carrier: &Carrier<'_>,
+    decisions: Vec<Decision<'_>>,
     relation: &mut RelationBuilder,
 ) -> Vec<Option<RecordedTest>> {
-    let diff = Diff::new(Both { old: earlier.module.clone(), new: module.clone() });
-    let carrier = Carrier::new(earlier, &diff, legend);
     let mut rows = vec![None; earlier.relation.row_count()];
-    let decisions = Selection::new(earlier, &diff, suite, Strategy::Safe).decisions;
+
     let tests = decisions.into_iter().map(|decision| {
         let Decision::Skip(test) = decision else { return None };
         let carry = || carrier.carry(&earlier.relation.row(test.row)).map(|it| relation.add(&it));

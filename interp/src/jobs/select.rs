@@ -1,10 +1,10 @@
-//! Selects tests, and predicts whether that pays. Neither runs any test.
+//! Selects tests, and predicts whether that pays.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use ripple_core::Both;
-use ripple_core::coverage::{Coverage, CoverageError};
+use ripple_core::coverage::{Coverage, CoverageError, digest_of_outputs};
 use ripple_core::matching::Diff;
 use ripple_core::module::Module;
 use ripple_core::prediction::{self, Entities, Scope};
@@ -12,18 +12,50 @@ use ripple_core::report::{Costs, PredictReport, SelectReport};
 use ripple_core::selection::{Selection, Strategy};
 use ripple_core::suite::{Suite, SuiteError};
 
-use super::check_suite;
-use crate::engine::Engine;
+use super::{Workers, check_suite};
+use crate::Limits;
+use crate::engine::{Engine, Program, Runner};
 
-pub fn select(
+pub async fn select(
     coverage: &Coverage,
     new: &Arc<Module>,
     suite: &Suite,
     strategy: Strategy,
+    limits: Limits,
+    workers: &impl Workers,
 ) -> Result<SelectReport, SuiteError> {
     check_suite(suite, &[&coverage.module, new])?;
     let diff = Diff::new(Both { old: coverage.module.clone(), new: new.clone() });
-    Ok(Selection::new(coverage, &diff, suite, strategy).report(&diff, suite))
+    Ok(decide(coverage, &diff, suite, strategy, limits, workers).await.report(&diff, suite))
+}
+
+pub(super) async fn decide<'a>(
+    coverage: &'a Coverage,
+    diff: &Diff,
+    suite: &Suite,
+    strategy: Strategy,
+    limits: Limits,
+    workers: &impl Workers,
+) -> Selection<'a> {
+    let mut selection = Selection::new(coverage, diff, suite, strategy);
+    let mut trial = selection.trial(coverage);
+    // A recording of JavaScript's calls fits only the build that it was made on.
+    trial.retain(|&(index, _)| suite.tests[index].takes.is_empty());
+    let program = Program::new(&diff.modules.new, limits, workers.engine(), trial.len());
+    let work = async |runner: &mut Runner<'_>, turn: usize| {
+        let (index, recorded) = trial[turn];
+        let outputs = runner.run(&suite.tests[index]).await.outputs;
+        (digest_of_outputs(&outputs) != recorded.outputs).then_some(&recorded.name)
+    };
+    let mut differing = None;
+    let take = |_, name| differing = differing.or(name);
+    let is_done = workers.for_each(trial.len(), || program.runner(), work, take).await;
+    match differing {
+        Some(name) => selection.fail_trial(&format!("`{name}` reaches no change, and differs")),
+        None if is_done => selection.pass_trial(trial.len()),
+        None => selection.fail_trial("trying the omitted tests was interrupted"),
+    }
+    selection
 }
 
 /// A cost that is not given is measured.

@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::Path;
 
+use ripple_tests::command::finish;
 use ripple_tests::ripple;
+use ripple_tests::toolchain::clang;
 use serde_json::{Value, json};
 
 use super::{Scratch, call};
@@ -199,4 +201,35 @@ fn a_damaged_or_newer_coverage_file_is_refused_by_name() {
             refused.stderr
         );
     }
+}
+
+#[test]
+fn a_test_that_hashes_a_moved_pointer_is_selected() {
+    const SOURCE: &str = r#"#include <stdio.h>
+        #include <stdlib.h>
+        #include <stdint.h>
+        const char greeting[] = "GREETING";
+        int main(int count, char **args) {
+          if (count == 2) return greeting[count] == 0;
+          if (count == 3) putchar('a' + (uintptr_t)malloc(1) / 16 % 13);
+        }"#;
+    let scratch = Scratch::new();
+    let [old, new] = ["hello".repeat(10), "howdy".repeat(30)].map(|greeting| {
+        let module = scratch.path(&format!("{}.wasm", greeting.len()));
+        let source = scratch.write("a.c", SOURCE.replace("GREETING", &greeting));
+        finish(clang().args(["-O0", "-g"]).arg(source).arg("-o").arg(&module)).succeeded();
+        module
+    });
+    let selected = |tests: &[Value]| {
+        let (suite, coverage) = (scratch.suite(tests.to_vec()), scratch.path("coverage"));
+        ripple!("record", old, "--tests", suite, "-o", coverage).succeeded();
+        reasons(&coverage, &new, &suite)
+    };
+    let tests = [
+        json!({"name": "quiet"}),
+        json!({"name": "greets", "args": ["x"]}),
+        json!({"name": "hashes", "args": ["x", "y"]}),
+    ];
+    assert_eq!(selected(&tests[..2]), ["greets change"]);
+    assert_eq!(selected(&tests), ["quiet address", "greets change", "hashes address"]);
 }

@@ -10,12 +10,14 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ripple_core::Both;
 use ripple_core::coverage::Coverage;
+use ripple_core::matching::Diff;
 use ripple_core::module::Module;
 use ripple_core::outputs::Outputs;
 use ripple_core::probes::Entity;
 use ripple_core::report::SelectedTest;
-use ripple_core::selection::Strategy;
+use ripple_core::selection::{Selection, Strategy};
 use ripple_core::suite::{Suite, Test};
 use ripple_interp::jobs::{self, Basis, InTurn, Workers};
 use ripple_interp::{Limits, block_on};
@@ -50,8 +52,12 @@ impl Recorded {
         Recorded { outputs: run(module, &suite), suite, coverage }
     }
 
+    /// From coverage alone, since trying the omitted tests would hide a miss.
     fn select(&self, new: &Arc<Module>) -> Vec<SelectedTest> {
-        jobs::select(&self.coverage, new, &self.suite, Strategy::Safe).unwrap().selected
+        let diff = Diff::new(Both { old: self.coverage.module.clone(), new: new.clone() });
+        Selection::new(&self.coverage, &diff, &self.suite, Strategy::Safe)
+            .report(&diff, &self.suite)
+            .selected
     }
 
     /// Fails if a test that is left out differs.
