@@ -8,7 +8,7 @@ mod rare;
 use std::sync::Arc;
 
 use cranelift_entity::packed_option::PackedOption;
-use ripple_core::module::{FuncId, Module};
+use ripple_core::module::{FuncId, Module, Type};
 use ripple_core::outputs::{Ending, Limit, Trap};
 use ripple_core::probes::Sheet;
 use ripple_core::suite::Test;
@@ -115,9 +115,7 @@ impl Machine {
         let Some(function) = invocation.function else { return };
         let instance = &self.store.instances[instance];
         let signature = instance.module.signature(function);
-        let halves = signature.params.iter().zip(&invocation.args);
-        let halves = halves
-            .flat_map(|(&ty, bits)| (0..width(ty)).map(move |half| (bits >> (64 * half)) as u64));
+        let halves = to_registers(&signature.params, &invocation.args);
         let params = &mut self.stack[INVOKED_BASE + first_param(signature)..];
         params.iter_mut().zip(halves).for_each(|(register, bits)| *register = bits);
         self.stack[usize::from(INVOKED)] = instance.reference(function);
@@ -126,10 +124,11 @@ impl Machine {
 
     /// What the harness's call returned.
     pub fn results(&self, instance: usize, function: FuncId) -> Vec<u128> {
-        let mut registers = self.stack[INVOKED_BASE + usize::from(FIRST_RESULT)..].iter();
         let types = &self.store.instances[instance].module.signature(function).results;
-        let mut next = |half| registers.next().map_or(0, |&bits| u128::from(bits) << (64 * half));
-        types.iter().map(|&ty| (0..width(ty)).map(&mut next).sum()).collect()
+        from_registers(
+            types,
+            self.stack[INVOKED_BASE + usize::from(FIRST_RESULT)..].iter().copied(),
+        )
     }
 
     /// Hands the results of the harness's call to the script that asked for it.
@@ -196,4 +195,16 @@ impl Machine {
     fn steps_left(&self) -> i64 {
         self.limits.steps.min(i64::MAX as u64 / 2) as i64 - self.steps
     }
+}
+
+/// A vector takes two registers, its low half first.
+fn to_registers(types: &[Type], values: &[u128]) -> impl Iterator<Item = u64> {
+    let halves =
+        |(&ty, &bits): (&Type, &u128)| (0..width(ty)).map(move |half| (bits >> (64 * half)) as u64);
+    types.iter().zip(values).flat_map(halves)
+}
+
+fn from_registers(types: &[Type], mut registers: impl Iterator<Item = u64>) -> Vec<u128> {
+    let mut next = |half| u128::from(registers.next().unwrap_or(0)) << (64 * half);
+    types.iter().map(|&ty| (0..width(ty)).map(&mut next).sum()).collect()
 }

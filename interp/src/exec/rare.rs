@@ -6,8 +6,8 @@ use ripple_core::ir::Bulk;
 use ripple_core::outputs::{Ending, Limit, Trap};
 
 use super::lane::apply_vector;
-use super::{Machine, window};
-use crate::code::{Rare, RareKind, SideCode, width};
+use super::{Machine, from_registers, to_registers, window};
+use crate::code::{Rare, RareKind, SideCode};
 use crate::effects::Space;
 use crate::wasi::{self, GuestMemory};
 
@@ -163,17 +163,11 @@ impl Machine {
         let (module, function) =
             (self.store.instances[instance].module.clone(), self.source(function).function);
         let signature = module.signature(function);
-        let mut registers =
-            rare.operands.iter().map(|&register| u128::from(self.register(register)));
-        let mut next = |half: usize| registers.next().unwrap_or(0) << (64 * half);
-        let args: Vec<u128> =
-            signature.params.iter().map(|&ty| (0..width(ty)).map(&mut next).sum()).collect();
-
+        let operands = rare.operands.iter().map(|&register| self.register(register));
+        let args = from_registers(&signature.params, operands);
         let results =
             self.with_guest(instance, |guest, world| world.call(&module, function, &args, guest))?;
-        let halves = signature.results.iter().zip(results);
-        let halves = halves
-            .flat_map(|(&ty, bits)| (0..width(ty)).map(move |half| (bits >> (64 * half)) as u64));
+        let halves = to_registers(&signature.results, &results);
         rare.results.clone().zip(halves).for_each(|(register, value)| self.assign(register, value));
         Ok(())
     }

@@ -6,6 +6,7 @@
 mod align;
 mod alone;
 mod attribution;
+mod exits;
 mod findings;
 mod labels;
 mod linked;

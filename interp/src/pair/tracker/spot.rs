@@ -1,0 +1,58 @@
+//! Where an instruction runs, in terms of sites.
+
+use cranelift_entity::packed_option::PackedOption;
+use ripple_core::module::Type;
+
+use super::Seen;
+use crate::code::{Meta, SiteId};
+use crate::exec::{Context, Frame};
+
+/// Leaf functions use this much stack below the stack pointer without moving it.
+const RED_ZONE: u64 = 128;
+
+#[derive(Clone, Copy)]
+pub struct Spot<'a> {
+    pub meta: &'a Meta,
+    /// Its own site, or for library code the site that called it.
+    pub site: PackedOption<SiteId>,
+}
+
+impl<'a> Spot<'a> {
+    #[inline(always)]
+    pub fn new(meta: &'a Meta, frames: &[Frame]) -> Spot<'a> {
+        Spot { meta, site: if meta.site.is_some() { meta.site } else { context_of(frames).site } }
+    }
+
+    /// A number in library code would mean nothing at the site that it is credited to.
+    #[inline(always)]
+    pub(super) fn number(self, bits: u64, ty: Type) -> Seen {
+        if self.meta.site.is_some() { Seen::Number(bits, ty) } else { Seen::Opaque }
+    }
+}
+
+#[inline(always)]
+pub fn context_of(frames: &[Frame]) -> Context {
+    frames.last().map(|frame| frame.context).unwrap_or_default()
+}
+
+/// The part of the stack in linear memory whose contents are no state of the current site.
+#[derive(Clone, Copy)]
+pub struct PrivateStack {
+    pub pointer: u64,
+    pub top: u64,
+}
+
+impl PrivateStack {
+    #[inline(always)]
+    pub fn new(meta: &Meta, frames: &[Frame], pointer: u64) -> PrivateStack {
+        PrivateStack {
+            pointer,
+            top: if meta.site.is_some() { 0 } else { context_of(frames).stack_top.into() },
+        }
+    }
+
+    #[inline(always)]
+    pub fn contains(self, address: u64) -> bool {
+        address < self.top && address + RED_ZONE >= self.pointer
+    }
+}
