@@ -13,6 +13,6 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Limits {
-        Limits { steps: 5_000_000_000, memory: 512 << 20, call_depth: 250_000, output: 64 << 20 }
+        Limits { steps: 10_000_000_000, memory: 512 << 20, call_depth: 250_000, output: 64 << 20 }
     }
 }

@@ -20,6 +20,8 @@ const COLUMNS: [&str; 7] = [
 /// Compiling would be most of a short run under wasmtime.
 const LONGER_FOR_WASMTIME: u32 = 10;
 
+const ENOUGH_STEPS: &str = "1000000000000";
+
 fn main() {
     let filter = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
     println!("| workload | {} |\n| --- |{}", COLUMNS.join(" | "), " ---: |".repeat(COLUMNS.len()));
@@ -45,7 +47,10 @@ fn ratios(workload: Workload) -> [f64; COLUMNS.len()] {
     let check = |workload: Workload, edit, verdict: &str| {
         let (new, suite) = (workload.module(Some(edit)), workload.suite());
         time(&|| {
-            let report = ripple!("check", old, new, "--tests", suite, "--json").json();
+            let report =
+                ripple!("check", old, new, "--tests", suite, "--json", "--max-steps", ENOUGH_STEPS)
+                    .succeeded()
+                    .json();
             assert_eq!(report["tests"][0]["verdict"], verdict, "{} {edit:?}", workload.name());
         })
     };

@@ -76,6 +76,16 @@ fn a_test_that_never_ends_is_incomplete_and_names_its_limit() {
 }
 
 #[test]
+fn the_option_that_raises_a_limit_is_named() {
+    let scratch = pair(1, [ENDLESS_LOOP; 2], 1);
+    for command in ["check old.wat new.wat", "run old.wat"] {
+        let said =
+            scratch.ripple(&format!("{command} --tests tests.jsonl --max-steps 1000")).stdout;
+        assert!(said.contains("raise `--max-steps`"), "{said}");
+    }
+}
+
+#[test]
 #[ignore = "runs up to the default limits, which takes a minute without --release"]
 fn the_default_limits_keep_an_endless_test_under_two_gigabytes() {
     check_endless_bodies("", 2 * GIB_IN_KIB - GIB_IN_KIB / 8);

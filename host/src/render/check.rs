@@ -8,7 +8,7 @@ use ripple_core::outputs::Ending;
 use ripple_core::report::{CheckReport, CheckedChange, CheckedTest, Mark, Tally, Verdict};
 
 use super::snippet::{Message, subject};
-use super::{BOLD, ERROR, Sources, WARNING, count, notes, quoted, text};
+use super::{BOLD, ERROR, Sources, WARNING, count, limit_advice, notes, quoted, text};
 
 const NAMES_SHOWN: usize = 5;
 
@@ -28,6 +28,8 @@ pub fn check(report: &CheckReport, sources: &Sources<'_>, explain: Option<&[Stri
             out += &format!("  and {} more\n", tests.len() - NAMES_SHOWN);
         }
     }
+    let endings = report.tests.iter().filter_map(|test| test.endings.as_ref());
+    out += &limit_advice(endings.flat_map(|it| [&it.old, &it.new]));
     out + &format!("{BOLD}{}{BOLD:#}\n", summary(report))
 }
 

@@ -15,7 +15,10 @@ mod snippet;
 mod sources;
 mod study;
 
+use std::collections::BTreeSet;
+
 use anstyle::{AnsiColor, Style};
+use ripple_core::outputs::{Ending, Limit};
 
 pub use augment::augment;
 pub use check::check;
@@ -93,4 +96,17 @@ fn quoted(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 
 fn notes(notes: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     notes.into_iter().map(|note| format!("{BOLD}note{BOLD:#}: {}\n", text(note.as_ref()))).collect()
+}
+
+/// Names the option for each limit that a test ended on.
+fn limit_advice<'a>(endings: impl Iterator<Item = &'a Ending>) -> String {
+    let options = endings.filter_map(|ending| match ending {
+        Ending::Limit { limit: Limit::Steps } => Some("--max-steps"),
+        Ending::Limit { limit: Limit::Memory } => Some("--max-memory"),
+        Ending::Limit { limit: Limit::CallDepth } => Some("--max-depth"),
+        Ending::Limit { limit: Limit::Output } => Some("--max-output"),
+        _ => None,
+    });
+    let options = BTreeSet::from_iter(options).into_iter();
+    notes(options.map(|option| format!("if the tests need more, raise `{option}`")))
 }

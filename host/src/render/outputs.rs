@@ -8,7 +8,7 @@ use ripple_core::outputs::{Ending, Outputs};
 use ripple_core::report::RunReport;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::{BOLD, FAINT, NEW, OLD, count, text};
+use super::{BOLD, FAINT, NEW, OLD, count, limit_advice, text};
 
 const COLUMN_WIDTH: usize = 44;
 const ROWS_SHOWN: usize = 12;
@@ -29,6 +29,7 @@ pub fn run(report: &RunReport) -> String {
             out.extend(lines(content).map(|line| format!("    {}\n", printable(line))));
         }
     }
+    out += &limit_advice(report.tests.iter().map(|test| &test.outputs.ending));
     let succeeded =
         report.tests.iter().filter(|test| test.outputs.ending == Ending::SUCCESS).count();
     let interrupted = if report.interrupted { " Interrupted before the other tests." } else { "" };
