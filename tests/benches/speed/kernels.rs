@@ -1,11 +1,12 @@
-//! Times the command on long tests, beside wasmi and wasmtime. An argument keeps only the workloads
-//! whose names contain it.
+//! Kernels of our own, each with edits of several kinds.
 
 use std::path::Path;
 
 use ripple_tests::ripple;
-use ripple_tests::timing::{cpu_seconds, geometric_mean, least};
+
 use ripple_tests::workloads::{self, Edit, Workload};
+
+use super::{print_table, time, wasmi_instance};
 
 const COLUMNS: [&str; 7] = [
     "`run` ÷ wasmtime",
@@ -22,31 +23,19 @@ const LONGER_FOR_WASMTIME: u32 = 10;
 
 const ENOUGH_STEPS: &str = "1000000000000";
 
-fn main() {
-    let filter = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
-    println!("| workload | {} |\n| --- |{}", COLUMNS.join(" | "), " ---: |".repeat(COLUMNS.len()));
-    let mut rows = Vec::new();
-    for workload in workloads::all().into_iter().filter(|it| it.name().contains(&filter)) {
-        rows.push(ratios(workload));
-        print_row(&workload.name(), rows[rows.len() - 1]);
-    }
-    let column = |index| rows.iter().map(|row: &[f64; _]| row[index]).collect::<Vec<_>>();
-    print_row("**geometric mean**", std::array::from_fn(|index| geometric_mean(&column(index))));
-}
-
-fn print_row(name: &str, ratios: [f64; COLUMNS.len()]) {
-    println!("| {name} | {} |", ratios.map(|ratio| format!("{ratio:.2}")).join(" | "));
+pub fn print(filter: &str) {
+    let chosen = workloads::all().into_iter().filter(|it| it.name().contains(filter));
+    print_table(COLUMNS, chosen.map(|workload| (workload.name(), ratios(workload))));
 }
 
 fn ratios(workload: Workload) -> [f64; COLUMNS.len()] {
     let (old, suite) = (workload.module(None), workload.suite());
-    let time = |work: &dyn Fn()| least(|| cpu_seconds(work));
-    let run =
-        time(&|| drop(ripple!("run", old, "--tests", suite, "--engine", "interp").succeeded()));
-    let wasmi = time(&|| under_wasmi(&old, workload));
+
+    let run = time(|| ripple!("run", old, "--tests", suite, "--engine", "interp").succeeded());
+    let wasmi = time(|| under_wasmi(&old, workload));
     let check = |workload: Workload, edit, verdict: &str| {
         let (new, suite) = (workload.module(Some(edit)), workload.suite());
-        time(&|| {
+        time(|| {
             let report =
                 ripple!("check", old, new, "--tests", suite, "--json", "--max-steps", ENOUGH_STEPS)
                     .succeeded()
@@ -56,22 +45,18 @@ fn ratios(workload: Workload) -> [f64; COLUMNS.len()] {
     };
     let longer = Workload { rounds: workload.rounds * LONGER_FOR_WASMTIME, ..workload };
     [
-        run / time(&|| under_wasmtime(&old, workload)),
+        run / time(|| under_wasmtime(&old, workload)),
         run / wasmi,
         check(workload, Edit::InfectsEverything, "revealed") / (2.0 * wasmi),
         check(workload, Edit::PartsPaths, "revealed") / (2.0 * wasmi),
         check(workload, Edit::DiesEarly, "infected") / (2.0 * wasmi),
         check(workload, Edit::ReachedLate, "revealed") / (2.0 * wasmi),
-        check(longer, Edit::Unreached, "unreached")
-            / (2.0 * time(&|| under_wasmtime(&old, longer))),
+        check(longer, Edit::Unreached, "unreached") / (2.0 * time(|| under_wasmtime(&old, longer))),
     ]
 }
 
 fn under_wasmi(module: &Path, workload: Workload) {
-    let engine = wasmi::Engine::default();
-    let module = wasmi::Module::new(&engine, std::fs::read(module).unwrap()).unwrap();
-    let mut store = wasmi::Store::new(&engine, ());
-    let instance = wasmi::Linker::new(&engine).instantiate_and_start(&mut store, &module).unwrap();
+    let (mut store, instance) = wasmi_instance(module);
     let export = instance.get_typed_func::<u32, u32>(&store, workload.export).unwrap();
     export.call(&mut store, workload.rounds).unwrap();
 }
