@@ -62,9 +62,10 @@ pub struct Running {
     /// How many tests to run at once [default: one for each core]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
-    /// Stop a build after this many wasm instructions in one test
-    #[arg(long, value_name = "STEPS", default_value_t = Limits::default().steps)]
-    max_steps: u64,
+    /// Stop a build after this many wasm instructions in one test [default: 10^10, or 10^12 in a
+    /// test binary's own tests]
+    #[arg(long, value_name = "STEPS")]
+    max_steps: Option<u64>,
     /// Make `memory.grow` fail past this size
     #[arg(long, value_name = "BYTES", default_value_t = Limits::default().memory)]
     max_memory: u64,
@@ -120,9 +121,10 @@ pub struct Format {
 }
 
 impl Running {
-    pub fn limits(&self) -> Limits {
+    pub fn limits(&self, tests: &Tests) -> Limits {
+        let usual = if tests.tests.is_some() { Limits::default() } else { Limits::for_own_tests() };
         Limits {
-            steps: self.max_steps,
+            steps: self.max_steps.unwrap_or(usual.steps),
             memory: self.max_memory,
             call_depth: self.max_depth,
             output: self.max_output,

@@ -16,3 +16,10 @@ impl Default for Limits {
         Limits { steps: 10_000_000_000, memory: 512 << 20, call_depth: 250_000, output: 64 << 20 }
     }
 }
+
+impl Limits {
+    /// A test binary's own tests are known to end, and some run for seconds as compiled code.
+    pub fn for_own_tests() -> Limits {
+        Limits { steps: 1_000_000_000_000, ..Limits::default() }
+    }
+}

@@ -12,8 +12,7 @@ use std::sync::OnceLock;
 use cranelift_entity::{EntityRef, PrimaryMap};
 
 pub use external::{embed_debug_file, named_debug_file};
-pub(crate) use own_code::Package;
-pub use own_code::{PathFilter, is_library_path};
+pub use own_code::{Package, PathFilter, is_library_path};
 pub use path_map::PathMapping;
 pub use variables::Variable;
 

@@ -79,7 +79,7 @@ impl PathFilter {
 
 /// A file of a third-party package, as a package manager unpacks it.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Package<'a> {
+pub struct Package<'a> {
     pub name: &'a str,
     pub version: &'a str,
     pub file: &'a str,

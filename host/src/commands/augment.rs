@@ -57,7 +57,8 @@ impl Augment {
         self.output.iter().try_for_each(|output| self.refuse_to_replace_input(system, output))?;
 
         let strategy = Strategy { criterion: self.criterion, distance: self.distance.distance };
-        let (limits, workers) = (self.running.limits(), system.workers(self.running.jobs));
+        let (limits, workers) =
+            (self.running.limits(&self.tests), system.workers(self.running.jobs));
         let (suite, pool, generation) = match &self.pool {
             Some(pool) => {
                 let [suite, pool] =

@@ -52,7 +52,7 @@ impl Demo {
             jobs::check(&diff, &suite, Limits::default(), &system.workers(Some(NonZeroUsize::MIN)))
                 .await?;
 
-        let sources = Sources::new(&diff, |side, _| Some(SOURCES[side].to_owned()));
+        let sources = Sources::new(&diff, None, |side, _| Some(SOURCES[side].to_owned()));
         let mut text = INTRODUCTION.to_owned() + &render::check(&report, &sources, None);
         for dying in report.changes.iter().filter(|change| change.verdict == Verdict::Infected) {
             let witness = dying.witness.as_deref().unwrap_or_default();

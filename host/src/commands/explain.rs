@@ -28,11 +28,10 @@ pub struct Explain {
 impl Explain {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         let diff = self.builds.diff(system)?;
-        let suite =
-            self.tests.or_own(system, jobs::Subject::Pair(&diff), self.running.limits()).await?;
+        let limits = self.running.limits(&self.tests);
+        let suite = self.tests.or_own(system, jobs::Subject::Pair(&diff), limits).await?;
         let report =
-            jobs::explain(&diff, &suite, &self.test, self.change.as_deref(), self.running.limits())
-                .await?;
+            jobs::explain(&diff, &suite, &self.test, self.change.as_deref(), limits).await?;
         system.print(
             &self
                 .format

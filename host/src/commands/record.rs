@@ -42,8 +42,8 @@ enum Unit {
 impl Record {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         let module = inputs::module(system, &self.module)?;
-        let suite =
-            self.tests.or_own(system, jobs::Subject::One(&module), self.running.limits()).await?;
+        let limits = self.running.limits(&self.tests);
+        let suite = self.tests.or_own(system, jobs::Subject::One(&module), limits).await?;
         let earlier = self.update.as_deref().map(|path| read_coverage(system, path)).transpose()?;
         let basis = match (&earlier, self.entity) {
             (Some(earlier), _) => Basis::Earlier(earlier),
@@ -51,8 +51,7 @@ impl Record {
             (None, Unit::Function) => Basis::Nothing(Entity::Function),
         };
         let workers = self.engines.workers(system, &self.running)?;
-        let (coverage, report) =
-            jobs::record(&module, &suite, basis, self.running.limits(), &workers).await?;
+        let (coverage, report) = jobs::record(&module, &suite, basis, limits, &workers).await?;
         let output = self.output.display().to_string();
         if !report.interrupted {
             system.write(&self.output, &coverage.to_bytes()).with_context(|| output.clone())?;

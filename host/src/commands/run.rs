@@ -25,10 +25,10 @@ pub struct Run {
 impl Run {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         let module = inputs::module(system, &self.module)?;
-        let suite =
-            self.tests.or_own(system, jobs::Subject::One(&module), self.running.limits()).await?;
+        let limits = self.running.limits(&self.tests);
+        let suite = self.tests.or_own(system, jobs::Subject::One(&module), limits).await?;
         let workers = self.engines.workers(system, &self.running)?;
-        let report = jobs::run(&module, &suite, self.running.limits(), &workers).await?;
+        let report = jobs::run(&module, &suite, limits, &workers).await?;
         system.print(&self.format.render(&report, || render::run(&report)));
         let is_cut_short = report.tests.iter().any(|test| test.outputs.ending.is_cut_short());
         Ok(if report.interrupted || is_cut_short { Status::Incomplete } else { Status::Done })

@@ -35,7 +35,8 @@ impl Select {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         let coverage = read_coverage(system, &self.coverage)?;
         let new = inputs::module(system, &self.new)?;
-        let (limits, workers) = (self.running.limits(), system.workers(self.running.jobs));
+        let (limits, workers) =
+            (self.running.limits(&self.tests), system.workers(self.running.jobs));
         let suite = match self.tests.tests {
             Some(_) => self.tests.suite(system, &[&coverage.module])?,
             None => self.tests.or_own(system, jobs::Subject::One(&new), limits).await?,

@@ -43,7 +43,8 @@ impl Study {
         let diffs = self.new.iter().map(PathBuf::as_path).map(diff).collect::<Result<Vec<_>>>()?;
         let pool = self.tests.suite(system, &[&old])?;
 
-        let (limits, workers) = (self.running.limits(), system.workers(self.running.jobs));
+        let (limits, workers) =
+            (self.running.limits(&self.tests), system.workers(self.running.jobs));
         let report =
             jobs::study(&diffs, &pool, self.distance.distance, self.seed, limits, &workers).await?;
         system.print(&self.format.render(&report, || render::study(&report)));

@@ -1,24 +1,35 @@
 //! The output of `check`.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use annotate_snippets::Level;
 use ripple_core::Side;
 use ripple_core::outputs::Ending;
 use ripple_core::report::{CheckReport, CheckedChange, CheckedTest, Mark, Tally, Verdict};
+use ripple_core::source::{Package, is_library_path};
 
 use super::snippet::{Message, subject};
 use super::{BOLD, ERROR, Sources, WARNING, count, limit_advice, notes, quoted, text};
 
 const NAMES_SHOWN: usize = 5;
+/// A library with more changes than this gets one line for all of them.
+const CHANGES_SHOWN_OF_A_LIBRARY: usize = 10;
 
 /// `explain` is the command that explains a test of the same builds, up to the test's name.
 pub fn check(report: &CheckReport, sources: &Sources<'_>, explain: Option<&[String]>) -> String {
-    // What needs attention comes last, where the terminal leaves it in view.
+    let mut by_library = BTreeMap::<_, Vec<_>>::new();
+    report.changes.iter().for_each(|it| by_library.entry(library_of(it)).or_default().push(it));
+    by_library.retain(|library, its| library.is_some() && its.len() > CHANGES_SHOWN_OF_A_LIBRARY);
     let mut changes: Vec<&CheckedChange> = report.changes.iter().collect();
+    changes.retain(|change| !by_library.contains_key(&library_of(change)));
+    // What needs attention comes last, where the terminal leaves it in view.
     changes.sort_by_key(|change| Reverse(change.verdict));
     let mut out: String =
         changes.iter().map(|change| message(change, explain).render(sources)).collect();
+    out += &notes(by_library.into_iter().filter_map(|(library, changes)| {
+        Some(format!("{} has {}; `--json` lists them", library?, tallied(changes)))
+    }));
     out += &notes(report.notes.iter().chain(&sources.notes()));
     for Warning { is_serious, kind, what, tests } in warnings(report) {
         let style = if is_serious { ERROR } else { WARNING };
@@ -31,6 +42,11 @@ pub fn check(report: &CheckReport, sources: &Sources<'_>, explain: Option<&[Stri
     let endings = report.tests.iter().filter_map(|test| test.endings.as_ref());
     out += &limit_advice(endings.flat_map(|it| [&it.old, &it.new]));
     out + &format!("{BOLD}{}{BOLD:#}\n", summary(report))
+}
+
+fn library_of(checked: &CheckedChange) -> Option<&str> {
+    let file = checked.change.place.file.as_deref().filter(|file| is_library_path(file))?;
+    Some(Package::of(file).map_or("the standard library", |package| package.name))
 }
 
 pub(super) fn level(verdict: Verdict) -> Level<'static> {
@@ -144,18 +160,19 @@ pub(super) fn warnings(report: &CheckReport) -> impl Iterator<Item = Warning> {
     .filter(|warning| !warning.tests.is_empty())
 }
 
-pub(super) fn summary(report: &CheckReport) -> String {
-    let verdicts = [Verdict::Revealed, Verdict::Infected, Verdict::Executed, Verdict::Unreached];
-    let tallies = verdicts.into_iter().filter_map(|verdict| {
-        let number = report.changes.iter().filter(|change| change.verdict == verdict).count();
-        (number > 0).then(|| format!("{number} {verdict}"))
-    });
-    let changes = match report.changes.len() {
+/// Such as `3 changes: 1 revealed, 2 unreached`.
+fn tallied<'a>(changes: impl IntoIterator<Item = &'a CheckedChange>) -> String {
+    let mut numbers = BTreeMap::<Verdict, usize>::new();
+    changes.into_iter().for_each(|change| *numbers.entry(change.verdict).or_default() += 1);
+    let tallies = numbers.iter().rev().map(|(verdict, number)| format!("{number} {verdict}"));
+    match numbers.values().sum() {
         0 => "No changes".to_owned(),
-        number => {
-            format!("{}: {}", count(number, "change"), tallies.collect::<Vec<_>>().join(", "))
-        }
-    };
+        all => format!("{}: {}", count(all, "change"), Vec::from_iter(tallies).join(", ")),
+    }
+}
+
+pub(super) fn summary(report: &CheckReport) -> String {
+    let changes = tallied(&report.changes);
     let differing = report.tests.iter().filter(|test| test.differs).count();
     let interrupted = if report.interrupted { " Interrupted before the other tests." } else { "" };
     let shard = report.shard.as_ref().map(|shard| format!("Shard {shard}. ")).unwrap_or_default();
@@ -163,4 +180,25 @@ pub(super) fn summary(report: &CheckReport) -> String {
         "{shard}{changes}. Outputs differ in {differing} of {}.{interrupted}",
         count(report.tests.len(), "test")
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use ripple_core::report::{Change, ChangeKind, Place};
+
+    use super::*;
+
+    #[test]
+    fn only_a_library_with_many_changes_is_summed_up() {
+        let files =
+            [("/app/own.rs", 12), ("/registry/src/a/big-1.0.0/b.rs", 11), ("/rustc/c.rs", 1)];
+        let files = files.into_iter().flat_map(|(file, count)| std::iter::repeat_n(file, count));
+        let report = CheckReport::untested(files.map(|file| {
+            let place = Place { file: Some(file.to_owned()), line: Some(1), ..Place::default() };
+            Change { id: "c".to_owned(), kind: ChangeKind::Code, name: None, place }
+        }));
+        let shown = check(&report, &Sources::none(), None);
+        assert_eq!(["own.rs", "b.rs", "c.rs"].map(|it| shown.matches(it).count()), [12, 0, 1]);
+        assert!(shown.contains("big has 11 changes: 11 unreached"), "{shown}");
+    }
 }

@@ -20,10 +20,9 @@ impl Message<'_> {
         let mut group = Group::with_title(self.level.primary_title(text(&self.title)).id(self.id));
         let mut unplaced = Vec::new();
         for (index, (place, label)) in self.labels.iter().enumerate() {
-            let path = place
-                .file
-                .as_deref()
-                .map(|path| text(path) + if place.side == Side::Old { " (old)" } else { "" });
+            let path = place.file.as_deref().map(|path| {
+                sources.path(path) + if place.side == Side::Old { " (old)" } else { "" }
+            });
             if let Some((line, number)) = sources.line(place).zip(place.line) {
                 let kind =
                     if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use md5::{Digest, Md5};
@@ -19,27 +19,35 @@ type Reader<'a> = Box<dyn Fn(Side, &str) -> Option<String> + 'a>;
 
 pub struct Sources<'a> {
     diff: Option<&'a Diff>,
+    folder: Option<PathBuf>,
     read: Reader<'a>,
     files: RefCell<BTreeMap<(Side, String), Lines>>,
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(diff: &'a Diff, read: impl Fn(Side, &str) -> Option<String> + 'a) -> Sources<'a> {
-        Sources { diff: Some(diff), read: Box::new(read), files: RefCell::default() }
+    /// Paths are shown relative to the `folder`, if they lie in it.
+    pub fn new(
+        diff: &'a Diff,
+        folder: Option<PathBuf>,
+        read: impl Fn(Side, &str) -> Option<String> + 'a,
+    ) -> Sources<'a> {
+        Sources { diff: Some(diff), folder, read: Box::new(read), files: RefCell::default() }
     }
 
     /// For a stored report, which holds nothing to check a file against.
     pub fn none() -> Sources<'a> {
-        Sources { diff: None, read: Box::new(|_, _| None), files: RefCell::default() }
+        Sources { diff: None, folder: None, read: Box::new(|_, _| None), files: RefCell::default() }
     }
 
     pub fn on_disk(system: &'a impl System, diff: &'a Diff) -> Sources<'a> {
-        Sources::new(diff, move |side, path| match &diff.modules[side].text {
-            Some(text) => Some(text.source.clone()),
-            None => {
-                let bytes = system.read(Path::new(path), MAX_SOURCE_BYTES).ok()?;
-                was_compiled(system, diff, side, path, &bytes)
-                    .then(|| String::from_utf8_lossy(&bytes).into_owned())
+        Sources::new(diff, system.current_folder(), move |side, path| {
+            match &diff.modules[side].text {
+                Some(text) => Some(text.source.clone()),
+                None => {
+                    let bytes = system.read(Path::new(path), MAX_SOURCE_BYTES).ok()?;
+                    was_compiled(system, diff, side, path, &bytes)
+                        .then(|| String::from_utf8_lossy(&bytes).into_owned())
+                }
             }
         })
     }
@@ -47,6 +55,12 @@ impl<'a> Sources<'a> {
     /// The whole file, as it is.
     pub fn file(&self, side: Side, path: &str) -> Option<String> {
         (self.read)(side, path)
+    }
+
+    /// The path, safe to print.
+    pub fn path(&self, path: &str) -> String {
+        let within = self.folder.as_ref().and_then(|it| Path::new(path).strip_prefix(it).ok());
+        super::text(within.and_then(Path::to_str).unwrap_or(path))
     }
 
     /// The line, safe to print.

@@ -7,6 +7,7 @@ use clap::Args;
 use ripple_core::matching::Diff;
 use ripple_core::report::{CheckReport, Shard};
 use ripple_core::suite::Suite;
+use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Subject};
 
 use crate::config::{Config, ConfigOption};
@@ -115,12 +116,12 @@ impl Checking {
         builds: &Builds,
         tests: &Tests,
     ) -> Result<Status> {
-        let diff = builds.diff(system)?;
-        let mut suite = tests.or_own(system, Subject::Pair(&diff), self.running.limits()).await?;
-        let mut dealer = self.dealer();
-        let report = self.check(system, &diff, &mut suite, &mut dealer).await?;
+        let (diff, limits) = (builds.diff(system)?, self.running.limits(tests));
+        let mut suite = tests.or_own(system, Subject::Pair(&diff), limits).await?;
+        let mut dealer = self.dealer(limits);
+        let report = self.check(system, &diff, &mut suite, limits, &mut dealer).await?;
         let sources = Sources::on_disk(system, &diff);
-        let mut gallery = self.html.gallery(self.running.limits());
+        let mut gallery = self.html.gallery(limits);
         gallery.add(&diff, &suite, &report, &sources, Naming::unchanged(&report)).await?;
         gallery.write(system, config, &report)?;
         let words = ["wasm-ripple", "explain"].map(String::from).to_vec();
@@ -128,8 +129,8 @@ impl Checking {
         self.finish(system, config, report, dealer, &sources, &explain)
     }
 
-    fn dealer(&self) -> Option<Dealer> {
-        self.shard.clone().map(|shard| Dealer::new(shard, self.running.limits()))
+    fn dealer(&self, limits: Limits) -> Option<Dealer> {
+        self.shard.clone().map(|shard| Dealer::new(shard, limits))
     }
 
     async fn check(
@@ -137,12 +138,13 @@ impl Checking {
         system: &impl System,
         diff: &std::sync::Arc<Diff>,
         suite: &mut Suite,
+        limits: Limits,
         dealer: &mut Option<Dealer>,
     ) -> Result<CheckReport> {
         let binary = suite.binary().cloned();
         dealer.iter_mut().try_for_each(|dealer| dealer.deal(diff, suite))?;
         let workers = self.engines.workers(system, &self.running)?;
-        let mut report = jobs::check(diff, suite, self.running.limits(), &workers).await?;
+        let mut report = jobs::check(diff, suite, limits, &workers).await?;
         // A shard that is dealt none of a binary's tests must still agree with the others.
         binary.filter(|_| suite.tests.is_empty()).inspect(|binary| binary.annotate(&mut report));
         Ok(report)

@@ -8,8 +8,9 @@ use ripple_core::Side;
 use ripple_core::harness::Harness;
 use ripple_core::matching::Diff;
 use ripple_core::module::Module;
-use ripple_core::report::{CheckReport, CheckedChange, Combined};
+use ripple_core::report::{CheckReport, CheckedChange, Combined, ExplainReport};
 use ripple_core::suite::Suite;
+use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Subject};
 
 use super::Checking;
@@ -34,10 +35,11 @@ impl Checking {
         tests: &Tests,
         words: Vec<String>,
     ) -> Result<Status> {
-        let mut dealer = self.dealer();
+        let limits = self.running.limits(tests);
+        let mut dealer = self.dealer(limits);
         let mut combined = Combined::default();
         let mut unlinked: Vec<&EditedFunction> = built.edited.iter().collect();
-        let mut gallery = self.html.gallery(self.running.limits());
+        let mut gallery = self.html.gallery(limits);
         let mut last = None;
         for pair in &built.pairs {
             let diff = built.diff(system, pair)?;
@@ -59,12 +61,19 @@ impl Checking {
                 match suite.tests.iter().find(|test| name.strip_prefix(&prefix) == Some(&test.name))
                 {
                     Some(test) => {
-                        return self.explain(system, built, &diff, &suite, &test.name, ids).await;
+                        let report = self.explain(&diff, &suite, &test.name, ids, limits).await?;
+                        let text = || render::explain(&report, &sources(system, built, &diff));
+                        system.print(&self.publish.format.render(&report, text));
+                        return Ok(if report.test.incomplete {
+                            Status::Incomplete
+                        } else {
+                            Status::Done
+                        });
                     }
                     None => continue,
                 }
             }
-            let mut report = self.check(system, &diff, &mut suite, &mut dealer).await?;
+            let mut report = self.check(system, &diff, &mut suite, limits, &mut dealer).await?;
             if pair.old.is_none() {
                 report
                     .tests
@@ -74,7 +83,7 @@ impl Checking {
             keep_unlinked(&mut unlinked, &diff.modules.new, &report);
             let ids = combined.number(report.changes.iter().map(|it| &it.change));
             let naming = Naming { test_prefix: &prefix, change_ids: ids.into_iter().collect() };
-            gallery.add(&diff, &suite, &report, &sources(built, &diff), naming).await?;
+            gallery.add(&diff, &suite, &report, &sources(system, built, &diff), naming).await?;
             combined.add(report, &prefix);
             last = Some(diff);
             if combined.report.interrupted {
@@ -93,7 +102,7 @@ impl Checking {
         report.notes.splice(..0, built.notes.clone());
         gallery.write(system, config, &report)?;
         let explain = [words, vec!["--explain".to_owned()]].concat();
-        self.finish(system, config, report, dealer, &sources(built, &diff), &explain)
+        self.finish(system, config, report, dealer, &sources(system, built, &diff), &explain)
     }
 
     /// Nothing for a test binary that cannot be asked for its tests, if there are others.
@@ -105,7 +114,7 @@ impl Checking {
         diff: &Arc<Diff>,
         tests: &Tests,
     ) -> Result<Option<Suite>> {
-        let (subject, limits) = (Subject::Pair(diff), self.running.limits());
+        let (subject, limits) = (Subject::Pair(diff), self.running.limits(tests));
         let has_harness = |side: Side| Harness::of(&diff.modules[side]).is_some();
         Ok(match Side::BOTH.into_iter().all(has_harness) {
             false if built.pairs.len() > 1 => None,
@@ -120,13 +129,12 @@ impl Checking {
     /// `ids` pairs the id of each change in this pair of builds with its id in the whole report.
     async fn explain(
         &self,
-        system: &impl System,
-        built: &Built,
         diff: &Arc<Diff>,
         suite: &Suite,
         name: &str,
         ids: Vec<(String, String)>,
-    ) -> Result<Status> {
+        limits: Limits,
+    ) -> Result<ExplainReport> {
         let here = |id: &String| {
             let found = ids.iter().find(|(_, whole)| whole == id).map(|(here, _)| here.as_str());
             found.with_context(|| {
@@ -134,22 +142,16 @@ impl Checking {
             })
         };
         let change = self.change.as_ref().map(here).transpose()?;
-        let mut report = jobs::explain(diff, suite, name, change, self.running.limits()).await?;
+        let mut report = jobs::explain(diff, suite, name, change, limits).await?;
         if let Some(change) = &mut report.change {
             change.id = ids.into_iter().find(|(here, _)| *here == change.id).unwrap_or_default().1;
         }
-        system.print(
-            &self
-                .publish
-                .format
-                .render(&report, || render::explain(&report, &sources(built, diff))),
-        );
-        Ok(if report.test.incomplete { Status::Incomplete } else { Status::Done })
+        Ok(report)
     }
 }
 
-fn sources<'a>(built: &'a Built, diff: &'a Diff) -> Sources<'a> {
-    Sources::new(diff, |side, path| {
+fn sources<'a>(system: &impl System, built: &'a Built, diff: &'a Diff) -> Sources<'a> {
+    Sources::new(diff, system.current_folder(), |side, path| {
         (built.source)(side, Path::new(path).strip_prefix(&built.root).ok()?)
     })
 }
