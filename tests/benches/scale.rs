@@ -10,7 +10,7 @@ use ripple_tests::build_folder;
 use ripple_tests::command::binary;
 use ripple_tests::subjects::{LEXER, Level, SCHEDULER, STATISTICS};
 use ripple_tests::timing::{Usage, cpu_seconds, least, usage};
-use ripple_tests::workloads::{self, Edit, Workload};
+use ripple_tests::workloads::{self, ENOUGH_STEPS, Edit, Workload};
 
 const SMALL_TESTS: usize = 2_000;
 
@@ -24,7 +24,7 @@ fn main() {
 fn check([old, new]: &[PathBuf; 2], suite: &Path, jobs: u32) -> Usage {
     let mut command = binary("wasm-ripple");
     command.arg("check").args([old, new]).arg("--tests").arg(suite);
-    usage(command.args(["--json", "--jobs", &jobs.to_string()]))
+    usage(command.args(["--json", "--max-steps", ENOUGH_STEPS, "--jobs", &jobs.to_string()]))
 }
 
 /// Each edit is one that most of its pool reaches, and that infects half of it or more.

@@ -6,6 +6,9 @@ use crate::command::finish;
 use crate::toolchain::{clang, tool};
 use crate::{build_folder, fixture};
 
+/// For `--max-steps`: the longest tests take more than the default.
+pub const ENOUGH_STEPS: &str = "1000000000000";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Language {
     C,

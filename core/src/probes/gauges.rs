@@ -40,7 +40,7 @@ impl Builder {
         let flag = MemArg { offset: first, align: 0, memory_index: self.memory };
         let body = module.body(function);
         let ty = body.nodes[body.operands(node)[0]].ty.expect("an operand has a value");
-        let [left, right, gap] = splice::wide_scratch_locals(module, function);
+        let [left, right, gap] = splice::Scratch::of(module, function).wide;
         // Floats are compared by their exponents and the first twelve bits of their fractions.
         let ignored_bits = match ty {
             Type::F32 => 11,

@@ -9,6 +9,7 @@
 //! functions and drops dead code, so that its blocks are not those onto which changes map.
 
 mod blocks;
+mod compilable;
 mod gauges;
 mod marks;
 mod reads;
@@ -22,11 +23,11 @@ use serde::{Deserialize, Serialize};
 use wasm_encoder::{InstructionSink, MemArg};
 
 pub use blocks::Blocks;
+pub use compilable::{Compilable, memory_export};
 pub use gauges::{can_gauge, end_of_side};
 pub use marks::{Marks, Sheet, Word};
 pub(crate) use reads::known_value;
 pub use reads::{GRANULE, Read, Reads, StaticData};
-pub use splice::{memory_export, with_memories_exported};
 
 use self::splice::Splice;
 use crate::ir::{BlockId, NodeId};
@@ -214,7 +215,7 @@ impl Builder {
 
     fn probe_reads(&mut self, module: &Module, function: FuncId) {
         let reads = Reads::new(module, function, &self.legend.data);
-        let [address, len] = splice::scratch_locals(module, function);
+        let [address, len] = splice::Scratch::of(module, function).narrow;
         let (first, memory) = (self.legend.entities.len() as u64, self.memory);
         let offset_of = |node: NodeId| module.body(function).nodes[node].offset;
         for (node, read) in reads.iter() {

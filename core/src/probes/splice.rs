@@ -8,11 +8,14 @@ use wasm_encoder::{
 };
 use wasmparser::{BinaryReader, FunctionBody, Parser};
 
+use super::memory_export;
 use crate::module::{FEATURES, FuncId, MemoryId, Module};
 
-const VALIDATED: &str = "the module was validated when it was loaded";
-const SCRATCH_LOCALS: u32 = 2;
-const WIDE_SCRATCH_LOCALS: u32 = 3;
+pub(super) const VALIDATED: &str = "the module was validated when it was loaded";
+const SCRATCH_LOCALS: [ValType; 7] = {
+    use ValType::*;
+    [I32, I32, I64, I64, I64, F32, F64]
+};
 
 /// Custom sections are left out: they would describe the code as it was.
 #[derive(Default)]
@@ -21,7 +24,7 @@ pub(super) struct Splice {
     code: Vec<u8>,
     /// The fixed size of each new memory, in pages.
     pub memories: Vec<u64>,
-    exported_memories: Vec<MemoryId>,
+    pub exported_memories: Vec<MemoryId>,
 }
 
 #[derive(Clone, Default)]
@@ -29,16 +32,6 @@ struct Additions {
     /// A file offset, and what of [`Splice::code`] goes before it.
     insertions: Vec<(u32, Range<usize>)>,
     has_scratch_locals: bool,
-}
-
-/// The module with every memory under its [`memory_export`], for an engine that sees only exports.
-pub fn with_memories_exported(module: &Module) -> Vec<u8> {
-    Splice { exported_memories: module.memories.keys().collect(), ..Splice::default() }
-        .apply(module)
-}
-
-pub fn memory_export(memory: MemoryId) -> String {
-    format!("wasm-ripple:memory:{}", memory.as_u32())
 }
 
 impl Splice {
@@ -106,13 +99,12 @@ impl Splice {
                 std::mem::take(&mut self.bodies[id]);
             let locals = locals_of(module, id);
             body.clear();
-            (locals.groups + 2 * u32::from(has_scratch_locals)).encode(&mut body);
+            let added = if has_scratch_locals { &SCRATCH_LOCALS[..] } else { &[] };
+            (locals.groups + added.len() as u32).encode(&mut body);
             body.extend_from_slice(&module.bytes[locals.declarations.clone()]);
-            if has_scratch_locals {
-                SCRATCH_LOCALS.encode(&mut body);
-                ValType::I32.encode(&mut body);
-                WIDE_SCRATCH_LOCALS.encode(&mut body);
-                ValType::I64.encode(&mut body);
+            for ty in added {
+                1u32.encode(&mut body);
+                ty.encode(&mut body);
             }
             let mut copied = locals.declarations.end;
             insertions.sort_by_key(|(offset, _)| *offset);
@@ -151,26 +143,31 @@ pub(super) struct Locals {
     pub declarations: Range<usize>,
 }
 
-pub(super) fn locals_of(module: &Module, function: FuncId) -> Locals {
+pub(super) fn body_of(module: &Module, function: FuncId) -> FunctionBody<'_> {
     let code = module.functions[function].code.clone();
-    let reader = BinaryReader::new_features(&module.bytes[code.clone()], code.start, FEATURES);
-    let mut reader = FunctionBody::new(reader).get_locals_reader().expect(VALIDATED);
+    FunctionBody::new(BinaryReader::new_features(&module.bytes[code.clone()], code.start, FEATURES))
+}
+
+pub(super) fn locals_of(module: &Module, function: FuncId) -> Locals {
+    let mut reader = body_of(module, function).get_locals_reader().expect(VALIDATED);
     let (groups, start) = (reader.get_count(), reader.original_position());
     let count = (0..groups).map(|_| reader.read().expect(VALIDATED).0).sum();
     Locals { groups, count, declarations: start..reader.original_position() }
 }
 
 /// The indices that [`Splice::add_scratch_locals`] makes valid.
-pub(super) fn scratch_locals(module: &Module, function: FuncId) -> [u32; SCRATCH_LOCALS as usize] {
-    let first = module.signature(function).params.len() as u32 + locals_of(module, function).count;
-    std::array::from_fn(|index| first + index as u32)
+pub(super) struct Scratch {
+    pub narrow: [u32; 2],
+    pub wide: [u32; 3],
+    /// An `f32` and an `f64`.
+    pub floats: [u32; 2],
 }
 
-/// The same for those of type `i64`.
-pub(super) fn wide_scratch_locals(
-    module: &Module,
-    function: FuncId,
-) -> [u32; WIDE_SCRATCH_LOCALS as usize] {
-    let [.., last] = scratch_locals(module, function);
-    std::array::from_fn(|index| last + 1 + index as u32)
+impl Scratch {
+    pub fn of(module: &Module, function: FuncId) -> Scratch {
+        let first =
+            module.signature(function).params.len() as u32 + locals_of(module, function).count;
+        let at = |index| first + index;
+        Scratch { narrow: [0, 1].map(at), wide: [2, 3, 4].map(at), floats: [5, 6].map(at) }
+    }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ripple_tests::ripple;
 
-use ripple_tests::workloads::{self, Edit, Workload};
+use ripple_tests::workloads::{self, ENOUGH_STEPS, Edit, Workload};
 
 use super::{print_table, time, wasmi_instance};
 
@@ -20,8 +20,6 @@ const COLUMNS: [&str; 7] = [
 
 /// Compiling would be most of a short run under wasmtime.
 const LONGER_FOR_WASMTIME: u32 = 10;
-
-const ENOUGH_STEPS: &str = "1000000000000";
 
 pub fn print(filter: &str) {
     let chosen = workloads::all().into_iter().filter(|it| it.name().contains(filter));

@@ -96,6 +96,37 @@ fn tests_on_either_side_of_each_limit_end_alike() {
 }
 
 #[test]
+fn every_float_operator_gives_the_same_nan_on_each_engine() {
+    let scratch = Scratch::new();
+    let (mut functions, mut tests) = (String::new(), Vec::new());
+    for (float, int, other) in [("f32", "i32", "f64"), ("f64", "i64", "f32")] {
+        let (nan, other_nan) =
+            (format!("({float}.const -nan:0x123)"), format!("({other}.const -nan:0x123)"));
+        let unary = ["abs", "neg", "ceil", "floor", "trunc", "nearest", "sqrt"];
+        let binary = ["add", "sub", "mul", "div", "min", "max", "copysign"];
+        let convert = if float == "f32" { "demote_f64" } else { "promote_f32" };
+        let values = (unary.map(|it| format!("{it} {nan}")).into_iter())
+            .chain(binary.map(|it| format!("{it} {nan} {nan}")))
+            .chain([
+                format!("{convert} {other_nan}"),
+                format!("neg ({float}.sqrt ({float}.const -1))"),
+            ]);
+        for value in values {
+            let name = format!("f{}", tests.len());
+            functions += &format!(
+                r#"(func (export "{name}") (param i32) (result {int}) ({int}.reinterpret_{float} ({float}.{value})))"#
+            );
+            tests.push(call(&name, 0));
+        }
+    }
+    let (module, suite) =
+        (scratch.write("nans.wat", format!("(module {functions})")), scratch.suite(tests));
+    let report = on_each_engine(&scratch, &[&"run", &module, &"--tests", &suite]);
+    assert_eq!(report["tests"][2]["results"], json!([[0x7fc0_0000]]));
+    assert_eq!(cached(&scratch).len(), 1);
+}
+
+#[test]
 fn what_wasmtime_cannot_run_is_interpreted() {
     let scratch = Scratch::new();
     let legacy = r#"(module (tag $e (param i32))

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ripple_core::module::{Module, PAGE_BYTES};
+use ripple_core::probes::Compilable;
 use ripple_interp::Limits;
 use ripple_interp::engine::{Compiled, Effort, Engine};
 use wasmtime::{Config, Enabled, OperatorCost, PoolingAllocationConfig};
@@ -34,8 +35,10 @@ impl Engine for EngineChoice {
         if *self == EngineChoice::Interp {
             return None;
         }
-        let engine = wasmtime::Engine::new(&config(module, limits)).ok()?;
-        let bytes = ripple_core::probes::with_memories_exported(module);
+        let Compilable { bytes, has_vectors } = Compilable::new(module);
+        let mut config = config(module, limits);
+        let engine =
+            wasmtime::Engine::new(config.cranelift_nan_canonicalization(has_vectors)).ok()?;
         let code = cache::compile(&engine, &bytes, effort)?;
         Some(Box::new(instance::Linked::new(module, &code, limits).ok()?))
     }
@@ -52,7 +55,6 @@ impl Engine for EngineChoice {
 fn config(module: &Module, limits: Limits) -> Config {
     let mut config = Config::new();
     config
-        .cranelift_nan_canonicalization(true)
         .relaxed_simd_deterministic(true)
         .wasm_exceptions(true)
         .consume_fuel(true)
