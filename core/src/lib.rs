@@ -12,6 +12,7 @@ pub mod ir;
 pub mod matching;
 pub mod module;
 pub mod outputs;
+mod pause;
 pub mod prediction;
 pub mod probes;
 pub mod recording;
@@ -26,6 +27,7 @@ pub mod study;
 pub mod suite;
 
 pub use digest::digest_of;
+pub use pause::{block_on, pause};
 pub use side::{Both, Side};
 
 /// Declares `u32` index types, so that mixing up two kinds of index fails to compile.

@@ -7,7 +7,7 @@ use super::items::Items;
 use super::outline::{self, Marking, Outline, Reference};
 use super::{Pairing, functions};
 use crate::module::{FuncId, Module};
-use crate::{Both, Side};
+use crate::{Both, Side, pause};
 
 pub(super) struct Builds<'a> {
     pub modules: Both<&'a Module>,
@@ -21,18 +21,23 @@ pub(super) struct Builds<'a> {
 }
 
 impl<'a> Builds<'a> {
-    pub fn new(modules: Both<&'a Module>) -> Builds<'a> {
+    pub async fn new(modules: Both<&'a Module>) -> Builds<'a> {
         let mut images = modules.map(Image::new);
         let marking = Marking::of(modules, images.as_ref());
-        let outlines = modules.map(|module| outline::of_each_function(module, &marking));
+        let outlines = Both {
+            old: outline::of_each_function(modules.old, &marking).await,
+            new: outline::of_each_function(modules.new, &marking).await,
+        };
         for side in Side::BOTH {
             images[side].divide(modules[side], outlines[side].values().flat_map(Outline::numbers));
+            pause().await;
         }
         let has_layout_changed = !images.as_ref().map(|it| (&it.segments, &it.statics)).agree();
         let (functions, items) = Default::default();
         let mut builds =
             Builds { modules, images, has_layout_changed, marking, outlines, functions, items };
         builds.functions = functions::pair(&builds);
+        pause().await;
         builds.items = Items::pair(&builds);
         builds
     }

@@ -6,6 +6,7 @@ use super::data::Statics;
 use super::outline::Reference;
 use super::votes::Votes;
 use crate::module::FuncId;
+use crate::pause::{collect_with_pauses, pause};
 use crate::{Both, Side};
 
 pub(super) struct Edits {
@@ -15,7 +16,7 @@ pub(super) struct Edits {
     pub with_moved_lines: Vec<Both<FuncId>>,
 }
 
-pub(super) fn find(builds: &Builds<'_>) -> Edits {
+pub(super) async fn find(builds: &Builds<'_>) -> Edits {
     let can_compare_bytes = builds.items.keep_their_indices(builds);
     let (relocated, others): (Vec<_>, Vec<_>) = builds
         .functions
@@ -31,7 +32,7 @@ pub(super) fn find(builds: &Builds<'_>) -> Edits {
         let functions = Functions::new(builds, &known, ids);
         (functions.align(), functions)
     };
-    let mut aligned: Vec<_> = others.into_iter().map(align).collect();
+    let mut aligned: Vec<_> = collect_with_pauses(others.into_iter().map(align)).await;
     aligned.iter().for_each(|(alignment, functions)| functions.vote(alignment, &mut votes));
 
     let statics = Statics::compare(builds, &votes);
@@ -41,6 +42,7 @@ pub(super) fn find(builds: &Builds<'_>) -> Edits {
 
     let (mut edited, mut with_moved_lines) = (Vec::new(), Vec::new());
     for (alignment, functions) in aligned {
+        pause().await;
         let comparison = functions.compare(alignment, &statics);
         if comparison.has_moved_line {
             with_moved_lines.push(functions.ids);

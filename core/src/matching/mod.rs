@@ -36,6 +36,7 @@ pub use pairing::Pairing;
 use self::builds::Builds;
 use self::edits::Edits;
 use crate::module::{DataId, ElementId, FuncId, GlobalId, MemoryId, Module, TableId};
+use crate::pause::{at_once, pause};
 use crate::report::Change;
 use crate::site::OwnCode;
 use crate::source::PathFilter;
@@ -103,10 +104,15 @@ impl Diff {
     }
 
     pub fn with_options(modules: Both<Arc<Module>>, options: &DiffOptions) -> Diff {
-        let builds = Builds::new(modules.as_ref().map(Arc::as_ref));
-        let Edits { statics, edited, with_moved_lines } = edits::find(&builds);
+        at_once(Diff::with_pauses(modules, options))
+    }
+
+    pub async fn with_pauses(modules: Both<Arc<Module>>, options: &DiffOptions) -> Diff {
+        let builds = Builds::new(modules.as_ref().map(Arc::as_ref)).await;
+        let Edits { statics, edited, with_moved_lines } = edits::find(&builds).await;
         let own_code =
             builds.modules.map(|module| OwnCode::with_filter(module, &options.own_files));
+        pause().await;
         let changes::Found { changes, seeds, own_code, edited } =
             changes::find(&builds, &statics, edited, own_code);
         let moved_positions = Both::from_fn(|side| {

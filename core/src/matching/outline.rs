@@ -11,6 +11,7 @@ use super::data::Image;
 use crate::Both;
 use crate::digest_of;
 use crate::module::{FEATURES, FuncId, GlobalId, Module, TypeId};
+use crate::pause::collect_with_pauses;
 
 /// A linked module uses its stack pointer or its data in one of its first few functions.
 const FUNCTIONS_SEARCHED: usize = 256;
@@ -63,8 +64,11 @@ impl Marking {
     }
 }
 
-pub(super) fn of_each_function(module: &Module, marking: &Marking) -> PrimaryMap<FuncId, Outline> {
-    module.functions.keys().map(|function| Outline::new(module, function, marking)).collect()
+pub(super) async fn of_each_function(
+    module: &Module,
+    marking: &Marking,
+) -> PrimaryMap<FuncId, Outline> {
+    collect_with_pauses(module.functions.keys().map(|it| Outline::new(module, it, marking))).await
 }
 
 impl Outline {

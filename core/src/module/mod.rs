@@ -21,6 +21,7 @@ pub use text::TextLines;
 pub use types::{Signature, Size, Type};
 
 use crate::ir::{self, Body};
+use crate::pause::at_once;
 use crate::source::DebugInfo;
 
 crate::ids!(TypeId, FuncId, GlobalId, TableId, MemoryId, TagId, ElementId, DataId);
@@ -138,7 +139,11 @@ pub enum Placement<Target> {
 impl Module {
     /// Loads a module in the binary or the text format.
     pub fn load(name: &str, bytes: Vec<u8>) -> Result<Module, LoadError> {
-        parse::load(name, bytes).map_err(|cause| LoadError { module: name.to_owned(), cause })
+        at_once(Module::load_with_pauses(name, bytes))
+    }
+
+    pub async fn load_with_pauses(name: &str, bytes: Vec<u8>) -> Result<Module, LoadError> {
+        parse::load(name, bytes).await.map_err(|cause| LoadError { module: name.to_owned(), cause })
     }
 
     /// A function's lifted body. An import's is empty.

@@ -8,8 +8,9 @@ use wasmparser::{
 };
 
 use super::*;
+use crate::pause;
 
-pub(super) fn load(name: &str, bytes: Vec<u8>) -> Result<Module, String> {
+pub(super) async fn load(name: &str, bytes: Vec<u8>) -> Result<Module, String> {
     if bytes.is_empty() {
         return Err("the file is empty".to_owned());
     }
@@ -42,13 +43,13 @@ pub(super) fn load(name: &str, bytes: Vec<u8>) -> Result<Module, String> {
         stack_pointer: OnceLock::new(),
         fingerprint: OnceLock::new(),
     };
-    read(&mut module, &bytes).map_err(|error| features::explain_invalid(&bytes, &error))?;
+    read(&mut module, &bytes).await.map_err(|error| features::explain_invalid(&bytes, &error))?;
     features::refuse_threads(&module)?;
     module.bytes = bytes;
     Ok(module)
 }
 
-fn read(module: &mut Module, bytes: &[u8]) -> wasmparser::Result<()> {
+async fn read(module: &mut Module, bytes: &[u8]) -> wasmparser::Result<()> {
     let mut validator = Validator::new_with_features(FEATURES);
     let mut allocations = Default::default();
     let mut parser = Parser::new(0);
@@ -62,6 +63,7 @@ fn read(module: &mut Module, bytes: &[u8]) -> wasmparser::Result<()> {
             let mut function = function.into_validator(allocations);
             function.validate(&body)?;
             allocations = function.into_allocations();
+            pause().await;
         } else if let Payload::CustomSection(section) = &payload {
             let range = section.data_offset()..section.range().end;
             module.custom_sections.push((section.name().to_owned(), range));

@@ -14,6 +14,18 @@ pub async fn pause() {
     .await
 }
 
+/// Pauses after each item.
+pub(crate) async fn collect_with_pauses<T, All: FromIterator<T>>(
+    items: impl Iterator<Item = T>,
+) -> All {
+    let mut all = Vec::with_capacity(items.size_hint().0);
+    for item in items {
+        all.push(item);
+        pause().await;
+    }
+    all.into_iter().collect()
+}
+
 /// Runs work to its end, unless `should_stop` says otherwise at a pause.
 pub fn block_on<T>(work: impl Future<Output = T>, should_stop: impl Fn() -> bool) -> Option<T> {
     let mut work = pin!(work);
@@ -23,4 +35,9 @@ pub fn block_on<T>(work: impl Future<Output = T>, should_stop: impl Fn() -> bool
         }
     }
     None
+}
+
+/// Runs work to its end, through all of its pauses.
+pub(crate) fn at_once<T>(work: impl Future<Output = T>) -> T {
+    block_on(work, || false).expect("nothing stops it")
 }
