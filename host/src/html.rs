@@ -13,11 +13,11 @@ use ripple_core::{Both, Side};
 use ripple_interp::{Limits, jobs};
 
 use crate::System;
-use crate::config::Config;
 use crate::render::Sources;
 
 /// Built from web/viewer by `npm run build:viewer`, and committed so that cargo needs no Node.
 const VIEWER: &str = include_str!("../assets/viewer.js");
+const DATA_TAG: &str = r#"<script type="application/json" id="page">"#;
 
 /// A ripple costs a further run of its test, so only this many are added to the witnesses'.
 const FURTHER_RIPPLES: usize = 20;
@@ -50,7 +50,8 @@ pub struct Naming<'a> {
 
 impl Html {
     pub fn gallery(&self, limits: Limits) -> Gallery<'_> {
-        let (builds, ripples, sources) = Default::default();
+        let builds = Both { old: "old", new: "new" }.map(str::to_owned);
+        let (ripples, sources) = Default::default();
         Gallery {
             path: self.html.as_deref(),
             limits,
@@ -88,12 +89,33 @@ impl Gallery<'_> {
             ripple.graphs.retain_mut(|graph| {
                 naming.change_ids.get(&graph.change).map(|id| graph.change.clone_from(id)).is_some()
             });
-            if let Some(left) = self.room.checked_sub(serde_json::to_string(&ripple)?.len()) {
-                self.room = left;
-                self.ripples.push(ripple);
-            }
+            self.hang(ripple)?;
         }
         self.add_sources(diff, check, sources);
+        Ok(())
+    }
+
+    /// Takes what the pages of the shards of `check` hold, and first the ripples of its witnesses.
+    pub fn add_pages(&mut self, pages: Vec<Page>, check: &CheckReport) -> Result<()> {
+        let mut ripples = Vec::new();
+        for mut page in pages {
+            self.builds = page.builds;
+            ripples.append(&mut page.ripples);
+            Side::BOTH
+                .into_iter()
+                .for_each(|side| self.sources[side].append(&mut page.sources[side]));
+        }
+        let witnesses = witnesses(check);
+        ripples.sort_by_key(|ripple| !witnesses.contains(ripple.test.name.as_str()));
+        ripples.into_iter().try_for_each(|ripple| self.hang(ripple))
+    }
+
+    /// Keeps a ripple if there is room for it.
+    fn hang(&mut self, ripple: RippleReport) -> Result<()> {
+        if let Some(left) = self.room.checked_sub(serde_json::to_string(&ripple)?.len()) {
+            self.room = left;
+            self.ripples.push(ripple);
+        }
         Ok(())
     }
 
@@ -114,21 +136,19 @@ impl Gallery<'_> {
         }
     }
 
-    pub fn write(self, system: &impl System, config: &Config, check: &CheckReport) -> Result<()> {
+    pub fn write(self, system: &impl System, check: &CheckReport) -> Result<()> {
         let Gallery { path: Some(path), builds, ripples, sources, .. } = self else {
             return Ok(());
         };
-        let mut page =
+        let page =
             Page { format_version: FORMAT_VERSION, builds, check: check.clone(), ripples, sources };
-        config.accept(&mut page.check);
         system.write(path, document(&page)?.as_bytes()).with_context(|| path.display().to_string())
     }
 }
 
 /// The witnesses, and then a few more of the tests that reach a change. None after an interruption.
 fn followed<'a>(suite: &'a Suite, check: &CheckReport) -> Vec<&'a Test> {
-    let witnesses: HashSet<&str> =
-        check.changes.iter().filter_map(|it| it.witness.as_deref()).collect();
+    let witnesses = witnesses(check);
     let reaching =
         check.tests.iter().filter(|it| it.verdict > Verdict::Unreached && !it.incomplete);
     let further = reaching.map(|test| test.name.as_str()).filter(|name| !witnesses.contains(name));
@@ -139,8 +159,18 @@ fn followed<'a>(suite: &'a Suite, check: &CheckReport) -> Vec<&'a Test> {
         .collect()
 }
 
+fn witnesses(check: &CheckReport) -> HashSet<&str> {
+    check.changes.iter().filter_map(|it| it.witness.as_deref()).collect()
+}
+
 fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// The JSON of the [`Page`] in a document, if it is an HTML report.
+pub fn page_data(document: &str) -> Option<&str> {
+    let (_, rest) = document.strip_prefix("<!doctype html>")?.split_once(DATA_TAG)?;
+    rest.split('<').next()
 }
 
 fn document(page: &Page) -> Result<String> {
@@ -156,7 +186,7 @@ fn document(page: &Page) -> Result<String> {
 <title>wasm-ripple report</title>
 <body>
 <noscript>This report needs JavaScript.</noscript>
-<script type="application/json" id="page">{data}</script>
+{DATA_TAG}{data}</script>
 <script>{VIEWER}</script>
 </html>
 "#

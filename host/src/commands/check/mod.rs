@@ -119,14 +119,15 @@ impl Checking {
         let (diff, limits) = (builds.diff(system)?, self.running.limits(tests));
         let mut suite = tests.or_own(system, Subject::Pair(&diff), limits).await?;
         let mut dealer = self.dealer(limits);
-        let report = self.check(system, &diff, &mut suite, limits, &mut dealer).await?;
+        let mut report = self.check(system, &diff, &mut suite, limits, &mut dealer).await?;
         let sources = Sources::on_disk(system, &diff);
         let mut gallery = self.html.gallery(limits);
         gallery.add(&diff, &suite, &report, &sources, Naming::unchanged(&report)).await?;
-        gallery.write(system, config, &report)?;
         let words = ["wasm-ripple", "explain"].map(String::from).to_vec();
         let explain = [words, builds.words(), tests.words(), vec!["--test".to_owned()]].concat();
-        self.finish(system, config, report, dealer, &sources, &explain)
+        let gate = self.conclude(config, &mut report, dealer);
+        gallery.write(system, &report)?;
+        self.publish.publish(system, &report, gate, &sources, Some(&explain))
     }
 
     fn dealer(&self, limits: Limits) -> Option<Dealer> {
@@ -150,19 +151,11 @@ impl Checking {
         Ok(report)
     }
 
-    fn finish(
-        &self,
-        system: &impl System,
-        config: &Config,
-        mut report: CheckReport,
-        dealer: Option<Dealer>,
-        sources: &Sources<'_>,
-        explain: &[String],
-    ) -> Result<Status> {
-        config.accept(&mut report);
+    /// Completes the report, and gives the gate that it is held to.
+    fn conclude(&self, config: &Config, report: &mut CheckReport, dealer: Option<Dealer>) -> Gate {
+        config.accept(report);
         let gate = self.gate.or(config.gate());
         report.shard = dealer.map(|dealer| dealer.finish(gate));
-        let gate = Gate { require: gate.require.filter(|_| report.shard.is_none()), ..gate };
-        self.publish.publish(system, &report, gate, sources, Some(explain))
+        Gate { require: gate.require.filter(|_| report.shard.is_none()), ..gate }
     }
 }

@@ -100,9 +100,10 @@ impl Checking {
         }
         let mut report = combined.report;
         report.notes.splice(..0, built.notes.clone());
-        gallery.write(system, config, &report)?;
+        let gate = self.conclude(config, &mut report, dealer);
+        gallery.write(system, &report)?;
         let explain = [words, vec!["--explain".to_owned()]].concat();
-        self.finish(system, config, report, dealer, &sources(system, built, &diff), &explain)
+        self.publish.publish(system, &report, gate, &sources(system, built, &diff), Some(&explain))
     }
 
     /// Nothing for a test binary that cannot be asked for its tests, if there are others.
