@@ -126,10 +126,10 @@ impl Machine {
         loop {
             match run_untracked(self, code) {
                 Exit::Halted => return Ok(None),
-                Exit::Fault(Both { old: Some(Fault::NotLowered(function)), .. }) => {
-                    return Ok(Some(function));
-                }
-                Exit::Fault(Both { old: Some(fault), .. }) => self.recover(fault)?,
+                Exit::Fault => match self.fault.take().expect("the lane has noted it") {
+                    Fault::NotLowered(function) => return Ok(Some(function)),
+                    fault => self.recover(fault)?,
+                },
                 Exit::Rare => self.run_rare(code)?,
                 _ => self.check_steps()?,
             }
@@ -179,10 +179,6 @@ impl Untracked<'_> {
     }
 }
 
-fn exit(fault: Fault) -> Exit {
-    Exit::Fault(Both::only(Side::Old, fault))
-}
-
 impl Mode for Untracked<'_> {
     /// A value is stored at once, so that no instruction has to jump to a shared ending.
     type Values = ();
@@ -195,8 +191,7 @@ impl Mode for Untracked<'_> {
 
     #[inline(always)]
     fn evaluate(&mut self, operator: impl Fn(u64, u64) -> Result<u64, Trap>) -> Flow {
-        let value = operator(self.lane.get(self.instr.a), self.lane.second(self.instr));
-        self.give(value.map_err(|trap| exit(Fault::Trap(trap)))?)
+        self.give(self.lane.evaluate(self.instr, operator)?)
     }
 
     #[inline(always)]
@@ -214,14 +209,13 @@ impl Mode for Untracked<'_> {
 
     #[inline(always)]
     fn load<const N: usize>(&mut self, is_indexed: bool, extend: impl Fn([u8; N]) -> u64) -> Flow {
-        let bytes = *self.lane.bytes(self.lane.address(self.instr, is_indexed)).map_err(exit)?;
+        let bytes = *self.lane.bytes(self.lane.address(self.instr, is_indexed))?;
         self.give(extend(bytes))
     }
 
     #[inline(always)]
     fn store<const N: usize>(&mut self) -> Flow {
-        *self.lane.bytes::<N>(self.lane.address(self.instr, false)).map_err(exit)? =
-            self.lane.stored(self.instr);
+        *self.lane.bytes::<N>(self.lane.address(self.instr, false))? = self.lane.stored(self.instr);
         self.next()
     }
 
@@ -264,7 +258,7 @@ impl Mode for Untracked<'_> {
 
     #[inline(always)]
     fn call(&mut self, via: Via, is_tail: bool) -> Flow {
-        let callee = self.lane.callee(self.instr, via).map_err(exit)?;
+        let callee = self.lane.callee(self.instr, via)?;
         self.lane.enter(self.slot, callee, is_tail, Context::default());
         self.go_to(callee.slot as usize)
     }
@@ -285,6 +279,6 @@ impl Mode for Untracked<'_> {
 
     #[inline(always)]
     fn fault(&self, fault: Fault) -> Exit {
-        exit(fault)
+        self.lane.fail(fault)
     }
 }

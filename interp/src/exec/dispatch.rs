@@ -1,7 +1,6 @@
 //! The one dispatch loop. It knows each instruction's shape and meaning; a [`Mode`] decides which
 //! sides run it and what is tracked.
 
-use ripple_core::Both;
 use ripple_core::outputs::Trap;
 use wasmi_core::wasm;
 
@@ -10,12 +9,16 @@ use crate::code::Op;
 use crate::operators::{Outcome, Scalar, for_each_operator};
 
 /// Why the loop stopped. Unless it says otherwise, the current instruction has not run.
+///
+/// It has no fields. In wasm, each place that could leave one unset would get a local of its own,
+/// and V8 would copy all of those for every instruction.
 #[derive(Clone, Copy)]
 pub enum Exit {
     Halted,
     /// The slice of steps is used up.
     Paused,
-    Fault(Both<Option<Fault>>),
+    /// The machine of each side that could not run the instruction says why.
+    Fault,
     Rare,
     /// An untracked run has met a label.
     NeedsTracking,

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use ripple_core::outputs::Trap;
 
-use super::{Context, Frame, Machine, Via, WINDOW};
+use super::{Context, Exit, Frame, Machine, Via, WINDOW};
 use crate::code::{FIRST_RESULT, Instr, Rare, RareKind, Reg, SideCode, ZERO};
 use crate::store::{Entry, Function, Table};
 
@@ -43,6 +43,7 @@ pub struct Lane<'a> {
     saved_base: &'a mut usize,
     /// Holds the count that the slice's last step would bring.
     steps: &'a mut i64,
+    fault: &'a Cell<Option<Fault>>,
 }
 
 impl<'a> Lane<'a> {
@@ -67,6 +68,7 @@ impl<'a> Lane<'a> {
             max_depth: machine.limits.call_depth as usize,
             saved_base: &mut machine.base,
             steps: &mut machine.steps,
+            fault: Cell::from_mut(&mut machine.fault),
         }
     }
 
@@ -75,6 +77,21 @@ impl<'a> Lane<'a> {
     pub fn close(self) {
         *self.saved_base = self.base;
         *self.steps -= self.fuel;
+    }
+
+    #[inline(always)]
+    pub fn fail(&self, fault: Fault) -> Exit {
+        self.fault.set(Some(fault));
+        Exit::Fault
+    }
+
+    #[inline(always)]
+    pub fn evaluate(
+        &self,
+        instr: &Instr,
+        operator: impl Fn(u64, u64) -> Result<u64, Trap>,
+    ) -> Result<u64, Exit> {
+        operator(self.get(instr.a), self.second(instr)).map_err(|trap| self.fail(Fault::Trap(trap)))
     }
 
     #[inline(always)]
@@ -130,13 +147,14 @@ impl<'a> Lane<'a> {
     }
 
     #[inline(always)]
-    pub fn bytes<const N: usize>(&mut self, address: u64) -> Result<&mut [u8; N], Fault> {
+    pub fn bytes<const N: usize>(&mut self, address: u64) -> Result<&mut [u8; N], Exit> {
         let bytes = usize::try_from(address)
             .ok()
             .and_then(|at| self.memory.get_mut(at..at.wrapping_add(N)));
-        bytes
-            .and_then(|bytes| bytes.try_into().ok())
-            .ok_or(Fault::Uncommitted { end: address + N as u64 })
+        bytes.and_then(|bytes| bytes.try_into().ok()).ok_or_else(|| {
+            self.fault.set(Some(Fault::Uncommitted { end: address + N as u64 }));
+            Exit::Fault
+        })
     }
 
     /// The low bytes of the value that a store writes.
@@ -168,31 +186,31 @@ impl<'a> Lane<'a> {
 
     /// Finds a call's function, and checks that it can be entered.
     #[inline(always)]
-    pub fn callee(&self, instr: &Instr, via: Via) -> Result<Entry, Fault> {
-        let trap = Fault::Trap;
+    pub fn callee(&self, instr: &Instr, via: Via) -> Result<Entry, Exit> {
+        let trap = |trap| self.fail(Fault::Trap(trap));
         let address = match via {
             Via::Direct => instr.x,
             Via::Table => {
                 let entry =
                     self.tables[instr.x as usize].entries.get(self.get(instr.b) as u32 as usize);
                 entry
-                    .ok_or(trap(Trap::TableOutOfBounds))?
+                    .ok_or_else(|| trap(Trap::TableOutOfBounds))?
                     .checked_sub(1)
-                    .ok_or(trap(Trap::UninitializedElement))?
+                    .ok_or_else(|| trap(Trap::UninitializedElement))?
             }
-            Via::Reference => {
-                (self.get(instr.b) as u32).checked_sub(1).ok_or(trap(Trap::NullReference))?
-            }
+            Via::Reference => (self.get(instr.b) as u32)
+                .checked_sub(1)
+                .ok_or_else(|| trap(Trap::NullReference))?,
         };
         let function = &self.functions[address as usize];
         if via == Via::Table && function.ty != instr.y {
             Err(trap(Trap::SignatureMismatch))
         } else if function.entry.slot == 0 {
-            Err(Fault::NotLowered(address))
+            Err(self.fail(Fault::NotLowered(address)))
         } else if self.frames.len() >= self.max_depth {
-            Err(Fault::TooDeep)
+            Err(self.fail(Fault::TooDeep))
         } else if self.base + usize::from(instr.a) + WINDOW > self.stack.len() {
-            Err(Fault::StackFull)
+            Err(self.fail(Fault::StackFull))
         } else {
             Ok(function.entry)
         }

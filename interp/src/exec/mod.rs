@@ -49,6 +49,8 @@ pub struct Machine {
     pub base: usize,
     /// Leaves out the position in each open frame, so it can be a little off until they return.
     pub steps: i64,
+    /// To be taken after [`Exit::Fault`].
+    pub fault: Option<Fault>,
 }
 
 /// A call that has not returned.
@@ -81,6 +83,7 @@ impl Machine {
             slot: HALT,
             base: 0,
             steps: 0,
+            fault: None,
         }
     }
 

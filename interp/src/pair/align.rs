@@ -137,7 +137,7 @@ impl Pair {
                 Side::BOTH.into_iter().for_each(|side| self.check_steps(side));
                 self.try_going_quiet();
             }
-            Exit::Fault(faults) => self.recover(faults),
+            Exit::Fault => self.recover(),
             Exit::Rare => self.run_rare_together(),
         }
         self.position.common = if self.endings == Both::default() { self.shallowest() } else { 0 };
@@ -151,7 +151,7 @@ impl Pair {
         self.wake_up();
         match alone::run(self, side, until) {
             Exit::Halted | Exit::Moved | Exit::NeedsTracking | Exit::Paused => {}
-            Exit::Fault(faults) => self.recover(faults),
+            Exit::Fault => self.recover(),
             Exit::Rare => self.run_rare_alone(side),
         }
         self.check_steps(side);

@@ -1,7 +1,7 @@
 //! One side, running until it has passed the place where the other waits.
 
+use ripple_core::Side;
 use ripple_core::outputs::Trap;
-use ripple_core::{Both, Side};
 
 use super::align::MOST_PATIENCE;
 use super::labels::Label;
@@ -140,9 +140,7 @@ impl Mode for Alone<'_> {
 
     #[inline(always)]
     fn evaluate(&mut self, operator: impl Fn(u64, u64) -> Result<u64, Trap>) -> Result<u64, Exit> {
-        let lane = &self.it.lane;
-        operator(lane.get(self.instr.a), lane.second(self.instr))
-            .map_err(|trap| self.fault(Fault::Trap(trap)))
+        self.it.lane.evaluate(self.instr, operator)
     }
 
     #[inline(always)]
@@ -167,7 +165,7 @@ impl Mode for Alone<'_> {
     #[inline(always)]
     fn load<const N: usize>(&mut self, is_indexed: bool, extend: impl Fn([u8; N]) -> u64) -> Flow {
         let address = self.it.lane.address(self.instr, is_indexed);
-        let bytes = self.it.lane.bytes(address).copied().map_err(|fault| self.fault(fault))?;
+        let bytes = *self.it.lane.bytes(address)?;
         let stored = self.tracker.shadows[self.side].first_memory.get::<N>(address);
         let stored = stored.unwrap_or_else(|| {
             self.tracker.label_of(self.side, Space::Memory(0).span(address, N as u64))
@@ -186,8 +184,7 @@ impl Mode for Alone<'_> {
     fn store<const N: usize>(&mut self) -> Flow {
         let (address, bytes) =
             (self.it.lane.address(self.instr, false), self.it.lane.stored::<N>(self.instr));
-        let before = self.it.lane.bytes(address).map(|target| std::mem::replace(target, bytes));
-        let alters = before.map_err(|fault| self.fault(fault))? != bytes;
+        let alters = std::mem::replace(self.it.lane.bytes(address)?, bytes) != bytes;
 
         let private = self.tracker.private_stack(self.it.private_stack(self.meta), self.depth());
         let operands =
@@ -262,7 +259,7 @@ impl Mode for Alone<'_> {
 
     #[inline(always)]
     fn call(&mut self, via: Via, is_tail: bool) -> Flow {
-        let callee = self.it.lane.callee(self.instr, via).map_err(|fault| self.fault(fault))?;
+        let callee = self.it.lane.callee(self.instr, via)?;
         if via != Via::Direct {
             let cell = Space::Table(self.instr.x).cell(self.it.lane.get(self.instr.b));
             let entry = if via == Via::Table {
@@ -307,6 +304,6 @@ impl Mode for Alone<'_> {
 
     #[inline(always)]
     fn fault(&self, fault: Fault) -> Exit {
-        Exit::Fault(Both::only(self.side, fault))
+        self.it.lane.fail(fault)
     }
 }

@@ -29,7 +29,8 @@ impl Pair {
     }
 
     /// Lets the sides try their instruction again, or ends those that cannot.
-    pub(super) fn recover(&mut self, faults: Both<Option<Fault>>) {
+    pub(super) fn recover(&mut self) {
+        let faults = self.machines.as_mut().map(|machine| machine.fault.take());
         let mut endings = Both::<Option<Ending>>::default();
         for (side, &fault) in faults.iter() {
             if let Fault::NotLowered(function) = fault {

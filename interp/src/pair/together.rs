@@ -8,6 +8,7 @@ use ripple_core::{Both, Side};
 
 use super::labels::Label;
 use super::marks::MarkedLane;
+use super::shadow::Shadows;
 use super::tracker::{Spot, Traced, Tracker};
 use super::{Pair, Position};
 use crate::code::{Code, Instr, Meta, Op, Rank, Reg, Role};
@@ -150,18 +151,28 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
         }
     }
 
+    #[inline(always)]
+    fn bytes<const N: usize>(&mut self, addresses: Both<u64>) -> Result<Both<&mut [u8; N]>, Exit> {
+        let Both { old, new } = &mut self.lanes;
+        both_or_exit(old.lane.bytes(addresses.old), || new.lane.bytes(addresses.new))
+    }
+
     /// Ends a load, or a read of a global. `stored` has a label only where its cells share one.
     #[inline(always)]
     fn give_read(
         &mut self,
         address: [Traced; 2],
         values: Both<u64>,
-        stored: Both<Option<Label>>,
+        stored: impl Fn(&Shadows, Side) -> Option<Label>,
         cells: impl Fn(Side) -> crate::effects::Span,
     ) -> Flow {
-        let labels = Both::from_fn(|side| {
-            stored[side].unwrap_or_else(|| self.tracker.label_of(side, cells(side)))
-        });
+        let labels = Both::from_fn(
+            #[inline(always)]
+            |side| match stored(&self.tracker.shadows[side], side) {
+                Some(label) => label,
+                None => self.tracker.label_of(side, cells(side)),
+            },
+        );
         let stored = Traced { labels, bits: values };
         match stored.has_label() | address[0].has_label() | address[1].has_label() {
             false => self.give(values, Label::NONE),
@@ -216,11 +227,16 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
     }
 }
 
+/// Tries the new side even if the old one fails, so that each notes its own fault. Holding both
+/// results at once would cost as much as fields in [`Exit`].
 #[inline(always)]
-fn both_or_exit<T>(results: Both<Result<T, Fault>>) -> Result<Both<T>, Exit> {
-    match (results.old, results.new) {
-        (Ok(old), Ok(new)) => Ok(Both { old, new }),
-        (old, new) => Err(Exit::Fault(Both { old: old.err(), new: new.err() })),
+fn both_or_exit<T>(
+    old: Result<T, Exit>,
+    new: impl FnOnce() -> Result<T, Exit>,
+) -> Result<Both<T>, Exit> {
+    match old {
+        Ok(old) => Ok(Both { old, new: new()? }),
+        Err(_) => new().and(Err(Exit::Fault)),
     }
 }
 
@@ -242,9 +258,12 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
         &mut self,
         operator: impl Fn(u64, u64) -> Result<u64, Trap>,
     ) -> Result<Both<u64>, Exit> {
-        both_or_exit(self.each(|lane, instr| {
-            operator(lane.get(instr.a), lane.second(instr)).map_err(Fault::Trap)
-        }))
+        let Both { old, new } = &self.lanes;
+        both_or_exit(
+            old.lane.evaluate(self.instrs.old, &operator),
+            #[inline(always)]
+            || new.lane.evaluate(self.instrs.new, &operator),
+        )
     }
 
     #[inline(always)]
@@ -285,30 +304,26 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
     #[inline(always)]
     fn load<const N: usize>(&mut self, is_indexed: bool, extend: impl Fn([u8; N]) -> u64) -> Flow {
         let addresses = self.each(|lane, instr| lane.address(instr, is_indexed));
-        let values =
-            both_or_exit(self.each_mut(|it, _, side| {
-                it.lane.bytes(addresses[side]).map(|bytes| extend(*bytes))
-            }))?;
+        let values = self.bytes(addresses)?.map(|bytes| extend(*bytes));
         let shadows = &self.tracker.shadows;
         if !TRACKS && shadows.old.first_memory.is_blank() && shadows.new.first_memory.is_blank() {
             return self.give(values, Label::NONE);
         }
-        let stored = Both::from_fn(|side| shadows[side].first_memory.get::<N>(addresses[side]));
         let index = if is_indexed { self.second(|lane, instr| lane.get(instr.b)) } else { UNUSED };
-        self.give_read([self.first(), index], values, stored, |side| {
-            Space::Memory(0).span(addresses[side], N as u64)
-        })
+        self.give_read(
+            [self.first(), index],
+            values,
+            #[inline(always)]
+            |shadows, side| shadows.first_memory.get::<N>(addresses[side]),
+            |side| Space::Memory(0).span(addresses[side], N as u64),
+        )
     }
 
     #[inline(always)]
     fn store<const N: usize>(&mut self) -> Flow {
         let (addresses, bytes) =
             (self.each(|lane, instr| lane.address(instr, false)), self.each(Lane::stored::<N>));
-        let Both { old, new } = &mut self.lanes;
-        let targets = both_or_exit(Both {
-            old: old.lane.bytes::<N>(addresses.old),
-            new: new.lane.bytes::<N>(addresses.new),
-        })?;
+        let targets = self.bytes::<N>(addresses)?;
         (*targets.old, *targets.new) = (bytes.old, bytes.new);
 
         let value =
@@ -334,8 +349,7 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
             self.each(|lane, instr| lane.globals[instr.x as usize]),
             self.each(|_, instr| instr.x),
         );
-        let stored =
-            Both::from_fn(|side| self.tracker.shadows[side].globals.get::<1>(slots[side].into()));
+        let stored = |shadows: &Shadows, side| shadows.globals.get::<1>(u64::from(slots[side]));
         self.give_read([UNUSED; 2], values, stored, |side| Space::Globals.cell(slots[side]))
     }
 
@@ -398,10 +412,11 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
 
     #[inline(always)]
     fn call(&mut self, via: Via, is_tail: bool) -> Flow {
-        let callees = both_or_exit(Both {
-            old: self.lanes.old.lane.callee(self.instrs.old, via),
-            new: self.lanes.new.lane.callee(self.instrs.new, via),
-        })?;
+        let callees = both_or_exit(
+            self.lanes.old.lane.callee(self.instrs.old, via),
+            #[inline(always)]
+            || self.lanes.new.lane.callee(self.instrs.new, via),
+        )?;
         let (entries, slot, meta) =
             (callees.map(|callee| callee.slot as usize), self.slot, self.meta());
         if via != Via::Direct && (TRACKS || self.watches_tables) {
@@ -453,6 +468,6 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
 
     #[inline(always)]
     fn fault(&self, fault: Fault) -> Exit {
-        Exit::Fault(Both::from_fn(|_| Some(fault)))
+        self.each(|lane, _| lane.fail(fault)).new
     }
 }
