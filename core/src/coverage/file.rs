@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{Coverage, RecordedTest, Relation};
-use crate::module::Module;
+use crate::module::{Module, TextLines};
 use crate::probes::{Entity, Legend};
 
 pub const MAX_COVERAGE_BYTES: usize = (1 << 31) - 1;
 
 const MAGIC: &[u8] = b"wasm-ripple coverage\0";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// Higher levels take several times as long, for a file that is a fifth smaller.
 const COMPRESSION_LEVEL: u8 = 1;
 
@@ -31,8 +31,8 @@ pub struct CoverageError {
 #[derive(Serialize, Deserialize)]
 struct Contents<'a> {
     module_name: &'a str,
-    /// As it was given: a text module keeps its lines.
     module: &'a [u8],
+    text: Cow<'a, Option<TextLines>>,
     entity: Entity,
     legend: Cow<'a, Legend>,
     relation: Cow<'a, Relation>,
@@ -44,7 +44,8 @@ impl Coverage {
         let module = &self.module;
         let contents = Contents {
             module_name: &module.name,
-            module: module.text.as_ref().map_or(&module.bytes, |text| text.source.as_bytes()),
+            module: &module.bytes,
+            text: Cow::Borrowed(&module.text),
             entity: self.entity,
             legend: Cow::Borrowed(&self.legend),
             relation: Cow::Borrowed(&self.relation),
@@ -78,10 +79,11 @@ fn read(name: &str, bytes: &[u8]) -> Result<Coverage, String> {
     let (_, deflated) = checked.ok_or_else(damaged)?;
     let encoded =
         decompress_to_vec_with_limit(deflated, MAX_COVERAGE_BYTES).map_err(|_| damaged())?;
-    let Contents { module_name, module, entity, legend, relation, tests } =
+    let Contents { module_name, module, text, entity, legend, relation, tests } =
         postcard::from_bytes(&encoded).map_err(|_| damaged())?;
 
-    let module = Module::load(module_name, module.to_vec()).map_err(|error| error.to_string())?;
+    let module = Module::from_binary(module_name, module.to_vec(), text.into_owned())
+        .map_err(|error| error.to_string())?;
     let has_rows = tests.iter().all(|test| (test.row as usize) < relation.row_count());
     if tests.is_empty()
         || !has_rows

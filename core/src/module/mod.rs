@@ -17,7 +17,7 @@ use wasmparser::ValidatorResources;
 
 pub use const_expr::{ConstExpr, ConstOp};
 pub use features::FEATURES;
-pub use text::TextLines;
+pub use text::{TextLines, assemble};
 pub use types::{Signature, Size, Type};
 
 use crate::ir::{self, Body};
@@ -139,11 +139,29 @@ pub enum Placement<Target> {
 impl Module {
     /// Loads a module in the binary or the text format.
     pub fn load(name: &str, bytes: Vec<u8>) -> Result<Module, LoadError> {
-        at_once(Module::load_with_pauses(name, bytes))
+        if bytes.starts_with(b"\0asm") {
+            return Module::from_binary(name, bytes, None);
+        }
+        let (binary, lines) = assemble(name, &bytes)?;
+        Module::from_binary(name, binary, Some(lines))
     }
 
-    pub async fn load_with_pauses(name: &str, bytes: Vec<u8>) -> Result<Module, LoadError> {
-        parse::load(name, bytes).await.map_err(|cause| LoadError { module: name.to_owned(), cause })
+    /// All that the npm package's analyzer reaches must use this, or it would link the text parser.
+    pub fn from_binary(
+        name: &str,
+        bytes: Vec<u8>,
+        text: Option<TextLines>,
+    ) -> Result<Module, LoadError> {
+        at_once(Module::with_pauses(name, bytes, text))
+    }
+
+    pub async fn with_pauses(
+        name: &str,
+        bytes: Vec<u8>,
+        text: Option<TextLines>,
+    ) -> Result<Module, LoadError> {
+        let loaded = parse::load(name, bytes, text).await;
+        loaded.map_err(|cause| LoadError { module: name.to_owned(), cause })
     }
 
     /// A function's lifted body. An import's is empty.

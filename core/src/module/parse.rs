@@ -10,18 +10,12 @@ use wasmparser::{
 use super::*;
 use crate::pause;
 
-pub(super) async fn load(name: &str, bytes: Vec<u8>) -> Result<Module, String> {
-    if bytes.is_empty() {
-        return Err("the file is empty".to_owned());
-    }
-    if bytes.len() > MAX_MODULE_BYTES {
-        return Err(format!("it is larger than the limit of {MAX_MODULE_BYTES} bytes"));
-    }
-    let (bytes, text) = if bytes.starts_with(b"\0asm") {
-        (bytes, None)
-    } else {
-        text::assemble(&bytes).map(|(binary, lines)| (binary, Some(lines)))?
-    };
+pub(super) async fn load(
+    name: &str,
+    bytes: Vec<u8>,
+    text: Option<TextLines>,
+) -> Result<Module, String> {
+    check_size(&bytes)?;
     let mut module = Module {
         name: name.to_owned(),
         bytes: Vec::new(),
@@ -47,6 +41,14 @@ pub(super) async fn load(name: &str, bytes: Vec<u8>) -> Result<Module, String> {
     features::refuse_threads(&module)?;
     module.bytes = bytes;
     Ok(module)
+}
+
+pub(super) fn check_size(bytes: &[u8]) -> Result<(), String> {
+    match bytes.len() {
+        0 => Err("the file is empty".to_owned()),
+        1..=MAX_MODULE_BYTES => Ok(()),
+        _ => Err(format!("it is larger than the limit of {MAX_MODULE_BYTES} bytes")),
+    }
 }
 
 async fn read(module: &mut Module, bytes: &[u8]) -> wasmparser::Result<()> {

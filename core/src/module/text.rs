@@ -1,12 +1,16 @@
 //! The text format, with the line of every instruction and definition.
 
+use serde::{Deserialize, Serialize};
 use wast::Wat;
 use wast::core::{FuncKind, ModuleField, ModuleKind};
 use wast::parser::{self, ParseBuffer};
 use wast::token::Span;
 
+use super::LoadError;
+use super::parse::check_size;
+
 /// Lines count from 1. Each list follows the order of definition, and so leaves imports out.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct TextLines {
     pub source: String,
     /// For each function, the line of each instruction, then the function's own line.
@@ -16,7 +20,13 @@ pub struct TextLines {
     pub data: Vec<u32>,
 }
 
-pub(super) fn assemble(bytes: &[u8]) -> Result<(Vec<u8>, TextLines), String> {
+/// Gives the binary encoding, which is still to be validated.
+pub fn assemble(name: &str, text: &[u8]) -> Result<(Vec<u8>, TextLines), LoadError> {
+    encode(text).map_err(|cause| LoadError { module: name.to_owned(), cause })
+}
+
+fn encode(bytes: &[u8]) -> Result<(Vec<u8>, TextLines), String> {
+    check_size(bytes)?;
     let source = str::from_utf8(bytes).unwrap_or_default().trim_start_matches('\u{feff}');
     if !source.trim_start().starts_with(['(', ';']) {
         return Err("it is not WebAssembly, in the binary or the text format".to_owned());

@@ -113,9 +113,10 @@ impl Probes {
             splice.memories.push(bytes.div_ceil(PAGE_BYTES));
         }
         let fingerprint = module.fingerprint().to_owned().into();
-        let mut module = Module::load(&module.name, splice.apply(module)).map_err(|error| {
-            LoadError { cause: format!("it has no room for probes: {}", error.cause), ..error }
-        })?;
+        let mut module =
+            Module::from_binary(&module.name, splice.apply(module), None).map_err(|error| {
+                LoadError { cause: format!("it has no room for probes: {}", error.cause), ..error }
+            })?;
         module.fingerprint = fingerprint;
         let memory = (bytes > 0).then(|| MemoryId::from_u32(memory));
         Ok(Probes { module: Arc::new(module), legend, memory, implies })

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ripple_core::Both;
 use ripple_core::coverage::{Coverage, CoverageError, digest_of_outputs};
-use ripple_core::matching::Diff;
+use ripple_core::matching::{Diff, DiffOptions};
 use ripple_core::module::Module;
 use ripple_core::prediction::{self, Entities, Scope};
 use ripple_core::report::{Costs, PredictReport, SelectReport};
@@ -25,7 +25,8 @@ pub async fn select(
     workers: &impl Workers,
 ) -> Result<SelectReport, SuiteError> {
     check_suite(suite, &[&coverage.module, new])?;
-    let diff = Diff::new(Both { old: coverage.module.clone(), new: new.clone() });
+    let modules = Both { old: coverage.module.clone(), new: new.clone() };
+    let diff = Diff::with_pauses(modules, &DiffOptions::default()).await;
     Ok(decide(coverage, &diff, suite, strategy, limits, workers).await.report(&diff, suite))
 }
 
@@ -113,7 +114,8 @@ pub fn predict(
 /// Rehearses the bulk of a selection: loading two builds, matching them, and reading the relation.
 fn time_selection(coverage: &Coverage, engine: &dyn Engine) -> Option<Duration> {
     let start = engine.cpu_time()?;
-    let load = |_| Module::load(&coverage.module.name, coverage.module.bytes.clone()).map(Arc::new);
+    let Module { name, bytes, .. } = &*coverage.module;
+    let load = |_| Module::from_binary(name, bytes.clone(), None).map(Arc::new);
     std::hint::black_box(Diff::new(Both::try_from_fn(load).ok()?));
     std::hint::black_box(coverage.relation.fold_rows(|mark| mark, u32::max));
     Some(engine.cpu_time()? - start)

@@ -163,7 +163,7 @@ impl Machine {
 
     /// A reference to a function that enters JavaScript, with the signature that the adapter has.
     fn callback(&mut self, cast: &Cast, name: &str, adapter: &[u8]) -> Result<u64, Ending> {
-        let adapter = Module::load(name, adapter.to_vec()).ok();
+        let adapter = Module::from_binary(name, adapter.to_vec(), None).ok();
         let signature =
             adapter.and_then(|it| Some(it.signature(it.functions.keys().next()?).clone()));
         let signature =

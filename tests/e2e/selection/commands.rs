@@ -176,7 +176,7 @@ fn a_damaged_or_newer_coverage_file_is_refused_by_name() {
     let whole = fs::read(scratch.record("old", MODULE, &suite)).unwrap();
     let altered = |at: usize| {
         let mut bytes = whole.clone();
-        bytes[at] ^= 2;
+        bytes[at] ^= 0x40;
         bytes
     };
     let version = b"wasm-ripple coverage\0".len();
