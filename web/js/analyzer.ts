@@ -2,6 +2,7 @@
 
 import { loadAnalyzer } from "#platform";
 import instantiate, { __wbg_reset_state, onPanic, type InitInput } from "#wasm/analyzer.js";
+import { findAssemblerAt } from "./assembler.ts";
 
 interface Handle {
   free(): void;
@@ -16,9 +17,10 @@ let panic: string | undefined;
 
 /**
  * Loads the analyzer. Every job does so by itself: call this only to load it early, or from
- * elsewhere than beside the package's JavaScript.
+ * elsewhere than beside the package's JavaScript. The assembler is loaded only for the text format.
  */
-export function init(source?: InitInput): Promise<void> {
+export function init(source?: InitInput, assembler?: InitInput): Promise<void> {
+  if (assembler) findAssemblerAt(assembler);
   started ??= instantiate({ module_or_path: source ?? loadAnalyzer() }).then(
     listenForPanics,
     (cause: unknown) => {

@@ -16,7 +16,10 @@ export class Augmenter {
   offer(test: TestInput, control: Control = {}): Promise<Offer> {
     const judge = () =>
       withAnalyzer((hold) =>
-        finish<Offer>(hold(this.#offers.get().offer(toRequest("test", [test]))), control),
+        finish<Offer>(
+          hold(this.#offers.get().offer(toRequest("test", { tests: [test] }))),
+          control,
+        ),
       );
     const offer = this.#latest.then(judge, judge);
     this.#latest = offer;

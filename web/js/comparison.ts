@@ -1,4 +1,3 @@
-import { nextTurn } from "#platform";
 import * as analyzer from "#wasm/analyzer.js";
 import { Lease, withAnalyzer } from "./analyzer.ts";
 import { Augmenter } from "./augmenter.ts";
@@ -25,8 +24,8 @@ export interface Explaining extends Running {
   change?: string;
 }
 
-export interface Following extends Omit<Running, "tests"> {
-  /** A test, or its line in a suite. */
+export interface Following extends Running {
+  /** A test, or the name of one in the suite. */
   test: TestInput | string;
 }
 
@@ -49,18 +48,16 @@ export class Comparison {
 
   static of(builds: Builds): Promise<Comparison> {
     return withAnalyzer(async (hold) => {
-      const load = async (side: analyzer.Side) => {
-        const build = hold(toBuild(side, builds[side]));
-        await nextTurn();
-        builds.signal?.throwIfAborted();
-        return build;
-      };
-      return new Comparison(new analyzer.Builds(await load("old"), await load("new")));
+      const load = (side: analyzer.Side) => toBuild(hold, side, builds[side], builds);
+      const [old, fresh] = [await load("old"), await load("new")];
+      const compared = new analyzer.Builds();
+      await finish(hold(compared.compare(old, fresh)), { signal: builds.signal });
+      return new Comparison(compared);
     });
   }
 
   diff(): Promise<analyzer.DiffReport> {
-    return withAnalyzer(() => JSON.parse(this.#builds.get().diff()));
+    return withAnalyzer(() => JSON.parse(this.#builds.get().report()));
   }
 
   /** The paths of each build's own source files. */
@@ -80,8 +77,11 @@ export class Comparison {
   }
 
   ripple(options: Following): Promise<analyzer.RippleReport> {
-    const tests = typeof options.test === "string" ? options.test : [options.test];
-    return this.#run({ ...options, tests }, (builds, request) => builds.ripple(request));
+    const { test } = options;
+    const [name, tests] = typeof test === "object" ? [test.name, [test]] : [test, options.tests];
+    return this.#run({ ...options, tests }, (builds, request) =>
+      builds.ripple(request, String(name)),
+    );
   }
 
   augment(options: Augmenting): Promise<analyzer.AugmentReport> {
@@ -91,7 +91,7 @@ export class Comparison {
       if (generate && pool === undefined)
         return builds.generate(request, JSON.stringify(generate), given);
       if (!generate && pool !== undefined)
-        return builds.augment(request, toRequest("pool", pool), given);
+        return builds.augment(request, toRequest("pool", { tests: pool }), given);
       throw new TypeError("`augment` takes either `pool` or `generate`");
     });
   }
@@ -115,7 +115,7 @@ export class Comparison {
     start: (builds: analyzer.Builds, request: analyzer.Request) => analyzer.Job,
   ) {
     return withAnalyzer((hold) => {
-      const job = start(this.#builds.get(), toRequest("tests", options.tests, options.limits));
+      const job = start(this.#builds.get(), toRequest("tests", options));
       return finish<Report>(hold(job), options);
     });
   }

@@ -9,14 +9,7 @@ import {
   type Explaining,
   type Following,
 } from "./comparison.ts";
-import {
-  toBuild,
-  toBytes,
-  toRequest,
-  type ModuleInput,
-  type Running,
-  type SuiteInput,
-} from "./inputs.ts";
+import { toBuild, toBytes, toRequest, type ModuleInput, type Running } from "./inputs.ts";
 import { finish } from "./job.ts";
 
 export type * from "./reports.ts";
@@ -68,9 +61,9 @@ async function once<Report>(builds: Builds, job: (it: Comparison) => Promise<Rep
 
 /** Runs the tests on one build, and gives their outputs. */
 export function run(options: { module: ModuleInput } & Running): Promise<analyzer.RunReport> {
-  return withAnalyzer((hold) => {
-    const build = hold(toBuild("module", options.module));
-    return finish(hold(build.run(toRequest("tests", options.tests, options.limits))), options);
+  return withAnalyzer(async (hold) => {
+    const build = await toBuild(hold, "module", options.module, options);
+    return finish(hold(build.run(toRequest("tests", options))), options);
   });
 }
 
@@ -85,10 +78,13 @@ export interface Studying extends Running {
 /** Compares the criteria: how many of the tests that each picks from a pool show a difference. */
 export function study(options: Studying): Promise<analyzer.StudyReport> {
   const { distance, seed } = options;
-  return withAnalyzer((hold) => {
-    const old = hold(toBuild("old", options.old));
-    const versions = [options.new].flat().map((input) => toBuild("new", input));
-    const request = toRequest("tests", options.tests, options.limits);
+  return withAnalyzer(async (hold) => {
+    const old = await toBuild(hold, "old", options.old, options);
+    const versions = [];
+    for (const input of [options.new].flat()) {
+      versions.push((await toBuild(hold, "new", input, options)).share());
+    }
+    const request = toRequest("tests", options);
     const given = JSON.stringify({ distance, seed });
     return finish(hold(analyzer.study(old, versions, request, given)), options);
   });
@@ -107,12 +103,10 @@ export function record(
 ): Promise<analyzer.RecordReport & { coverage: Uint8Array }> {
   const { entity, update } = options;
   return withAnalyzer(async (hold) => {
-    const [build, recording] = [
-      hold(toBuild("module", options.module)),
-      hold(new analyzer.Recording()),
-    ];
+    const build = await toBuild(hold, "module", options.module, options);
+    const recording = hold(new analyzer.Recording());
     const earlier = update && toBytes("update", update);
-    const request = toRequest("tests", options.tests, options.limits);
+    const request = toRequest("tests", options);
     const job = hold(recording.record(build, request, JSON.stringify({ entity }), earlier));
     const report = await finish<analyzer.RecordReport>(job, options);
     return { ...report, coverage: recording.takeCoverage() };
@@ -128,14 +122,12 @@ export interface Selecting extends Running {
 
 /** Names the tests that must run again on a new build. */
 export function select(options: Selecting): Promise<analyzer.SelectReport> {
-  return withAnalyzer((hold) => {
-    const [coverage, build] = [
-      toBytes("coverage", options.coverage),
-      hold(toBuild("new", options.new)),
-    ];
-    const request = toRequest("tests", options.tests, options.limits);
-    const job = hold(analyzer.select(coverage, build, request, options.minimize === true));
-    return finish(job, options);
+  return withAnalyzer(async (hold) => {
+    const coverage = toBytes("coverage", options.coverage);
+    const build = await toBuild(hold, "new", options.new, options);
+    const request = toRequest("tests", options);
+    const job = analyzer.select(coverage, build, request, options.minimize === true);
+    return finish(hold(job), options);
   });
 }
 

@@ -1,13 +1,24 @@
 // What callers pass, and its conversion to the analyzer's handles.
 
 import { Build, Request, type Bytes, type Number as Stored, type Test } from "#wasm/analyzer.js";
+import type { Hold } from "./analyzer.ts";
+import { toBinary } from "./assembler.ts";
 import { ImportInstance, type MakeImports } from "./imports.ts";
-import type { Control } from "./job.ts";
+import { finish, type Control } from "./job.ts";
 import { toJsonLines } from "./json-lines.ts";
 
-/** A module in the binary or the text format. Reports and errors call it by its name. */
-export type ModuleInput = ModuleBytes | { name: string; bytes: ModuleBytes };
-type ModuleBytes = Uint8Array | ArrayBuffer | string;
+/** A module in the binary or the text format. */
+export type ModuleInput = Contents | DescribedModule;
+
+interface DescribedModule {
+  bytes: Contents;
+  /** What reports and errors call it. */
+  name?: string | undefined;
+  /** Its source map, or the file that holds its DWARF. */
+  debug?: Contents | undefined;
+}
+
+type Contents = Uint8Array | ArrayBuffer | string;
 
 /** A test as a suite stores it, which may also hold `Uint8Array`s, `bigint`s and functions. */
 export type TestInput = Loose<Omit<Test, "imports">> & {
@@ -19,8 +30,13 @@ type Loose<T> =
   | ([Stored] extends [T] ? bigint : never)
   | (T extends object ? { readonly [Key in keyof T]: Loose<T[Key]> } : T);
 
-/** An array of tests, or the text of a JSON Lines suite. */
-export type SuiteInput = readonly TestInput[] | string;
+/** An array of tests, the text of a JSON Lines suite, or recordings. */
+export type SuiteInput = readonly TestInput[] | string | Recorded;
+
+interface Recorded {
+  /** The files that the recorder wrote while JavaScript tests ran. */
+  recordings: readonly Contents[];
+}
 
 /** What one build may use in one test. */
 export interface Limits {
@@ -34,17 +50,26 @@ export interface Limits {
 }
 
 export interface Running extends Control {
-  tests: SuiteInput;
+  /** Without them, the module must be a test binary, and its own tests are run. */
+  tests?: SuiteInput | undefined;
+  /** The files that a test binary's own tests may read, by path. */
+  files?: Record<string, Contents> | undefined;
   limits?: Limits | undefined;
 }
 
-export function toBuild(role: string, input: ModuleInput): Build {
-  const isNamed = typeof input === "object" && input !== null && "name" in input;
-  const bytes = toBytes(role, isNamed ? input.bytes : input);
-  return new Build(isNamed ? String(input.name) : `${role}.${bytes[0] ? "wat" : "wasm"}`, bytes);
+export async function toBuild(hold: Hold, role: string, input: ModuleInput, { signal }: Control) {
+  const isDescribed = typeof input === "object" && input !== null && "bytes" in input;
+  const described: DescribedModule = isDescribed ? input : { bytes: input };
+  const bytes = toBytes(role, described.bytes);
+  const name = String(described.name ?? `${role}.${bytes[0] ? "wat" : "wasm"}`);
+  const debug = described.debug === undefined ? undefined : toBytes("debug", described.debug);
+  const { binary, lines } = await toBinary(name, bytes);
+  const build = hold(new Build());
+  await finish(hold(build.load(name, binary, lines, debug)), { signal });
+  return build;
 }
 
-export function toBytes(role: string, input: ModuleBytes): Uint8Array {
+export function toBytes(role: string, input: Contents): Uint8Array {
   if (typeof input === "string") return new TextEncoder().encode(input);
   if (input instanceof ArrayBuffer) return new Uint8Array(input);
   if (ArrayBuffer.isView(input)) {
@@ -53,15 +78,31 @@ export function toBytes(role: string, input: ModuleBytes): Uint8Array {
   throw new TypeError(`\`${role}\` must be a Uint8Array, an ArrayBuffer or a string`);
 }
 
-export function toRequest(role: string, tests: SuiteInput, limits: Limits = {}): Request {
-  if (typeof tests === "string") return new Request(role, tests, JSON.stringify(limits));
-  if (!Array.isArray(tests as unknown) || tests.some((test) => !test)) {
-    throw new TypeError(`\`${role}\` must be an array of tests, or JSON Lines`);
+export function toRequest(role: string, { tests, files, limits = {} }: Running): Request {
+  const given = JSON.stringify(limits);
+  if (tests === undefined) return withFiles(Request.own(role, given), Object.entries(files ?? {}));
+  if (files) throw new TypeError("`files` is for a test binary's own tests: leave out `tests`");
+  if (typeof tests === "string") return Request.listed(role, tests, given);
+  if (isRecorded(tests)) {
+    const named = tests.recordings.map((it, index) => [`recordings[${index}]`, it] as const);
+    return withFiles(Request.recorded(role, given), named);
   }
-  const request = new Request(role, toJsonLines(tests), JSON.stringify(limits));
+  if (!Array.isArray(tests as unknown) || tests.some((test) => !test)) {
+    throw new TypeError(`\`${role}\` must be an array of tests, JSON Lines, or \`{ recordings }\``);
+  }
+  const request = Request.listed(role, toJsonLines(tests), given);
   tests.forEach(({ imports }, index) => {
     if (typeof imports !== "function") return;
     request.setImports(index, { instantiate: () => new ImportInstance(imports) });
   });
+  return request;
+}
+
+function isRecorded(tests: SuiteInput): tests is Recorded {
+  return Array.isArray((tests as Recorded | null)?.recordings);
+}
+
+function withFiles(request: Request, files: (readonly [string, Contents])[]): Request {
+  for (const [path, contents] of files) request.addFile(path, toBytes(path, contents));
   return request;
 }

@@ -29,13 +29,13 @@ export function OpenFiles({ onOpen }: { onOpen: (opened: Inputs | Page) => void 
     <section class="zones" aria-label="Your files">
       <Zone
         title="Old build"
-        hint="A .wasm or .wat file, with any source files"
+        hint="A .wasm or .wat file, with any sources and source map"
         files={chosen.old}
         onFiles={(it) => choose("old", it)}
       />
       <Zone
         title="New build"
-        hint="A .wasm or .wat file, with any source files"
+        hint="A .wasm or .wat file, with any sources and source map"
         files={chosen.new}
         onFiles={(it) => choose("new", it)}
       />

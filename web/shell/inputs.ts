@@ -10,6 +10,8 @@ export interface Build {
   id: number;
   name: string;
   bytes: Uint8Array | string;
+  /** A source map, or a file of DWARF. */
+  debug?: Uint8Array | undefined;
   /** Source text, by whatever path it was given under. */
   sources: Record<string, string>;
 }
@@ -35,13 +37,21 @@ export function linesOf(suite: string): string[] {
 }
 
 export function isModule(file: File): boolean {
-  return /\.(wasm|wat)$/i.test(file.name);
+  return /\.(wasm|wat)$/i.test(file.name) && !isDebugFile(file);
 }
 
-export async function readBuild(module: File, sources: File[]): Promise<Build> {
+function isDebugFile(file: File): boolean {
+  return /\.(map|debug|dwarf|debug\.wasm)$/i.test(file.name);
+}
+
+export async function readBuild(module: File, others: File[]): Promise<Build> {
+  const [debug, sources] = [others.findLast(isDebugFile), others.filter((it) => !isDebugFile(it))];
   const texts = await Promise.all(sources.map(async (file) => [pathOf(file), await file.text()]));
   const bytes = /\.wat$/i.test(module.name) ? await module.text() : await bytesOf(module);
-  return build(module.name, bytes, Object.fromEntries(texts));
+  return {
+    ...build(module.name, bytes, Object.fromEntries(texts)),
+    debug: debug && (await bytesOf(debug)),
+  };
 }
 
 /** JSON Lines files are suites. Any other file is the standard input of one test. */

@@ -13,7 +13,7 @@ import {
   type Page,
 } from "wasm-ripple";
 import { closestPath } from "../viewer/sources.ts";
-import { linesOf, pageOf, type Build, type Inputs } from "./inputs.ts";
+import { pageOf, type Build, type Inputs } from "./inputs.ts";
 
 const SEARCH_SECONDS = 10;
 
@@ -33,8 +33,8 @@ const jobs = {
   },
 
   async ripple(inputs: Inputs & { name: string }, control: Control) {
-    const test = linesOf(inputs.tests).findLast((line) => JSON.parse(line).name === inputs.name);
-    return (await comparisonOf(inputs)).ripple({ test: test ?? "", ...control });
+    const { tests, name } = inputs;
+    return (await comparisonOf(inputs)).ripple({ tests, test: name, ...control });
   },
 
   async weigh(inputs: Inputs & { candidate: string }, control: Control) {

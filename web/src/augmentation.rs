@@ -8,14 +8,15 @@ use ripple_core::Both;
 use ripple_core::criteria::{MAX_DISTANCE, Strategy};
 use ripple_core::generate::Steering;
 use ripple_core::matching::Diff;
-use ripple_interp::jobs::{self, Augmenter, Generated, Search};
+use ripple_interp::Limits;
+use ripple_interp::jobs::{self, Augmenter, Generated, Search, Subject};
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
 use crate::clock::{Clocked, now};
 use crate::job::{Job, json};
 use crate::request::{self, Request, options};
-use crate::{Build, Builds};
+use crate::{Build, Builds, compare};
 
 #[derive(Deserialize)]
 struct Options {
@@ -53,19 +54,17 @@ struct Budget {
 #[wasm_bindgen]
 impl Builds {
     pub fn augment(&self, request: Request, pool: Request, given: &str) -> Result<Job, JsError> {
-        let (diff, Request { suite, limits }) = (self.0.clone(), request);
-        let options = Options::read(given)?;
+        let (diff, options) = (self.diff(), Options::read(given)?);
         let (strategy, extra) = (options.strategy, options.extra());
         Ok(Job::new(async move |workers| {
-            json(
-                &jobs::augment(&diff, &suite, &pool.suite, strategy, extra, limits, workers)
-                    .await?,
-            )
+            let (suite, limits) = request.open(Subject::Pair(&diff)).await?;
+            let (pool, _) = pool.open(Subject::Pair(&diff)).await?;
+            json(&jobs::augment(&diff, &suite, &pool, strategy, extra, limits, workers).await?)
         }))
     }
 
     pub fn generate(&self, request: Request, budget: &str, given: &str) -> Result<Job, JsError> {
-        let (diff, Request { suite, limits }) = (self.0.clone(), request);
+        let diff = self.diff();
         let (Budget { runs, seconds, seed }, options) = (options(budget)?, Options::read(given)?);
         if runs.is_none() && seconds.is_none() {
             return Err(JsError::new("`generate` needs `runs` or `seconds`"));
@@ -74,6 +73,7 @@ impl Builds {
         let (strategy, extra) = (options.strategy, options.extra());
         let deadline = seconds.map(|seconds| now() + seconds * 1e3);
         Ok(Job::new(async move |workers| {
+            let (suite, limits) = request.open(Subject::Pair(&diff)).await?;
             let has_time = |_| deadline.is_none_or(|deadline| now() < deadline);
             let Generated { pool, generation } =
                 jobs::generate(&diff, &suite, search, limits, &Clocked, has_time).await?;
@@ -85,22 +85,32 @@ impl Builds {
     }
 
     pub fn offers(&self, limits: &str, given: &str) -> Result<Offers, JsError> {
-        let augmenter =
-            Augmenter::new(&self.0, Options::read(given)?.strategy, request::limits(limits)?);
-        Ok(Offers(Rc::new(RefCell::new(augmenter))))
+        let diff = self.diff();
+        let augmenter = Augmenter::new(
+            &diff,
+            Options::read(given)?.strategy,
+            request::limits(limits, Limits::default())?,
+        );
+        Ok(Offers { augmenter: Rc::new(RefCell::new(augmenter)), diff })
     }
 }
 
 #[wasm_bindgen]
-pub struct Offers(Rc<RefCell<Augmenter>>);
+pub struct Offers {
+    augmenter: Rc<RefCell<Augmenter>>,
+    diff: Arc<Diff>,
+}
 
 #[wasm_bindgen]
 impl Offers {
     /// Offers the request's first test.
     #[expect(clippy::await_holding_refcell_ref, reason = "JavaScript makes one offer at a time")]
     pub fn offer(&self, request: Request) -> Job {
-        let augmenter = self.0.clone();
-        Job::new(async move |_| json(&augmenter.borrow_mut().offer(&request.suite.tests[0]).await?))
+        let (augmenter, diff) = (self.augmenter.clone(), self.diff.clone());
+        Job::new(async move |_| {
+            let (suite, _) = request.open(Subject::Pair(&diff)).await?;
+            json(&augmenter.borrow_mut().offer(&suite.tests[0]).await?)
+        })
     }
 }
 
@@ -111,11 +121,13 @@ pub fn study(
     request: Request,
     given: &str,
 ) -> Result<Job, JsError> {
-    let (Options { strategy, seed, .. }, Request { suite, limits }) =
-        (Options::read(given)?, request);
-    let diff = |new: Build| Arc::new(Diff::new(Both { old: old.0.clone(), new: new.0 }));
-    let diffs: Vec<_> = versions.into_iter().map(diff).collect();
+    let (Options { strategy, seed, .. }, old) = (Options::read(given)?, old.module());
     Ok(Job::new(async move |workers| {
+        let mut diffs = Vec::new();
+        for new in versions {
+            diffs.push(compare(Both { old: old.clone(), new: new.module() }).await);
+        }
+        let (suite, limits) = request.open(Subject::One(&old)).await?;
         json(&jobs::study(&diffs, &suite, strategy.distance, seed, limits, workers).await?)
     }))
 }

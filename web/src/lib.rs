@@ -9,72 +9,135 @@ mod job;
 mod request;
 mod selection;
 
+use std::cell::OnceCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use ripple_core::Both;
-use ripple_core::matching::Diff;
+use ripple_core::matching::{Diff, DiffOptions};
 use ripple_core::module::Module;
-use ripple_interp::jobs;
+use ripple_core::source::embed_debug_file;
+use ripple_interp::jobs::{self, Subject};
 use wasm_bindgen::prelude::*;
 
 use self::job::{Job, json};
 use self::request::Request;
 
-/// One loaded module.
+/// One module, once the job of `load` has ended.
 #[wasm_bindgen]
-pub struct Build(Arc<Module>);
+#[derive(Default)]
+pub struct Build(Rc<OnceCell<Arc<Module>>>);
 
 #[wasm_bindgen]
 impl Build {
     #[wasm_bindgen(constructor)]
-    pub fn new(name: &str, bytes: Vec<u8>) -> Result<Build, JsError> {
-        Ok(Build(Arc::new(Module::load(name, bytes)?)))
+    pub fn new() -> Build {
+        Build::default()
+    }
+
+    /// `lines` are the assembler's. `debug` is a source map or a DWARF file that lies beside the module.
+    pub fn load(
+        &self,
+        name: String,
+        mut bytes: Vec<u8>,
+        lines: Option<String>,
+        debug: Option<Vec<u8>>,
+    ) -> Job {
+        let loaded = self.0.clone();
+        Job::new(async move |_| {
+            if let Some(file) = debug.filter(|_| lines.is_none()) {
+                let folder = name.rsplit_once(['/', '\\']).map_or("", |(folder, _)| folder);
+                embed_debug_file(&mut bytes, &file, folder).map_err(|cause| {
+                    JsError::new(&format!("`debug` cannot be the debug file of {name}: {cause}"))
+                })?;
+            }
+            let text = lines.as_deref().map(serde_json::from_str).transpose()?;
+            _ = loaded.set(Arc::new(Module::with_pauses(&name, bytes, text).await?));
+            json(&())
+        })
     }
 
     pub fn run(&self, request: Request) -> Job {
-        let (module, Request { suite, limits }) = (self.0.clone(), request);
-        Job::new(async move |workers| json(&jobs::run(&module, &suite, limits, workers).await?))
+        let module = self.module();
+        Job::new(async move |workers| {
+            let (suite, limits) = request.open(Subject::One(&module)).await?;
+            json(&jobs::run(&module, &suite, limits, workers).await?)
+        })
+    }
+
+    /// A second handle, for a call that takes its handles over.
+    pub fn share(&self) -> Build {
+        Build(self.0.clone())
+    }
+
+    fn module(&self) -> Arc<Module> {
+        self.0.get().expect("JavaScript waits for the load").clone()
     }
 }
 
-/// Two builds that have been compared.
+/// Two builds, once the job of `compare` has ended.
 #[wasm_bindgen]
-pub struct Builds(Arc<Diff>);
+#[derive(Default)]
+pub struct Builds(Rc<OnceCell<Arc<Diff>>>);
 
 #[wasm_bindgen]
 impl Builds {
     #[wasm_bindgen(constructor)]
-    pub fn new(old: &Build, new: &Build) -> Builds {
-        Builds(Arc::new(Diff::new(Both { old: old.0.clone(), new: new.0.clone() })))
+    pub fn new() -> Builds {
+        Builds::default()
     }
 
-    pub fn diff(&self) -> Result<String, JsError> {
-        json(&self.0.report())
+    pub fn compare(&self, old: &Build, new: &Build) -> Job {
+        let (compared, modules) = (self.0.clone(), Both { old, new }.map(Build::module));
+        Job::new(async move |_| {
+            _ = compared.set(compare(modules).await);
+            json(&())
+        })
+    }
+
+    pub fn report(&self) -> Result<String, JsError> {
+        json(&self.diff().report())
     }
 
     /// The paths of each build's own source files.
     pub fn files(&self) -> Result<String, JsError> {
-        json(&Both::from_fn(|side| self.0.own_files(side)))
+        let diff = self.diff();
+        json(&Both::from_fn(|side| diff.own_files(side)))
     }
 
     pub fn check(&self, request: Request) -> Job {
-        let (diff, Request { suite, limits }) = (self.0.clone(), request);
-        Job::new(async move |workers| json(&jobs::check(&diff, &suite, limits, workers).await?))
+        let diff = self.diff();
+        Job::new(async move |workers| {
+            let (suite, limits) = request.open(Subject::Pair(&diff)).await?;
+            json(&jobs::check(&diff, &suite, limits, workers).await?)
+        })
     }
 
     pub fn explain(&self, request: Request, test: String, change: Option<String>) -> Job {
-        let (diff, Request { suite, limits }) = (self.0.clone(), request);
+        let diff = self.diff();
         Job::new(async move |_| {
+            let (suite, limits) = request.open(Subject::Pair(&diff)).await?;
             json(&jobs::explain(&diff, &suite, &test, change.as_deref(), limits).await?)
         })
     }
 
-    /// Follows the request's first test.
-    pub fn ripple(&self, request: Request) -> Job {
-        let (diff, Request { suite, limits }) = (self.0.clone(), request);
+    pub fn ripple(&self, request: Request, name: String) -> Job {
+        let diff = self.diff();
         Job::new(async move |_| {
+            let (mut suite, limits) = request.open(Subject::Pair(&diff)).await?;
+            suite.tests.retain(|test| test.name == name);
+            let unknown = || JsError::new(&format!("{}: no test is named `{name}`", suite.name));
+            let test = suite.tests.first().ok_or_else(unknown)?;
             jobs::check_suite(&suite, &[&diff.modules.old, &diff.modules.new])?;
-            json(&jobs::ripple(&diff, &suite.tests[0], limits).await)
+            json(&jobs::ripple(&diff, test, limits).await)
         })
     }
+
+    fn diff(&self) -> Arc<Diff> {
+        self.0.get().expect("JavaScript waits for the comparison").clone()
+    }
+}
+
+async fn compare(modules: Both<Arc<Module>>) -> Arc<Diff> {
+    Arc::new(Diff::with_pauses(modules, &DiffOptions::default()).await)
 }

@@ -1,7 +1,10 @@
 //! What every job that runs tests is given.
 
-use ripple_core::suite::Suite;
+use ripple_core::module::Module;
+use ripple_core::recording::Recordings;
+use ripple_core::suite::{Bytes, Suite, SuiteError};
 use ripple_interp::Limits;
+use ripple_interp::jobs::{self, Subject};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
@@ -10,8 +13,19 @@ use crate::imports::{self, ImportFactory};
 
 #[wasm_bindgen]
 pub struct Request {
-    pub(crate) suite: Suite,
-    pub(crate) limits: Limits,
+    /// What errors call the tests.
+    name: String,
+    source: Source,
+    files: Vec<(String, Bytes)>,
+    limits: Limits,
+}
+
+enum Source {
+    Listed(Suite),
+    /// The files are recordings of JavaScript tests.
+    Recorded,
+    /// The module is a test binary, and its tests may read the files.
+    Own,
 }
 
 #[derive(Deserialize)]
@@ -26,22 +40,80 @@ struct GivenLimits {
 #[wasm_bindgen]
 impl Request {
     /// `tests` is JSON Lines, and `limits` is JSON.
-    #[wasm_bindgen(constructor)]
-    pub fn new(name: &str, tests: &str, limits: &str) -> Result<Request, JsError> {
+    pub fn listed(name: &str, tests: &str, limits: &str) -> Result<Request, JsError> {
         let suite = Suite::from_json_lines(name, tests.as_bytes(), |path| {
             Err(format!("the package reads no files, so pass the bytes of `{path}` in its place"))
         })?;
-        Ok(Request { suite, limits: self::limits(limits)? })
+        Request::new(name, Source::Listed(suite), limits)
+    }
+
+    pub fn recorded(name: &str, limits: &str) -> Result<Request, JsError> {
+        Request::new(name, Source::Recorded, limits)
+    }
+
+    pub fn own(name: &str, limits: &str) -> Result<Request, JsError> {
+        Request::new(name, Source::Own, limits)
+    }
+
+    #[wasm_bindgen(js_name = addFile)]
+    pub fn add_file(&mut self, path: String, bytes: &[u8]) {
+        self.files.push((path, bytes.into()));
     }
 
     #[wasm_bindgen(js_name = setImports)]
     pub fn set_imports(&mut self, test: usize, factory: ImportFactory) {
-        self.suite.tests[test].live_imports = Some(imports::live(factory));
+        if let Source::Listed(suite) = &mut self.source {
+            suite.tests[test].live_imports = Some(imports::live(factory));
+        }
     }
 }
 
-pub fn limits(json: &str) -> Result<Limits, JsError> {
-    let (given, default): (GivenLimits, _) = (options(json)?, Limits::default());
+impl Request {
+    fn new(name: &str, source: Source, given: &str) -> Result<Request, JsError> {
+        let usual =
+            if matches!(source, Source::Own) { Limits::for_own_tests() } else { Limits::default() };
+        let limits = limits(given, usual)?;
+        Ok(Request { name: name.to_owned(), source, files: Vec::new(), limits })
+    }
+
+    pub fn is_own(&self) -> bool {
+        matches!(self.source, Source::Own)
+    }
+
+    /// The tests to run on the subject, and their limits.
+    pub async fn open(self, subject: Subject<'_>) -> Result<(Suite, Limits), JsError> {
+        let suite = match (self.source, subject) {
+            (Source::Listed(suite), _) => suite,
+            (Source::Recorded, Subject::One(module)) => {
+                recorded(&self.name, &self.files, &[module])?
+            }
+            (Source::Recorded, Subject::Pair(diff)) => {
+                recorded(&self.name, &self.files, &[&diff.modules.old, &diff.modules.new])?
+                    .recorded_on_pair(diff)
+            }
+            (Source::Own, _) => {
+                jobs::own_tests(subject, self.files.into_iter().collect(), self.limits).await?
+            }
+        };
+        if suite.tests.is_empty() {
+            return Err(JsError::new(&format!("{}: the test binary has no tests", suite.name)));
+        }
+        Ok((suite, self.limits))
+    }
+}
+
+fn recorded(
+    name: &str,
+    files: &[(String, Bytes)],
+    modules: &[&Module],
+) -> Result<Suite, SuiteError> {
+    let mut recordings = Recordings::new(modules);
+    files.iter().try_for_each(|(path, text)| recordings.add_file(path, text))?;
+    recordings.into_suite(name)
+}
+
+pub fn limits(json: &str, default: Limits) -> Result<Limits, JsError> {
+    let given: GivenLimits = options(json)?;
     Ok(Limits {
         steps: given.steps.unwrap_or(default.steps),
         memory: given.memory.unwrap_or(default.memory),

@@ -7,7 +7,7 @@ use ripple_core::coverage::Coverage;
 use ripple_core::prediction::Scope;
 use ripple_core::probes::Entity;
 use ripple_core::selection::Strategy;
-use ripple_interp::jobs::{self, Basis, Question};
+use ripple_interp::jobs::{self, Basis, Question, Subject};
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
@@ -43,8 +43,9 @@ impl Recording {
     ) -> Result<Job, JsError> {
         let RecordOptions { entity } = options(given)?;
         let earlier = earlier.map(|bytes| Coverage::from_bytes("update", &bytes)).transpose()?;
-        let (file, module, Request { suite, limits }) = (self.0.clone(), build.0.clone(), request);
+        let (file, module) = (self.0.clone(), build.module());
         Ok(Job::new(async move |workers| {
+            let (suite, limits) = request.open(Subject::One(&module)).await?;
             let basis = earlier.as_ref().map_or(Basis::Nothing(entity), Basis::Earlier);
             let (coverage, report) = jobs::record(&module, &suite, basis, limits, workers).await?;
             file.set(coverage.to_bytes());
@@ -65,10 +66,12 @@ pub fn select(
     request: Request,
     minimize: bool,
 ) -> Result<Job, JsError> {
-    let coverage = Coverage::from_bytes("coverage", coverage)?;
+    let (coverage, new) = (Coverage::from_bytes("coverage", coverage)?, new.module());
     let strategy = if minimize { Strategy::Minimizing } else { Strategy::Safe };
-    let (new, Request { suite, limits }) = (new.0.clone(), request);
     Ok(Job::new(async move |workers| {
+        // Recordings are of the build that was covered, but only the new binary lists a new test.
+        let subject = Subject::One(if request.is_own() { &new } else { &coverage.module });
+        let (suite, limits) = request.open(subject).await?;
         json(&jobs::select(&coverage, &new, &suite, strategy, limits, workers).await?)
     }))
 }

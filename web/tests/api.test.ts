@@ -1,7 +1,10 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import {
   check,
   compare,
+  diff,
   explain,
   ripple,
   run,
@@ -9,7 +12,7 @@ import {
   type MakeImports,
 } from "wasm-ripple";
 import { withAnalyzer } from "../../dist/js/analyzer.js";
-import { call, DEMO, load, spinner } from "./support.ts";
+import { call, DEMO, load, ROOT, spinner } from "./support.ts";
 
 const spinners = { old: spinner(1), new: spinner(2) };
 const quick = { ...spinners, tests: [call("quick", "spin", 1)] };
@@ -32,12 +35,40 @@ test("a timer can abort a job in the middle of one long test", async () => {
   expect((await check(quick)).changes[0]?.verdict).toBe("revealed");
 });
 
+test("the event loop turns while large builds are loaded and matched", async () => {
+  const bytes = readFileSync(join(ROOT, "node_modules/sql.js/dist/sql-wasm.wasm"));
+  let turns = 0;
+  const timer = setInterval(() => (turns += 1));
+  await diff({ old: bytes, new: bytes }).finally(() => clearInterval(timer));
+  expect(turns).toBeGreaterThan(4);
+});
+
+test("a source map gives a change its line", async () => {
+  const built = (step: number) => ({
+    name: "out/f.wasm",
+    // `f` adds `step` to its argument. Its body starts at offset 31, and the constant at 34.
+    bytes: Buffer.from(
+      `0061736d0100000001060160017f017f03020100070501016600000a090107002000410${step}6a0b`,
+      "hex",
+    ),
+    debug: JSON.stringify({ version: 3, sources: ["f.ts"], mappings: "+BAKA,GACA" }),
+  });
+  const { changes } = await diff({ old: built(1), new: built(2) });
+  expect(changes).toMatchObject([{ file: "out/f.ts", line: 7 }]);
+});
+
 test.for([
   [{ old: new Uint8Array([0, 97, 115, 109, 9]) }, /^old\.wasm: /],
   [{ new: "(module (fun))" }, /^new\.wat: line 1/],
   [{ new: undefined }, /`new` must be a Uint8Array/],
   [{ tests: [] }, /no tests/],
-  [{ tests: undefined }, /`tests` must be an array/],
+  [{ new: "" }, /^new\.wasm: the file is empty/],
+  [{ new: { bytes: load(DEMO).new.bytes, debug: "{" } }, /cannot be the debug file of new\.wasm/],
+  [{ tests: null }, /`tests` must be an array/],
+  [{ tests: undefined }, /no suite was given, and this is no test binary/],
+  [{ files: {} }, /leave out `tests`/],
+  [{ tests: { recordings: ["{"] } }, /^recordings\[0\]:1: the recording is damaged/],
+  [{ tests: { recordings: [] } }, /nothing here was recorded on old\.wat/],
   [{ tests: [{ name: "a", stdn: "" }] }, /^tests:1: unknown field `stdn`/],
   [{ tests: [call("a", "missing")] }, /missing/],
   [{ tests: [{ name: "a", stdin: { path: "in.txt" } }] }, /reads no files/],

@@ -84,13 +84,13 @@ test("publint and are-the-types-wrong find nothing", () => {
     "esm-only",
     "--exclude-entrypoints",
     "analyzer.wasm",
+    "assembler.wasm",
   );
 });
 
-// The aim is 1 MB. Compiled wholly for speed, as now, it is about 1.56 MB.
-test("the analyzer is under 1.6 MB gzipped", () => {
+test("the analyzer is under 1 MB gzipped", () => {
   const files = ["analyzer_bg.wasm", "analyzer.js"].map((name) =>
     readFileSync(join(ROOT, "dist/wasm", name)),
   );
-  expect(gzipSync(Buffer.concat(files), { level: 9 }).length).toBeLessThan(1_600_000);
+  expect(gzipSync(Buffer.concat(files), { level: 9 }).length).toBeLessThan(1_000_000);
 });

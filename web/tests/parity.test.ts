@@ -1,6 +1,6 @@
 // The package and `npx wasm-ripple` against the native command.
 
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as ripple from "wasm-ripple";
@@ -8,6 +8,7 @@ import {
   call,
   DEMO,
   load,
+  loadModule,
   native,
   npx,
   ROOT,
@@ -40,7 +41,6 @@ async function expectSameReports(files: Files) {
 test.for(cases)("the reports on $name are the command's", expectSameReports);
 
 test("the reports on the real pairs are the command's", { timeout: 900_000 }, async () => {
-  succeed(ROOT, "cargo", "build", "--workspace", "--example", "real_pairs");
   const example = join(process.env.CARGO_TARGET_DIR ?? "target", "debug/examples/real_pairs");
   const pairs: Files[] = JSON.parse(succeed(ROOT, example));
   expect(pairs).toHaveLength(12);
@@ -78,6 +78,33 @@ test("record, select and predict give the command's reports, and read its covera
     versions: [expect.objectContaining({ name: "coverage" })],
   });
   expect((await ripple.predict({ coverage })).costs.select).toBeGreaterThan(0);
+});
+
+test("a test binary's own tests give the command's reports", async () => {
+  const source = (step: number) => `package count
+    func Next(from int) int { return from + ${step} }`;
+  const folder = scratch({
+    "go.mod": "module count",
+    "data/from.txt": "1",
+    "count_test.go": `package count
+      import ("os"; "testing")
+      func TestOther(t *testing.T) {}
+      func TestNext(t *testing.T) {
+        if from, _ := os.ReadFile("from.txt"); Next(len(from)) != 2 { t.Fail() }
+      }`,
+  });
+  const [old = "", fresh = ""] = [1, 2].map((step) => {
+    writeFileSync(join(folder, "count.go"), source(step));
+    succeed(folder, "env", "GOOS=wasip1", "GOARCH=wasm", "go", "test", "-c", "-o", `${step}.wasm`);
+    return join(folder, `${step}.wasm`);
+  });
+  const builds = { old: loadModule(old), new: loadModule(fresh) };
+  const report = await ripple.check({ ...builds, files: { "from.txt": "1" } });
+  expect(report.tests.map((it) => [it.name, it.differs])).toEqual([
+    ["TestOther", false],
+    ["TestNext", true],
+  ]);
+  expect(report).toEqual(json("check", old, fresh, "--files", join(folder, "data")));
 });
 
 test.for([

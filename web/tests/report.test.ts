@@ -51,6 +51,26 @@ test("a report shows each change and its ripple with no other file", async () =>
   await see(region("Ripple")).toContainText("The outputs differ");
 });
 
+test("the pages of shards merge into one, with the source and each shard's ripples", async () => {
+  const tests = [call("first", "spin", 1), call("second", "spin", 2)];
+  const [pair, folder] = [words(writePair(spinner(1), spinner(2), tests)), scratch()];
+  const shards = [1, 2].map((index) => {
+    const shard = join(folder, `${index}.html`);
+    native("check", ...pair, "--shard", `${index}/2`, "--html", shard);
+    return shard;
+  });
+  const report = join(folder, "report.html");
+  const merged = native("merge", ...shards, "--json", "--html", report);
+  expect(merged).toEqual(native("check", ...pair, "--json"));
+
+  const { page, region } = await open(pathToFileURL(report).href);
+  await see(region("Source")).toContainText("(i32.const 2)");
+  for (const { name } of tests) {
+    await page.getByRole("button", { name }).click();
+    await see(region("Ripple")).toContainText(new RegExp(`${name}.*The outputs differ`));
+  }
+});
+
 test("markup in a file name, a source line or a test's name stays text", async () => {
   const fresh = `${spinner(2)} ;; ${MARKUP} <!--`;
   const { page, region } = await openReport(

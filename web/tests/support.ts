@@ -1,4 +1,4 @@
-// What the tests of the package and the pages share. They need `npm run build` and `cargo build`.
+// What the tests of the package and the pages share. `scripts/test-web` builds what they need.
 
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -29,11 +29,12 @@ export const call = (name: string, exported: string, ...args: number[]) => ({
   calls: [{ export: exported, args }],
 });
 
+export const loadModule = (name: string) => ({ name, bytes: readFileSync(name) });
+
 export function load(files: Files) {
-  const module = (name: string) => ({ name, bytes: readFileSync(name) });
   return {
-    old: module(files.old),
-    new: module(files.new),
+    old: loadModule(files.old),
+    new: loadModule(files.new),
     tests: readFileSync(files.tests, "utf8"),
   };
 }

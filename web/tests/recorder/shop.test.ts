@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, readdirSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { check } from "wasm-ripple";
 import { type Checked, Project, documented, verdicts } from "./project.ts";
 
 const BUILD = `${process.env.RIPPLE_CLANG ?? "clang-19"} --target=wasm32-wasi -g -nostartfiles -Wl,--no-entry shop.c`;
@@ -92,6 +93,15 @@ describe("recordings", () => {
     expect(project.json("wasm-ripple merge 1.json 2.json 3.json")).toMatchObject({
       tests: whole.tests,
     });
+  });
+
+  test("give the package the command's report", async () => {
+    const read = (name: string) => readFileSync(project.path(name));
+    const recordings = readdirSync(project.path("recordings"))
+      .sort()
+      .map((it) => read(`recordings/${it}`));
+    const builds = { old: read("old.wasm"), new: read("new.wasm") };
+    expect(await check({ ...builds, tests: { recordings } })).toEqual(project.json(CHECK));
   });
 
   test("explain a difference that an earlier test left behind", () => {
