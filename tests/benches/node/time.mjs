@@ -1,7 +1,8 @@
-// Prints the seconds of CPU, on all threads, of a job's first call and of the quickest later one.
+// Times one job on one workload, in a process of its own.
 
 import { readFileSync } from "node:fs";
 import { check, run } from "wasm-ripple";
+import { timeCalls } from "../interfaces/calls.mjs";
 
 const [job, ...paths] = process.argv.slice(2);
 const [suite, module, other] = paths.map((path) => readFileSync(path));
@@ -21,11 +22,4 @@ const jobs = {
   },
 };
 
-async function seconds() {
-  const start = process.cpuUsage();
-  await jobs[job]();
-  const { user, system } = process.cpuUsage(start);
-  return (user + system) / 1e6;
-}
-
-console.log(JSON.stringify([await seconds(), Math.min(await seconds(), await seconds())]));
+await timeCalls(jobs[job]);
