@@ -208,6 +208,20 @@ impl Contents {
     pub fn text(&self, address: u32) -> impl Iterator<Item = u8> {
         (address..u32::MAX).map(|address| self.byte(address)).take_while(|&byte| byte != 0)
     }
+
+    /// The address of the first zero among some bytes.
+    pub fn first_zero(&self, bytes: Range<u32>) -> Option<u32> {
+        let mut at = bytes.start;
+        while at < bytes.end {
+            let Some(chunk) = self.0.get(&(at / CHUNK_BYTES)) else { return Some(at) };
+            let rest = &chunk[(at % CHUNK_BYTES) as usize..];
+            match memchr::memchr(0, rest) {
+                Some(offset) => return Some(at + offset as u32).filter(|it| bytes.contains(it)),
+                None => at = at.checked_add(rest.len() as u32)?,
+            }
+        }
+        None
+    }
 }
 
 pub(in crate::matching) fn stack_top(module: &Module) -> Option<u32> {

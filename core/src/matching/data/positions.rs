@@ -57,8 +57,12 @@ impl Image {
 
     /// The NUL-terminated path of a source file at an address, as `__FILE__` leaves it.
     pub(in crate::matching) fn source_path_at(&self, address: u32) -> Option<String> {
-        let text = self.contents.text(address).take(LONGEST_PATH as usize).collect();
-        let path = String::from_utf8(text).ok()?;
+        // Rust's strings have no terminators, so most runs of text are long, and are no paths.
+        let end = self.contents.first_zero(address..address.saturating_add(LONGEST_PATH))?;
+        if !self.contents.word(end.wrapping_sub(4)).to_le_bytes().contains(&b'.') {
+            return None;
+        }
+        let path = String::from_utf8(self.contents.text(address).collect()).ok()?;
         let (stem, extension) = file_name(&path).rsplit_once('.')?;
         let is_path = SOURCE_EXTENSIONS.contains(&extension)
             && !stem.is_empty()
