@@ -15,14 +15,14 @@ export function study({ strategies }: StudyReport, width: number): Element {
   const name = ({ criterion, distance }: StrategyResult) =>
     distance === null ? criterion : `${criterion}, d = ${distance}`;
   const label = ({ dsRatio, size }: StrategyResult) =>
-    `${Math.round(dsRatio * 100)}% of ${size.toFixed(1)}`;
+    `${Math.round(dsRatio * 100)}% of ${size.toFixed(1)} tests`;
   const bar = { x: "dsRatio", y: name };
   return Plot.plot({
     ...FRAME,
     width,
     ariaLabel: "The share of each criterion's tests that show a difference",
     marginLeft: 96,
-    marginRight: 76,
+    marginRight: 104,
     marginTop: 0,
     x: { domain: [0, 1], tickFormat: "%", ticks: 4, grid: true, label: null },
     y: { domain: shown.map(name), label: null, tickSize: 0, padding: 0.3 },
