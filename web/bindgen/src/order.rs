@@ -1,7 +1,7 @@
 //! Puts a module's functions in the order of their names, and drops the names.
 //!
 //! gzip looks back only 32 KB. In this order the instances of a generic function are neighbours,
-//! which makes the download about a tenth smaller.
+//! which makes the download about 5% smaller.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -94,7 +94,7 @@ impl Reencode for Order {
         section: CustomSectionReader<'_>,
     ) -> Result<(), Error> {
         match section.name() {
-            "name" if std::env::var_os("KEEP_NAMES").is_none() => Ok(()),
+            "name" => Ok(()),
             _ => utils::parse_custom_section(self, module, section),
         }
     }
