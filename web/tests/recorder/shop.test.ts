@@ -98,6 +98,7 @@ describe("recordings", () => {
   test("give the package the command's report", async () => {
     const read = (name: string) => readFileSync(project.path(name));
     const recordings = readdirSync(project.path("recordings"))
+      .filter((it) => it.endsWith(".recording"))
       .sort()
       .map((it) => read(`recordings/${it}`));
     const builds = { old: read("old.wasm"), new: read("new.wasm") };
