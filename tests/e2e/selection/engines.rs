@@ -127,6 +127,18 @@ fn every_float_operator_gives_the_same_nan_on_each_engine() {
 }
 
 #[test]
+fn a_notify_that_is_misaligned_and_out_of_bounds_has_one_trap() {
+    let scratch = Scratch::new();
+    let text = r#"(module (memory 1) (func (export "f") (param i32) (result i32)
+      (memory.atomic.notify offset=9 (local.get 0) (i32.const 1))))"#;
+    let (module, suite) =
+        (scratch.write("notify.wat", text), scratch.suite([-10, -8].map(|it| call("f", it))));
+    let report = on_each_engine(&scratch, &[&"run", &module, &"--tests", &suite]);
+    let traps = [0, 1].map(|test| &report["tests"][test]["ending"]["trap"]);
+    assert_eq!(traps, ["unalignedAtomic", "memoryOutOfBounds"]);
+}
+
+#[test]
 fn what_wasmtime_cannot_run_is_interpreted() {
     let scratch = Scratch::new();
     let legacy = r#"(module (tag $e (param i32))

@@ -77,7 +77,12 @@ impl Lifter<'_> {
         use Opcode::*;
         let operands = self.pop_many(operand_count);
         let address = operands[0];
-        self.emit(Op::CheckAlignment(access), None, &[address]);
+        let checked = if name.starts_with("memory") {
+            self.aligned_if_wrapping(address, access)
+        } else {
+            address
+        };
+        self.emit(Op::CheckAlignment(access), None, &[checked]);
         if name.contains("store") {
             self.emit(Op::Store(access), None, &operands);
             return;
@@ -117,6 +122,16 @@ impl Lifter<'_> {
             self.emit(Op::Store(access), None, &[address, stored]);
         }
         self.stack.push(result);
+    }
+
+    /// The specification lets either trap come first. In wasmtime, a wait or a notify whose address
+    /// wraps around is out of bounds, however it is aligned, and both engines must agree.
+    fn aligned_if_wrapping(&mut self, address: NodeId, access: Access) -> NodeId {
+        let narrow = Some(Type::I32);
+        let [highest, aligned] = [!access.offset, access.offset.wrapping_neg()]
+            .map(|number| self.emit(Op::Const(u128::from(number).to_le_bytes()), narrow, &[]));
+        let wraps = self.emit(Op::compute(Opcode::I32GtU), narrow, &[address, highest]);
+        self.emit(Op::compute(Opcode::Select), narrow, &[aligned, address, wraps])
     }
 
     /// Whether `found` equals the low `bytes` of `expected`.
