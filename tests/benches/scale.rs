@@ -1,13 +1,11 @@
 //! Times `check` on many small tests and on two cores, and shows how its cost grows with the job.
 
 use std::fmt::Write as _;
-use std::io::Write as _;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use ripple_core::suite::Test;
+use std::path::{Path, PathBuf};
+
 use ripple_tests::build_folder;
-use ripple_tests::command::binary;
+use ripple_tests::command::{binary, run_natively};
 use ripple_tests::subjects::{LEXER, Level, SCHEDULER, STATISTICS};
 use ripple_tests::timing::{Usage, cpu_seconds, least, usage};
 use ripple_tests::workloads::{self, ENOUGH_STEPS, Edit, Workload};
@@ -51,17 +49,6 @@ fn small_tests() {
                 one / two
             );
         }
-    }
-}
-
-fn run_natively(program: &Path, tests: &[Test]) {
-    for test in tests {
-        let mut command = Command::new(program);
-        command.args(&test.args).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let mut child = command.spawn().unwrap();
-        // A program may refuse its arguments and end without reading.
-        let _ = child.stdin.take().unwrap().write_all(&test.stdin);
-        child.wait().unwrap();
     }
 }
 

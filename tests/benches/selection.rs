@@ -1,17 +1,16 @@
 //! Times `record` beside wasmtime without probes and beside gcov, and `select` on a large suite. An
 //! argument keeps only the parts whose names contain it.
 
-use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
+use ripple_tests::command::run_natively;
 use ripple_tests::subjects::{self, Level};
 use ripple_tests::timing::{cpu_seconds, geometric_mean, least};
-use ripple_tests::workloads::{self, Workload};
+use ripple_tests::workloads::{self, ENOUGH_STEPS, Workload};
 use ripple_tests::{build_folder, ripple};
 
 /// Loading would be much of a shorter test.
-const LONGER: u32 = 3;
+const LONGER: u32 = 8;
 const SMALL_TESTS: usize = 5_000;
 const LARGE_SUITE: usize = 100_000;
 
@@ -28,7 +27,19 @@ fn time(work: impl Fn()) -> f64 {
 
 fn record(module: &Path, suite: &Path, engine: &str) -> std::path::PathBuf {
     let coverage = build_folder("selection").join("coverage");
-    ripple!("record", module, "--tests", suite, "-o", coverage, "--engine", engine).succeeded();
+    ripple!(
+        "record",
+        module,
+        "--tests",
+        suite,
+        "-o",
+        coverage,
+        "--engine",
+        engine,
+        "--max-steps",
+        ENOUGH_STEPS
+    )
+    .succeeded();
     coverage
 }
 
@@ -38,7 +49,19 @@ fn long_tests() {
         let workload = Workload { rounds: workload.rounds * LONGER, ..workload };
         let (module, suite) = (workload.module(None), workload.suite());
         let run = time(|| {
-            drop(ripple!("run", module, "--tests", suite, "--engine", "wasmtime").succeeded())
+            drop(
+                ripple!(
+                    "run",
+                    module,
+                    "--tests",
+                    suite,
+                    "--engine",
+                    "wasmtime",
+                    "--max-steps",
+                    ENOUGH_STEPS
+                )
+                .succeeded(),
+            )
         });
         let recording = time(|| drop(record(&module, &suite, "wasmtime")));
         println!(
@@ -57,20 +80,7 @@ fn small_tests() {
     );
     for subject in subjects::ALL {
         let (native, tests) = (subject.native_with_gcov(None), subject.pool(SMALL_TESTS));
-        let gcov = cpu_seconds(|| {
-            for test in &tests {
-                let mut command = Command::new(&native);
-                command
-                    .args(&test.args)
-                    .stdin(Stdio::piped())
-                    .stdout(Stdio::null())
-                    .stderr(Stdio::null());
-                let mut child = command.spawn().unwrap();
-                // The program may exit without reading its input.
-                let _ = child.stdin.take().unwrap().write_all(&test.stdin);
-                child.wait().unwrap();
-            }
-        });
+        let gcov = cpu_seconds(|| run_natively(&native, &tests));
         let (module, suite) = (subject.module(None, Level::O0), subject.pool_file(SMALL_TESTS));
         let cached = time(|| drop(record(&module, &suite, "auto")));
         let first = time(|| {

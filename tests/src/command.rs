@@ -1,9 +1,12 @@
 //! Runs the command as a user would.
 
 use std::ffi::OsStr;
-use std::process::Command;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
+use ripple_core::suite::Test;
 use serde_json::Value;
 
 pub struct Finished {
@@ -51,6 +54,18 @@ pub fn finish(command: &mut Command) -> Finished {
         status: output.status.code().unwrap_or(-1),
         stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
         stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+    }
+}
+
+/// A process for each test, whose outputs are dropped.
+pub fn run_natively(program: &Path, tests: &[Test]) {
+    for test in tests {
+        let mut command = Command::new(program);
+        command.args(&test.args).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut child = command.spawn().unwrap();
+        // A program may refuse its arguments and end without reading.
+        let _ = child.stdin.take().unwrap().write_all(&test.stdin);
+        child.wait().unwrap();
     }
 }
 

@@ -57,6 +57,9 @@ pub fn gate_not_met(failure: &str) -> String {
 /// JSON may hold the control characters above ASCII as they are, and a terminal would obey them.
 pub fn json(report: &impl serde::Serialize) -> String {
     let json = serde_json::to_string_pretty(report).expect("reports hold only plain data");
+    if json.is_ascii() {
+        return json + "\n";
+    }
     escape(&json, |it| !it.is_ascii(), |it| format!("\\u{:04x}", u32::from(it))) + "\n"
 }
 
