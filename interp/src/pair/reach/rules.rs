@@ -4,11 +4,12 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use ripple_core::criteria::{Branch, Covered, Criterion, Goal, Requirement};
 use ripple_core::matching::ChangeId;
+use ripple_core::probes::Word;
 use ripple_core::ripple::{Dependence, Difference};
 use ripple_core::site::Site;
 use rustc_hash::FxHashMap;
 
-use super::chains::{ChainId, Chains};
+use super::chains::{ChainId, Chains, GroupId};
 use super::sets::Sets;
 use crate::code::{Code, SiteId};
 use crate::pair::labels::{Label, Memo};
@@ -53,11 +54,18 @@ pub struct Rules {
     /// The rest is about the current test, but for `met` where known chains are skipped.
     memo: Memo,
     executed: Vec<ChangeId>,
-    /// For each chain, a bit for being covered and one for each kind of difference at its end.
-    met: SecondaryMap<ChainId, u8>,
+    met: SecondaryMap<GroupId, Met>,
     requirements: Vec<Requirement>,
     distance: u32,
     work_left: usize,
+}
+
+/// A bit for each chain of a group.
+#[derive(Clone, Copy, Default)]
+struct Met {
+    covered: u64,
+    /// By the kind of difference at its end.
+    infected: [u64; Difference::ALL.len()],
 }
 
 impl Rules {
@@ -106,7 +114,7 @@ impl Rules {
     /// The label of a change, which starts a chain at the site that it is carried to.
     pub fn seed(&mut self, change: ChangeId) -> Label {
         self.once(Operation::Seed as u32, change.as_u32().into(), |this| {
-            this.sets.intern(None.into(), vec![this.chains.root(change)])
+            this.sets.intern(None.into(), vec![this.chains.root(change).word()])
         })
     }
 
@@ -130,7 +138,7 @@ impl Rules {
         }
         let arguments = pack(left.bits().min(right.bits()), left.bits().max(right.bits()));
         self.once(Operation::Union as u32, arguments, move |this| {
-            this.compute(Operation::Union, arguments, |this| this.sets.union(left, right))
+            this.compute(Operation::Union, arguments, |this| this.unite(left, right))
         })
     }
 
@@ -191,36 +199,59 @@ impl Rules {
         }
         let operation = Operation::Infect as u32 + difference as u32;
         self.once(operation, pack(label.bits(), change.as_u32()), |this| {
-            for &member in this.sets.members(label) {
-                let (met, bit) = (&mut this.met[member], 2 << difference as u8);
-                if *met & bit == 0
-                    && let (of, chain) = this.chains.name(member)
-                    && of == change
-                {
-                    *met |= bit;
-                    let goal = Goal::InfectedChain(chain, difference);
-                    this.requirements.push(Requirement { change, goal });
+            for &word in this.sets.members(label) {
+                let met =
+                    &mut this.met[GroupId::from_u32(word.index)].infected[difference as usize];
+                for member in ChainId::all_in(Word { bits: word.bits & !*met, ..word }) {
+                    let (of, chain) = this.chains.name(member);
+                    if of == change {
+                        *met |= member.word().bits;
+                        let goal = Goal::InfectedChain(chain, difference);
+                        this.requirements.push(Requirement { change, goal });
+                    }
                 }
             }
             Label::NONE
         });
     }
 
+    fn unite(&mut self, left: Label, right: Label) -> Label {
+        let members = self.within_distance(self.sets.union(left, right));
+        let whole = [left, right].into_iter().find(|&it| self.sets.members(it) == members);
+        whole.unwrap_or_else(|| self.intern(self.sets.site(left), members))
+    }
+
     fn extend(&mut self, label: Label, dependence: Dependence, to: (SiteId, Site)) -> Label {
         let longest = self.longest();
-        let mut members = self.chains.extend(self.sets.members(label), dependence, to, longest);
-        if self.distance < longest {
-            members.retain(|&member| self.chains.name(member).1.length <= self.distance);
+        let members = self.chains.extend(self.sets.members(label), dependence, to, longest);
+        self.intern(to.0.into(), self.within_distance(members))
+    }
+
+    /// Once the distance is lowered, longer chains must go, or they would use up the budget again.
+    fn within_distance(&self, mut members: Vec<Word>) -> Vec<Word> {
+        if self.distance < self.longest() {
+            let is_too_long = |&it: &ChainId| self.chains.name(it).1.length > self.distance;
+            members.retain_mut(|word| {
+                for chain in ChainId::all_in(*word).filter(is_too_long) {
+                    word.bits ^= chain.word().bits;
+                }
+                word.bits != 0
+            });
         }
-        if members.is_empty() { Label::NONE } else { self.sets.intern(to.0.into(), members) }
+        members
+    }
+
+    fn intern(&mut self, site: PackedOption<SiteId>, members: Vec<Word>) -> Label {
+        if members.is_empty() { Label::NONE } else { self.sets.intern(site, members) }
     }
 
     fn cover(&mut self, label: Label) {
-        for &member in self.sets.members(label) {
-            if self.met[member] != 0 {
-                continue;
-            }
-            self.met[member] = 1;
+        let unmet = self.sets.members(label).iter().flat_map(|&word| {
+            let met = &mut self.met[GroupId::from_u32(word.index)].covered;
+            let before = std::mem::replace(met, *met | word.bits);
+            ChainId::all_in(Word { bits: word.bits & !before, ..word })
+        });
+        for member in unmet {
             let (change, chain) = self.chains.name(member);
             self.requirements.push(Requirement { change, goal: Goal::Chain(chain) });
             if chain.length == 0 && !self.executed.contains(&change) {
@@ -245,9 +276,12 @@ impl Rules {
         compute: impl FnOnce(&mut Rules) -> Label,
     ) -> Label {
         let key = (operation, arguments, self.distance);
-        let result = self.known.get(&key).copied().unwrap_or_else(|| compute(self));
-        self.known.insert(key, result);
-        let members = self.sets.members(result).len();
+        let result = self.known.get(&key).copied().unwrap_or_else(|| {
+            let result = compute(self);
+            self.known.insert(key, result);
+            result
+        });
+        let members = self.sets.count(result);
         let work = if members == 0 { 0 } else { members + WORK_OF_OPERATION };
         self.work_left = self.work_left.saturating_sub(work);
         if self.work_left == 0 && self.distance > 0 {

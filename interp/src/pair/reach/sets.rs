@@ -1,11 +1,11 @@
 //! What a label of reach stands for: the site that wrote a value, and the chains that end there.
 
 use cranelift_entity::packed_option::PackedOption;
-use indexmap::IndexSet;
-use itertools::Itertools;
+use indexmap::IndexMap;
+use itertools::{EitherOrBoth, Itertools};
+use ripple_core::probes::Word;
 use rustc_hash::FxBuildHasher;
 
-use super::chains::ChainId;
 use crate::code::SiteId;
 use crate::pair::labels::Label;
 
@@ -13,40 +13,54 @@ use crate::pair::labels::Label;
 const BYTES_OF_SET: usize = 128;
 
 pub struct Sets {
-    /// By the label's bits. Members are in order.
-    sets: IndexSet<(PackedOption<SiteId>, Box<[ChainId]>), FxBuildHasher>,
+    /// By the label's bits, each with its number of chains. Words are in order, and none is empty.
+    sets: IndexMap<(PackedOption<SiteId>, Box<[Word]>), usize, FxBuildHasher>,
     pub bytes: usize,
 }
 
 impl Default for Sets {
     fn default() -> Sets {
-        Sets { sets: IndexSet::from_iter([Default::default()]), bytes: 0 }
+        Sets { sets: IndexMap::from_iter([Default::default()]), bytes: 0 }
     }
 }
 
 impl Sets {
     pub fn site(&self, label: Label) -> PackedOption<SiteId> {
-        self.sets[label.bits() as usize].0
+        self.key(label).0
     }
 
-    pub fn members(&self, label: Label) -> &[ChainId] {
-        &self.sets[label.bits() as usize].1
+    pub fn members(&self, label: Label) -> &[Word] {
+        &self.key(label).1
     }
 
-    /// For two labels of one site.
-    pub fn union(&mut self, left: Label, right: Label) -> Label {
-        let mut members = Vec::with_capacity(self.members(left).len() + self.members(right).len());
+    pub fn count(&self, label: Label) -> usize {
+        self.sets[label.bits() as usize]
+    }
+
+    pub fn union(&self, left: Label, right: Label) -> Vec<Word> {
+        let [lefts, rights] = [left, right].map(|it| self.members(it));
+        let mut members = Vec::with_capacity(lefts.len() + rights.len());
+        let pairs = lefts.iter().merge_join_by(rights, |left, right| left.index.cmp(&right.index));
+        pairs.for_each(|pair| {
+            members.push(match pair {
+                EitherOrBoth::Both(left, right) => Word { bits: left.bits | right.bits, ..*left },
+                EitherOrBoth::Left(word) | EitherOrBoth::Right(word) => *word,
+            })
+        });
         members
-            .extend(self.members(left).iter().copied().merge(self.members(right).iter().copied()));
-        members.dedup();
-        let whole = [left, right].into_iter().find(|&it| self.members(it).len() == members.len());
-        whole.unwrap_or_else(|| self.intern(self.site(left), members))
     }
 
-    pub fn intern(&mut self, site: PackedOption<SiteId>, members: Vec<ChainId>) -> Label {
-        let bytes = BYTES_OF_SET + size_of_val(&members[..]);
-        let (index, is_new) = self.sets.insert_full((site, members.into()));
-        self.bytes += if is_new { bytes } else { 0 };
-        Label::from_bits(index as u32)
+    pub fn intern(&mut self, site: PackedOption<SiteId>, members: Vec<Word>) -> Label {
+        let entry = self.sets.entry((site, members.into()));
+        let label = Label::from_bits(entry.index() as u32);
+        entry.or_insert_with_key(|(_, members)| {
+            self.bytes += BYTES_OF_SET + size_of_val(&members[..]);
+            members.iter().map(|word| word.bits.count_ones() as usize).sum()
+        });
+        label
+    }
+
+    fn key(&self, label: Label) -> &(PackedOption<SiteId>, Box<[Word]>) {
+        self.sets.get_index(label.bits() as usize).expect("every label has a set").0
     }
 }
