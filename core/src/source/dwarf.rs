@@ -58,6 +58,16 @@ pub(super) fn read(module: &Module) -> DebugInfo {
 }
 
 impl Units {
+    pub(super) fn offset_of_unit_at(&self, address: u64) -> Option<DebugInfoOffset> {
+        self.unit_at(address).map(|unit| unit.offset)
+    }
+
+    fn unit_at(&self, address: u64) -> Option<&Unit> {
+        let after = self.ranges.partition_point(|(range, _)| range.start <= address);
+        let covering = self.ranges[..after].last().filter(|(range, _)| range.contains(&address));
+        covering.map(|(_, unit)| &self.units[*unit])
+    }
+
     /// Innermost first. A unit that names no wanted file is not read, and gives nothing.
     pub(super) fn frames(
         &self,
@@ -66,9 +76,7 @@ impl Units {
         is_wanted: impl Fn(FileId) -> bool,
     ) -> impl Iterator<Item = Location> {
         let address = u64::from(file_offset).saturating_sub(module.code_section_start as u64);
-        let after = self.ranges.partition_point(|(range, _)| range.start <= address);
-        let covering = self.ranges[..after].last().filter(|(range, _)| range.contains(&address));
-        let unit = covering.map(|(_, unit)| &self.units[*unit]);
+        let unit = self.unit_at(address);
         let unit = unit.filter(|unit| unit.files.iter().flatten().any(|&file| is_wanted(file)));
         unit.into_iter().flat_map(move |unit| {
             let tables = unit.tables.get_or_init(|| unit.read_tables(module).unwrap_or_default());

@@ -2,6 +2,7 @@
 
 mod dwarf;
 mod external;
+mod locals;
 mod own_code;
 mod path_map;
 mod source_map;
@@ -12,6 +13,7 @@ use std::sync::OnceLock;
 use cranelift_entity::{EntityRef, PrimaryMap};
 
 pub use external::{embed_debug_file, named_debug_file};
+pub(crate) use locals::Locals;
 pub use own_code::{Package, PathFilter, is_library_path};
 pub use path_map::PathMapping;
 pub use variables::Variable;

@@ -7,10 +7,10 @@ use gimli::{AttributeValue, DebuggingInformationEntry, Operation};
 use super::dwarf::{Reader, UnitRef, path_of, sections};
 use crate::module::Module;
 
-type Entry<'a> = DebuggingInformationEntry<Reader<'a>>;
+pub(super) type Entry<'a> = DebuggingInformationEntry<Reader<'a>>;
 
 /// Ends the search in a type that contains itself.
-const DEEPEST_TYPE: u32 = 16;
+pub(super) const DEEPEST_TYPE: u32 = 16;
 const POINTER_BYTES: u64 = 4;
 
 pub struct Variable {
@@ -74,14 +74,18 @@ fn variable<'a>(unit: UnitRef<'a>, entry: Entry<'a>) -> Option<Variable> {
     })
 }
 
-fn referenced<'a>(unit: UnitRef<'a>, entry: &Entry<'a>, name: gimli::DwAt) -> Option<Entry<'a>> {
+pub(super) fn referenced<'a>(
+    unit: UnitRef<'a>,
+    entry: &Entry<'a>,
+    name: gimli::DwAt,
+) -> Option<Entry<'a>> {
     match entry.attr_value(name)? {
         AttributeValue::UnitRef(offset) => unit.entry(offset).ok(),
         _ => None,
     }
 }
 
-fn size_of<'a>(unit: UnitRef<'a>, ty: &Entry<'a>, depth: u32) -> Option<u64> {
+pub(super) fn size_of<'a>(unit: UnitRef<'a>, ty: &Entry<'a>, depth: u32) -> Option<u64> {
     if let Some(size) = ty.attr_value(gimli::DW_AT_byte_size) {
         return size.udata_value();
     } else if matches!(ty.tag(), gimli::DW_TAG_pointer_type | gimli::DW_TAG_reference_type) {
