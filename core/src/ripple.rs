@@ -22,7 +22,7 @@ pub struct Ripple {
     pub trail: Vec<Infection>,
 }
 
-/// A dependence that carried a confirmed infection. These are the requirements of `flow`.
+/// A dependence that carried a confirmed infection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Flow {
     /// Nothing, at the change itself.

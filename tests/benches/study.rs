@@ -1,7 +1,7 @@
 //! Repeats Santelices and Harrold's study on the C subjects and the real pairs, and times `prop`.
 //!
 //! With `subjects`, `pairs` or `cost` as an argument, it does only that part. A number sets the size
-//! of the study's pools.
+//! of the study's pools, and the names of some seeded changes limit `cost` to those.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -33,9 +33,12 @@ const TIMED_TESTS: usize = 4_000;
 fn main() {
     let parts: [(&str, fn()); 3] =
         [("subjects", seeded_changes), ("pairs", real_pairs), ("cost", cost)];
-    let is_named = |part: &str| std::env::args().any(|arg| arg == part);
     let runs_all = !parts.iter().any(|(name, _)| is_named(name));
     parts.iter().filter(|(name, _)| runs_all || is_named(name)).for_each(|(_, run)| run());
+}
+
+fn is_named(name: &str) -> bool {
+    std::env::args().any(|arg| arg == name)
 }
 
 fn pool_size() -> usize {
@@ -83,7 +86,10 @@ fn pool_of(pair: &Pair) -> PathBuf {
 fn print(title: &str, versions: Vec<StudiedVersion>) {
     let report = StudyReport::new(versions, false);
     let revealed = report.versions.iter().filter(|it| it.differing > 0).count();
-    println!("\n{title}: the pools reveal {revealed} of {} versions.\n", report.versions.len());
+    let distance = report.versions.iter().map(|it| it.distance).min().unwrap();
+    let chains = report.versions.iter().map(|it| it.chains).max().unwrap();
+    println!("\n{title}: the pools reveal {revealed} of {} versions.", report.versions.len());
+    println!("All reached d = {distance}, and the most chains for one were {chains}.\n");
     println!(
         "| strategy | differences | size | ds-ratio | the paper's |\n| --- | ---: | ---: | ---: | ---: |"
     );
@@ -102,11 +108,14 @@ fn print(title: &str, versions: Vec<StudiedVersion>) {
     }
     for test in report.t_tests.iter().filter(|it| it.against == Random || it.criterion == Flow) {
         println!(
-            "{} - {}: {:+.3}, p = {:?}",
-            test.criterion, test.against, test.mean_difference, test.p
+            "{} - {}: {:+.3}, p = {:.1e}",
+            test.criterion,
+            test.against,
+            test.mean_difference,
+            test.p.unwrap_or(f64::NAN)
         );
     }
-    for class in &report.by_detectability {
+    for class in report.by_detectability.iter().filter(|it| it.versions > 0) {
         let ratios = class.ds_ratios.iter().map(|it| format!("{} {:.3}", it.criterion, it.value));
         let ratios = ratios.collect::<Vec<_>>().join(", ");
         println!("detectability up to {}, {} versions: {ratios}", class.limit, class.versions);
@@ -116,8 +125,9 @@ fn print(title: &str, versions: Vec<StudiedVersion>) {
 fn cost() {
     println!("\n| `prop` on {TIMED_TESTS} tests | CPU seconds | MB | distance |");
     println!("| --- | ---: | ---: | ---: |");
+    let times_all = !subjects::ALL.iter().flat_map(|it| it.edits).any(|edit| is_named(edit.name));
     for subject in subjects::ALL {
-        for edit in subject.edits {
+        for edit in subject.edits.iter().filter(|edit| times_all || is_named(edit.name)) {
             let mut command = binary("wasm-ripple");
             command.arg("augment").args(subject.pair(edit, Level::O0));
             command

@@ -5,16 +5,19 @@ use std::sync::Arc;
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
+use super::advice::Adviser;
 use super::targets::{Target, Targets};
 use super::{CHAIN_BUDGET, Catalog, Covered, Criterion, Goal, Requirement, RequirementId, Scope};
+use crate::Side;
 use crate::report::{Open, Progress};
-use crate::ripple::{Difference, Flow};
+use crate::ripple::Difference;
+use crate::slice::Edge;
 
 /// How many of the open requirements a report lists.
 const OPEN_LISTED: usize = 20;
 
 pub struct Accumulator {
-    scope: Arc<Scope>,
+    adviser: Adviser,
     criterion: Criterion,
     targets: Targets,
     catalog: Catalog,
@@ -24,7 +27,7 @@ pub struct Accumulator {
 impl Accumulator {
     pub fn new(scope: &Arc<Scope>, criterion: Criterion) -> Accumulator {
         Accumulator {
-            scope: scope.clone(),
+            adviser: Adviser::new(scope),
             criterion,
             targets: Targets::new(scope, criterion),
             catalog: Catalog::new(scope.distance, CHAIN_BUDGET),
@@ -76,41 +79,42 @@ impl Accumulator {
 
     /// With any kind of difference.
     fn has_met(&self, Requirement { change, goal }: Requirement) -> bool {
-        Difference::ALL.into_iter().any(|difference| {
-            let goal = match goal {
-                Goal::InfectedChain(chain, _) => Goal::InfectedChain(chain, difference),
-                Goal::Flow(flow) => Goal::Flow(Flow { difference, ..flow }),
-                goal => goal,
-            };
+        let is_met = |goal| {
             self.catalog.find(&Requirement { change, goal }).is_some_and(|id| self.met.contains(id))
-        })
+        };
+        match goal {
+            Goal::InfectedChain(chain, _) => {
+                Difference::ALL.into_iter().any(|kind| is_met(Goal::InfectedChain(chain, kind)))
+            }
+            Goal::Flow(edge) => {
+                is_met(goal) || Side::BOTH.into_iter().any(|it| is_met(Goal::Alone(edge.to, it)))
+            }
+            _ => is_met(goal),
+        }
     }
 
     /// The nearest open targets that are one step past what the tests do, at most one for each site.
     fn next_steps(&self, open: &[&Target]) -> Vec<Open> {
-        let flows = self.requirements().filter_map(|it| match it.goal {
-            Goal::Flow(flow) => Some((it.change, flow)),
+        let infected = self.requirements().filter_map(|it| match it.goal {
+            Goal::Flow(Edge { to, .. }) | Goal::Alone(to, _) => Some((it.change, to)),
             _ => None,
         });
-        let flows: Vec<_> = flows.collect();
-        let infected: FxHashSet<_> =
-            flows.iter().map(|(change, flow)| (*change, flow.to)).collect();
+        let infected: FxHashSet<_> = infected.collect();
         let is_next = |target: &Target| {
             let Requirement { change, goal } = target.requirement;
             let has_met = |goal| self.has_met(Requirement { change, goal });
             match goal {
                 Goal::Execute => true,
-                Goal::Flow(Flow { from: Some(from), .. }) => infected.contains(&(change, from)),
+                Goal::Flow(Edge { from: Some(from), .. }) => infected.contains(&(change, from)),
                 _ => has_met(Goal::Execute) && target.after.is_none_or(has_met),
             }
         };
-        let deciding = self.scope.deciding_sites();
 
         let mut listed = FxHashSet::default();
         let next = open.iter().filter(|target| is_next(target));
         next.filter(|it| listed.insert((it.requirement.change, it.edge.map(|edge| edge.to))))
             .take(OPEN_LISTED)
-            .map(|target| target.describe(&self.scope.diff, &deciding))
+            .map(|target| self.adviser.describe(target))
             .collect()
     }
 }

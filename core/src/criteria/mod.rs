@@ -5,14 +5,17 @@
 //! beforehand: a test reports those that it [`Covered`], and an [`Accumulator`] gathers them.
 
 mod accumulator;
+mod advice;
 mod branch;
 mod catalog;
 mod choice;
 mod requirement;
 mod scope;
 mod shortlist;
+mod showable;
 mod targets;
 mod ways;
+mod written;
 
 use std::fmt;
 use std::str::FromStr;
@@ -47,7 +50,7 @@ pub enum Criterion {
     Chain,
     /// Cover each chain, and confirm an infection at its end.
     Prop,
-    /// Carry an infection over each single dependence, at any distance.
+    /// At any distance, carry an infection over each dependence, or to each site in one build alone.
     #[default]
     Flow,
 }
@@ -95,12 +98,12 @@ impl Criterion {
 
     pub fn requires(self, goal: &Goal) -> bool {
         match goal {
-            Goal::Execute => true,
+            Goal::Execute => self != Criterion::Flow,
             Goal::Branch(..) => self == Criterion::Branch,
             Goal::DefUse { .. } => self == Criterion::Du,
             Goal::Chain(_) => self.has_chains(),
             Goal::InfectedChain(..) => self == Criterion::Prop,
-            Goal::Flow(_) => self == Criterion::Flow,
+            Goal::Flow(_) | Goal::Alone(..) => self == Criterion::Flow,
         }
     }
 }

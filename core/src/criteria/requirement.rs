@@ -3,9 +3,11 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::Branch;
+use crate::Side;
 use crate::matching::ChangeId;
 use crate::ripple::{Dependence, Difference, Flow, Ripple};
 use crate::site::Site;
+use crate::slice::Edge;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Requirement {
@@ -15,7 +17,7 @@ pub struct Requirement {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Goal {
-    /// Run the change, or read it. Every criterion asks for this.
+    /// Run the change, or read it.
     Execute,
     Branch(Site, Branch),
     DefUse {
@@ -24,7 +26,11 @@ pub enum Goal {
     },
     Chain(Chain),
     InfectedChain(Chain, Difference),
-    Flow(Flow),
+    /// Make the values, or the ways taken, differ at the end of one dependence.
+    Flow(Edge),
+    /// Have one build alone alter something at a site. Nothing is compared there, so no dependence
+    /// is known to be the one that carried the infection.
+    Alone(Site, Side),
 }
 
 /// A sequence of dependences from a change that visits no site twice.
@@ -55,6 +61,14 @@ pub(super) fn digest(value: impl Hash) -> u64 {
 }
 
 impl Goal {
+    fn of_flow(Flow { from, to, dependence, difference }: Flow) -> Goal {
+        match difference {
+            Difference::Values => Goal::Flow(Edge { from, to, dependence }),
+            Difference::OnlyOld => Goal::Alone(to, Side::Old),
+            Difference::OnlyNew => Goal::Alone(to, Side::New),
+        }
+    }
+
     /// The least distance at which this is required. Only chains have one.
     pub fn distance(&self) -> u32 {
         match self {
@@ -79,7 +93,7 @@ impl Ripple {
         // Some infections of the change's own site are confirmed only once they are used.
         let starts = flows.clone().filter(|flow| flow.from.is_none());
         let starts = starts.map(|flow| Goal::InfectedChain(Chain::at(flow.to), flow.difference));
-        let goals = std::iter::once(Goal::Execute).chain(flows.map(Goal::Flow)).chain(starts);
+        let goals = std::iter::once(Goal::Execute).chain(flows.map(Goal::of_flow)).chain(starts);
         goals.map(|goal| Requirement { change: self.change, goal })
     }
 }

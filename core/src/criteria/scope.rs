@@ -5,9 +5,8 @@ use std::sync::Arc;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashSet;
 
-use super::{Branch, Criterion, Fork, Goal, Requirement};
+use super::{Branch, Criterion, Fork, Goal, Requirement, Strategy};
 use crate::Side;
-use crate::ir::Op;
 use crate::matching::{ChangeId, Diff};
 use crate::module::FuncId;
 use crate::ripple::Dependence;
@@ -29,7 +28,7 @@ impl Scope {
     pub fn new(diff: &Arc<Diff>, criteria: &[Criterion], distance: u32) -> Arc<Scope> {
         let slicer = Slicer::new(diff);
         let mut slices = diff.changes.keys().map(|change| slicer.slice(change)).collect();
-        drop_idle_sites(diff, &slicer, &mut slices);
+        super::showable::trim(diff, &slicer, &mut slices);
         let wants_branches = criteria.contains(&Criterion::Branch);
         let branches = if wants_branches { branches(diff, &slicer, &slices) } else { Vec::new() };
         let distance = distance.min(super::MAX_DISTANCE);
@@ -40,6 +39,11 @@ impl Scope {
             slices,
             branches,
         })
+    }
+
+    /// Also asks that each change is run, so that there is a test to offer where none infects.
+    pub fn for_augmenting(diff: &Arc<Diff>, strategy: Strategy) -> Arc<Scope> {
+        Scope::new(diff, &[strategy.criterion, Criterion::Random], strategy.distance)
     }
 
     /// The sites that decide whether others run.
@@ -60,25 +64,8 @@ impl Scope {
     }
 }
 
-fn touched_functions(slices: &PrimaryMap<ChangeId, Slice>) -> FxHashSet<(Side, FuncId)> {
+pub(super) fn touched_functions(slices: &PrimaryMap<ChangeId, Slice>) -> FxHashSet<(Side, FuncId)> {
     slices.values().flat_map(|slice| slice.sites.values()).map(|reach| reach.function).collect()
-}
-
-/// A site such as `break;` only passes control on, so no test can show a dependence that ends there.
-fn drop_idle_sites(diff: &Diff, slicer: &Slicer<'_>, slices: &mut PrimaryMap<ChangeId, Slice>) {
-    let mut working = FxHashSet::default();
-    for (side, function) in touched_functions(slices) {
-        let body = diff.modules[side].body(function);
-        let works = |&node: &_| match body.nodes[node].op {
-            Op::Return => !body.operands(node).is_empty(),
-            op => op != Op::Jump && !op.is_label(),
-        };
-        let nodes = body.instructions().filter(works);
-        working.extend(nodes.filter_map(|node| slicer.site(side, function, node)));
-    }
-    for slice in slices.values_mut() {
-        slice.edges.retain(|edge| edge.from.is_none() || working.contains(&edge.to));
-    }
 }
 
 fn branches(

@@ -1,13 +1,10 @@
-//! What the static slices hold for a criterion, and how to tell a person what is still missing.
+//! What the static slices hold for a criterion.
 
-use cranelift_entity::EntityRef;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{Branch, Chain, Criterion, Goal, Requirement, Scope};
-use crate::ir::NodeId;
-use crate::matching::{ChangeId, Diff};
-use crate::report::Open;
-use crate::ripple::{Dependence, Difference, Flow};
+use crate::matching::ChangeId;
+use crate::ripple::{Dependence, Difference};
 use crate::site::Site;
 use crate::slice::{Edge, Slice};
 
@@ -48,7 +45,7 @@ impl Targets {
         // A branch that only one build runs changes nothing, so no infection is confirmed there.
         let deciding = scope.deciding_sites();
         targets.list.retain(|target| {
-            !matches!(target.requirement.goal, Goal::Flow(Flow { dependence: Dependence::Control, to, .. }) if deciding.contains(&to))
+            !matches!(target.requirement.goal, Goal::Flow(Edge { dependence: Dependence::Control, to, .. }) if deciding.contains(&to))
         });
         targets.list.sort_by_key(|target| target.distance);
         targets
@@ -77,9 +74,7 @@ impl Targets {
     fn add_edges(&mut self, change: ChangeId, slice: &Slice, criterion: Criterion) {
         for &edge @ Edge { from, to, dependence } in &slice.edges {
             let goal = match (criterion, from, dependence) {
-                (Criterion::Flow, ..) => {
-                    Goal::Flow(Flow { from, to, dependence, difference: Difference::Values })
-                }
+                (Criterion::Flow, ..) => Goal::Flow(edge),
                 (_, Some(definition), Dependence::Data) => Goal::DefUse { definition, usage: to },
                 _ => continue,
             };
@@ -123,62 +118,5 @@ impl Targets {
             });
             ends = longer.collect();
         }
-    }
-}
-
-impl Target {
-    /// `deciding` holds the sites that are branches.
-    pub fn describe(&self, diff: &Diff, deciding: &FxHashSet<Site>) -> Open {
-        let Requirement { change, goal } = self.requirement;
-        let change = &diff.changes[change];
-        let place = self.edge.map_or(change.place.clone(), |edge| diff.place(edge.to));
-        let from = self.edge.and_then(|edge| Some((diff.place(edge.from?), edge.dependence)));
-        let is_branch = self.edge.is_some_and(|edge| deciding.contains(&edge.to));
-        let what = if is_branch { "branch" } else { "value" };
-        let advice = match (goal, from) {
-            (Goal::Branch(_, branch), _) => {
-                format!(
-                    "after the change, no test takes the branch at {place} {}",
-                    way(diff, branch)
-                )
-            }
-            (Goal::Execute | Goal::Chain(_), None) => format!("no test runs the change at {place}"),
-            (_, None) => {
-                format!("tests run the change, but none makes the {what} at {place} differ")
-            }
-            (Goal::DefUse { .. }, Some((from, _))) => {
-                format!("after the change, no test has {place} use what {from} wrote")
-            }
-            (Goal::Chain(_), Some((from, _))) => {
-                format!(
-                    "a chain from the change reaches {from}, but no test takes it on to {place}"
-                )
-            }
-            (Goal::InfectedChain(..), Some((from, _))) => format!(
-                "a chain from the change reaches {place} through {from}, but no test makes the {what} at its end differ"
-            ),
-            (_, Some((from, Dependence::Data))) => format!(
-                "the difference reaches {from}, but no test carries it on to make the {what} at {place} differ"
-            ),
-            (_, Some((from, Dependence::Control))) => format!(
-                "the builds part at {from}, but no test then has one of them change anything at {place}"
-            ),
-        };
-        Open { change: change.id.clone(), place, distance: self.distance, advice }
-    }
-}
-
-/// Says where a branch leads, by the first other line that it comes to.
-fn way(diff: &Diff, Branch { side, function, jump, target }: Branch) -> String {
-    let module = &diff.modules[side];
-    let line =
-        |node| module.frames(function, node).first().map(|it| it.line).filter(|&line| line > 0);
-    let body = module.body(function);
-    let onward = (target.unwrap_or(jump).index() + 1..body.nodes.len()).map(NodeId::new);
-    let mut instructions = onward.filter(|&node| body.constant(node).is_none());
-    match instructions.find_map(|node| line(node).filter(|_| !body.nodes[node].op.is_label())) {
-        Some(next) if Some(next) != line(jump) => format!("on to line {next}"),
-        _ if target.is_some() => "with its jump taken".to_owned(),
-        _ => "with its jump not taken".to_owned(),
     }
 }

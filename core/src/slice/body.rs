@@ -33,7 +33,7 @@ pub fn add(graph: &mut Graph, module: &Module, function: FuncId) {
     }
 }
 
-fn prints(graph: &Graph, module: &Module, caller: FuncId, op: Op) -> bool {
+pub(super) fn prints(graph: &Graph, module: &Module, caller: FuncId, op: Op) -> bool {
     let Op::Call { callee: Callee::Direct(callee), .. } = op else { return false };
     let symbol = module.functions[callee].symbol.as_deref().unwrap_or_default();
     graph.is_own[caller] && !graph.is_own[callee] && PRINTERS.contains(&symbol)

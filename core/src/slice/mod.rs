@@ -89,6 +89,12 @@ impl<'a> Slicer<'a> {
         slice
     }
 
+    /// Whether a node is own code that calls the C library to print.
+    pub fn prints(&self, side: Side, function: FuncId, node: NodeId) -> bool {
+        let module = &self.diff.modules[side];
+        body::prints(&self.graphs[side], module, function, module.body(function).nodes[node].op)
+    }
+
     /// The site of any node, as slices and runs name it.
     pub fn site(&self, side: Side, function: FuncId, node: NodeId) -> Option<Site> {
         let sites = self.sites[side][function].get_or_init(|| {

@@ -110,7 +110,9 @@ impl Pool {
             let (differences, size) = tests.fold((0.0, 0.0), |(differences, size), (_, &test)| {
                 (differences + f64::from(self.differs[test as usize]), size + 1.0)
             });
-            sums = [sums[0] + differences, sums[1] + size, sums[2] + differences / size];
+            // A criterion that the pool cannot meet at all gives an empty suite, which finds nothing.
+            let ratio = differences / f64::max(size, 1.0);
+            sums = [sums[0] + differences, sums[1] + size, sums[2] + ratio];
         }
         sums.map(|sum| sum / SUITES as f64)
     }

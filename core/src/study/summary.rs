@@ -85,7 +85,7 @@ impl Sample<'_> {
         let size = |version: &StudiedVersion| result(version, Criterion::Prop, distance).size;
         let differences = self.scores(|version, criterion| {
             let found = result(version, criterion, distance);
-            found.differences / found.size * size(version)
+            found.differences / found.size.max(1.0) * size(version)
         });
         EqualSize { distance, size: self.mean(size), differences }
     }

@@ -82,6 +82,9 @@ fn summary(report: &AugmentReport, written: Option<&Path>) -> String {
             "At least {more} would meet further requirements. `--extra` takes more of them.\n"
         );
     }
+    if written.is_none() && !report.added.is_empty() {
+        out += "`-o FILE` writes the tests out in full, as a suite.\n";
+    }
     let chosen = match written {
         Some(path) => format!("Wrote {} to {}", count(report.added.len(), "test"), path.display()),
         None => format!("Chose {}", count(report.added.len(), "test")),
@@ -101,10 +104,10 @@ fn progress(before: &Progress, after: &Progress) -> String {
     let slice = match after.total {
         Some(total) if total == after.covered => "Nothing in the static slice is left.".to_owned(),
         Some(total) => {
-            format!("Of the {total} in the static slice, {} → {}.", before.covered, after.covered)
+            format!("{} → {} of the {total} in the static slice.", before.covered, after.covered)
         }
         None => "The static slice holds too many to count.".to_owned(),
     };
     let (criterion, from, to) = (after.criterion, before.requirements, after.requirements);
-    format!("`{criterion}`{distance}: {from} → {to} requirements met. {slice}\n")
+    format!("Requirements of `{criterion}`{distance}: {from} → {to} met. {slice}\n")
 }

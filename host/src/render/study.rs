@@ -8,10 +8,19 @@ use unicode_width::UnicodeWidthStr;
 use super::outputs::pad;
 use super::{BOLD, ERROR, FAINT, count, notes, text};
 
+const LEGEND: &str = "\
+A suite's differences are its tests whose outputs differ, and its ds-ratio is their share of it.
+Detectability is that share among all the tests that run a change.
+Tables and figures are numbered as in Santelices and Harrold's paper (ICST 2011).";
+
 pub fn study(report: &StudyReport) -> String {
     let mut out = versions(report);
     if !report.strategies.is_empty() {
-        out += &[strategies, by_size, by_detectability, t_tests].map(|it| it(report)).concat();
+        out += &[strategies, by_size, by_detectability].map(|it| it(report)).concat();
+        if report.t_tests.iter().any(|test| test.p.is_some()) {
+            out += &t_tests(report);
+        }
+        out += &format!("{FAINT}{LEGEND}{FAINT:#}\n\n");
     }
     out += &notes(&report.notes);
     for version in report.versions.iter().filter(|version| version.incomplete > 0) {
@@ -55,11 +64,11 @@ fn by_size(report: &StudyReport) -> String {
         [vec![it.distance.to_string(), format!("{:.2}", it.size)], scores(&it.differences)].concat()
     });
     let head = [&["distance", "size"][..], &Criterion::ALL.map(Criterion::name)].concat();
-    table("Differences in suites of the size of prop's (Figure 3)", &head, rows)
+    table("Differences, scaled to suites of the size of prop's (Figure 3)", &head, rows)
 }
 
 fn by_detectability(report: &StudyReport) -> String {
-    let rows = report.by_detectability.iter().map(|it| {
+    let rows = report.by_detectability.iter().filter(|it| it.versions > 0).map(|it| {
         [vec![it.limit.to_string(), it.versions.to_string()], scores(&it.ds_ratios)].concat()
     });
     let head = [&["at most", "versions"][..], &Criterion::ALL.map(Criterion::name)].concat();

@@ -1,10 +1,10 @@
-//! Finds the tests that are worth adding to a suite: among many, or one at a time.
+//! Finds the few tests of a pool that are worth adding to a suite.
 
 use std::sync::Arc;
 
 use ripple_core::criteria::{Accumulator, Candidates, Covered, Scope, Shortlist, Strategy, Way};
 use ripple_core::matching::Diff;
-use ripple_core::report::{AddedTest, AugmentReport, FORMAT_VERSION, Offer, Progress, Verdict};
+use ripple_core::report::{AddedTest, AugmentReport, FORMAT_VERSION, Verdict};
 use ripple_core::suite::{Suite, SuiteError, Test};
 use rustc_hash::FxHashSet;
 
@@ -28,13 +28,9 @@ pub async fn augment(
 ) -> Result<AugmentReport, SuiteError> {
     check_suite(suite, &[&diff.modules.old, &diff.modules.new])?;
     check_suite(pool, &[&diff.modules.old, &diff.modules.new])?;
-    if let Some(test) = pool.tests.iter().find(|test| !test.takes.is_empty()) {
-        return Err(
-            pool.error(test, "a recording cannot be written out as a test, so it is no candidate")
-        );
-    }
+    refuse_recordings(pool)?;
     let tests: Vec<&Test> = suite.tests.iter().chain(&pool.tests).collect();
-    let scope = Scope::new(diff, &[strategy.criterion], strategy.distance);
+    let scope = Scope::for_augmenting(diff, strategy);
     let mut candidates = Candidates::new(Accumulator::new(&scope, strategy.criterion));
     let mut survey = Survey {
         tests: &tests,
@@ -107,6 +103,12 @@ pub async fn augment(
     })
 }
 
+pub(super) fn refuse_recordings(candidates: &Suite) -> Result<(), SuiteError> {
+    let cause = "a recording cannot be written out as a test, so it is no candidate";
+    let recording = candidates.tests.iter().find(|test| !test.takes.is_empty());
+    recording.map_or(Ok(()), |test| Err(candidates.error(test, cause)))
+}
+
 /// The suite's tests and then the pool's, and what is known of them once they have run.
 struct Survey<'a> {
     tests: &'a [&'a Test],
@@ -165,36 +167,4 @@ fn unused_name(name: &str, names: &mut FxHashSet<String>) -> String {
     let numbered = (2..).map(|number| format!("{name}-{number}"));
     let mut choices = std::iter::once(name.to_owned()).chain(numbered);
     choices.find(|name| names.insert(name.clone())).expect("the numbers never run out")
-}
-
-/// The paper's loop: tests are offered one at a time, and their requirements accumulate.
-pub struct Augmenter {
-    diff: Arc<Diff>,
-    observer: Observer,
-    accumulator: Accumulator,
-}
-
-impl Augmenter {
-    pub fn new(diff: &Arc<Diff>, strategy: Strategy, limits: Limits) -> Augmenter {
-        let scope = Scope::new(diff, &[strategy.criterion], strategy.distance);
-        Augmenter {
-            diff: diff.clone(),
-            observer: Observer::new(&scope, limits),
-            accumulator: Accumulator::new(&scope, strategy.criterion),
-        }
-    }
-
-    /// A test in which both builds are cut short adds nothing.
-    pub async fn offer(&mut self, test: &Test) -> Result<Offer, SuiteError> {
-        let suite = Suite { name: "the offer".to_owned(), tests: vec![test.clone()] };
-        check_suite(&suite, &[&self.diff.modules.old, &self.diff.modules.new])?;
-        let (comparison, covered) = self.observer.observe(test).await;
-        let test = comparison.summary(&test.name);
-        let adds = if test.incomplete { 0 } else { self.accumulator.offer(&covered) };
-        Ok(Offer { test, adds, outputs: comparison.outputs, progress: self.progress() })
-    }
-
-    pub fn progress(&self) -> Progress {
-        self.accumulator.progress()
-    }
 }

@@ -1,6 +1,7 @@
 //! The jobs: each runs a suite and fills a report, the same for the command and the npm package.
 
 mod augment;
+mod augmenter;
 mod check;
 mod explain;
 mod generate;
@@ -16,7 +17,8 @@ mod workers;
 use ripple_core::module::Module;
 use ripple_core::suite::{Suite, SuiteError};
 
-pub use augment::{Augmenter, DEFAULT_EXTRA_TESTS, augment};
+pub use augment::{DEFAULT_EXTRA_TESTS, augment};
+pub use augmenter::Augmenter;
 pub use check::check;
 pub use explain::explain;
 pub use generate::{Generated, Search, SearchProgress, generate};
