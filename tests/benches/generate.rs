@@ -10,8 +10,7 @@ use ripple_core::generate::Steering;
 use ripple_core::matching::Diff;
 use ripple_core::module::Module;
 use ripple_core::suite::Suite;
-use ripple_interp::engine::Interpreter;
-use ripple_interp::jobs::{self, Search, SearchProgress};
+use ripple_interp::jobs::{self, InTurn, Search, SearchProgress};
 use ripple_interp::{Limits, Solo, block_on};
 use ripple_tests::subjects::{self, Level, POOL_SIZE};
 use ripple_tests::timing::{cpu_time, geometric_mean};
@@ -24,7 +23,7 @@ const SECONDS: f64 = 1.0;
 fn main() {
     let filter = std::env::args().skip(1).find(|it| !it.starts_with('-')).unwrap_or_default();
     let level = if std::env::args().any(|it| it == "--O2") { Level::O2 } else { Level::O0 };
-    let mut medians = Vec::new();
+    let (mut medians, mut searches, mut successes) = (Vec::new(), 0, 0);
     println!("| change | pool reveals | found | median ms | coverage alone: found | median ms |");
     println!("| --- | ---: | ---: | ---: | ---: | ---: |");
     for subject in subjects::ALL {
@@ -50,6 +49,9 @@ fn main() {
                 });
                 let times = Vec::from_iter(times);
                 let found = times.iter().filter(|&&time| time < SECONDS).count();
+                if steering == Steering::Full {
+                    (searches, successes) = (searches + times.len(), successes + found);
+                }
                 let median = median(times);
                 print!(" {found}/{SEEDS} | {:.0} |", median * 1e3);
                 median
@@ -59,12 +61,14 @@ fn main() {
             medians.extend(is_rare.then(|| times[0] / times[1]));
         }
     }
+    println!("\n{successes} of {searches} searches revealed their change within {SECONDS} s.");
     if !medians.is_empty() {
         println!(
-            "\nOn {} rare changes, CPU time as a share of coverage alone's: median {:.2}, geometric mean {:.2}",
+            "On {} rare changes, CPU time as a share of coverage alone's: median {:.2}, geometric mean {:.2}, at most half on {}.",
             medians.len(),
             median(medians.clone()),
-            geometric_mean(&medians)
+            geometric_mean(&medians),
+            medians.iter().filter(|&&share| share <= 0.5).count()
         );
     }
 }
@@ -85,7 +89,8 @@ fn seconds_to_reveal(diff: &Arc<Diff>, suite: &Suite, search: Search) -> f64 {
         }
         time.get().is_none()
     };
-    let job = jobs::generate(diff, suite, search, Limits::default(), &Interpreter, goes_on);
+    let workers = InTurn(|_, _| {});
+    let job = jobs::generate(diff, suite, search, Limits::default(), &workers, goes_on);
     block_on(job, || time.get().is_some());
     time.get().unwrap()
 }

@@ -13,7 +13,7 @@ use ripple_interp::jobs::{self, Augmenter, Generated, Search, Subject};
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
-use crate::clock::{Clocked, now};
+use crate::clock::now;
 use crate::job::{Job, json};
 use crate::request::{self, Request, options};
 use crate::{Build, Builds, compare};
@@ -76,7 +76,7 @@ impl Builds {
             let (suite, limits) = request.open(Subject::Pair(&diff)).await?;
             let has_time = |_| deadline.is_none_or(|deadline| now() < deadline);
             let Generated { pool, generation } =
-                jobs::generate(&diff, &suite, search, limits, &Clocked, has_time).await?;
+                jobs::generate(&diff, &suite, search, limits, workers, has_time).await?;
             let mut report =
                 jobs::augment(&diff, &suite, &pool, strategy, extra, limits, workers).await?;
             report.generation = Some(generation);

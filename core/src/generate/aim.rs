@@ -32,13 +32,8 @@ pub struct Aim<'a> {
     pub(super) edited: Vec<(Side, FuncId, NodeId)>,
 }
 
-/// The way to the changes that are left, in terms of marks.
-pub(super) struct Course {
-    /// By word of marks. Nothing if a change lies in data, which any block may read.
-    targets: Option<Vec<u64>>,
-    /// By entity, to the nearest change that no test reaches.
-    distances: Vec<u32>,
-}
+/// By entity, the distance to the nearest change that no test reaches.
+pub(super) struct Course(Vec<u32>);
 
 impl<'a> Aim<'a> {
     pub fn new(diff: &'a Diff) -> Aim<'a> {
@@ -90,27 +85,40 @@ impl<'a> Aim<'a> {
         nodes.filter(|&(function, node)| can_gauge(module, function, node)).take(count).collect()
     }
 
-    pub(super) fn course(&self, legend: &Legend, open: &BTreeMap<ChangeId, Leads>) -> Course {
-        let entities = |(function, block): Block| {
-            self.blocks[&function].guards(block).into_iter().filter_map(|it| legend.entity_at(it))
-        };
-        let mut targets = vec![0u64; legend.mark_count().div_ceil(64) as usize];
-        for entity in open.keys().flat_map(|&it| &self.targets[it]).flat_map(|&it| entities(it)) {
-            targets[entity as usize / 64] |= 1 << (entity % 64);
+    /// By word of marks, the entities that hold an open change. Nothing if one lies in data, which
+    /// any block may read.
+    pub(super) fn targets(
+        &self,
+        legend: &Legend,
+        open: &BTreeMap<ChangeId, Leads>,
+    ) -> Option<Vec<u64>> {
+        let mut seeds = self.diff.seeds.old.iter().chain(&self.diff.seeds.new);
+        if seeds.any(|seed| open.contains_key(&seed.change)) {
+            return None;
         }
-        let seeds = || self.diff.seeds.old.iter().chain(&self.diff.seeds.new);
-        let is_all_code = !seeds().any(|seed| open.contains_key(&seed.change));
+        let mut words = vec![0u64; legend.mark_count().div_ceil(64) as usize];
+        let blocks = open.keys().flat_map(|&change| &self.targets[change]);
+        for entity in blocks.flat_map(|&block| self.entities(legend, block)) {
+            words[entity as usize / 64] |= 1 << (entity % 64);
+        }
+        Some(words)
+    }
 
+    pub(super) fn course(&self, legend: &Legend, open: &BTreeMap<ChangeId, Leads>) -> Course {
         let unreached = open.iter().filter(|(_, leads)| leads.verdict() == Verdict::Unreached);
+        let blocks = unreached.flat_map(|(&change, _)| &self.targets[change]).copied();
         let mut distances = vec![FAR; legend.mark_count() as usize];
-        for (block, distance) in
-            self.by_distance(unreached.flat_map(|it| &self.targets[*it.0]).copied())
-        {
-            for entity in entities(block) {
+        for (block, distance) in self.by_distance(blocks) {
+            for entity in self.entities(legend, block) {
                 distances[entity as usize] = distance.min(distances[entity as usize]);
             }
         }
-        Course { targets: is_all_code.then_some(targets), distances }
+        Course(distances)
+    }
+
+    /// Every way to the block enters one of these.
+    fn entities(&self, legend: &Legend, (function, block): Block) -> impl Iterator<Item = u32> {
+        self.blocks[&function].guards(block).into_iter().filter_map(|it| legend.entity_at(it))
     }
 
     /// The blocks from which jumps and calls lead to the targets, nearest first.
@@ -138,12 +146,7 @@ impl<'a> Aim<'a> {
 }
 
 impl Course {
-    pub fn may_reach(&self, marks: &Marks) -> bool {
-        let Some(targets) = &self.targets else { return true };
-        marks.0.iter().any(|word| word.bits & targets[word.index as usize] != 0)
-    }
-
     pub fn distance(&self, marks: &Marks) -> u32 {
-        marks.iter().map(|mark| self.distances[mark as usize]).min().unwrap_or(FAR)
+        marks.iter().map(|mark| self.0[mark as usize]).min().unwrap_or(FAR)
     }
 }

@@ -16,7 +16,7 @@ const NOT_INFECTING: u32 = 6;
 pub struct Leads {
     executing: Vec<Lead>,
     infecting: Vec<Lead>,
-    /// The `flow` requirements that are met, each with how far apart its values have been.
+    /// The dependences that have carried an infection, each with how far apart its values have been.
     met: FxHashSet<(Flow, u32)>,
 }
 

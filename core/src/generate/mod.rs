@@ -1,7 +1,7 @@
 //! Makes up tests that reveal a change, by mutating those that come closest.
 //!
-//! The [`Guide`] runs nothing. It proposes a candidate, says how closely to look at it, and learns
-//! from the result. Every choice comes from its seed and from results that no engine can alter.
+//! The [`Guide`] runs nothing. It proposes a [`Candidate`], which says how closely to look at it, and
+//! learns from the result. Every choice comes from its seed and from results that no engine can alter.
 
 mod aim;
 mod bytes;
@@ -11,8 +11,10 @@ mod mutate;
 mod random;
 mod seen;
 mod shrink;
+mod sieve;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use fastrand::Rng;
 
@@ -24,6 +26,8 @@ use self::mutate::Mutator;
 use self::random::Random;
 use self::seen::Seen;
 pub use self::shrink::shrink;
+use self::sieve::Sieve;
+pub use self::sieve::{Candidate, Scrutiny};
 use crate::matching::{ChangeId, Diff};
 use crate::probes::{Legend, Marks};
 use crate::report::Verdict;
@@ -32,11 +36,6 @@ use crate::suite::Test;
 
 /// One parent in this many is any test at all, so that the search never commits to a dead end.
 const EXPLORING: u32 = 8;
-/// Marks cannot show an infection, so one candidate in this many is tracked regardless: the first
-/// number for any that reaches a change, and the second if its parent infects.
-const SAMPLED: [u32; 2] = [32, 12];
-/// The same if its parent infects, and it also covers something that no infecting test has.
-const PROMISING: u32 = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Steering {
@@ -44,21 +43,6 @@ pub enum Steering {
     Full,
     /// What a differential fuzzer does. It is here to be measured against.
     CoverageAlone,
-}
-
-/// What a candidate deserves once the new build has run it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Scrutiny {
-    /// It reaches no change that is still to be revealed.
-    None,
-    /// Run the old build too, and track the pair only if the outputs differ.
-    Compare,
-    Track,
-}
-
-pub struct Candidate {
-    pub test: Test,
-    parent_infects: bool,
 }
 
 pub struct Guide<'a> {
@@ -75,8 +59,8 @@ pub struct Guide<'a> {
     course: Course,
     /// For each test in the corpus, how near it comes to a change that none reaches.
     distances: Vec<u32>,
-    /// What any test has covered, what those that reach a change have, and those that infect.
-    seen: [Seen; 3],
+    seen: Seen,
+    sieve: Arc<Sieve>,
 }
 
 impl<'a> Guide<'a> {
@@ -98,9 +82,10 @@ impl<'a> Guide<'a> {
             dictionary: Dictionary::new(diff, (steering == Steering::Full).then_some(aim)),
             corpus: Vec::new(),
             course: aim.course(legend, &open),
-            open,
             distances: Vec::new(),
-            seen: [(); 3].map(|()| Seen::new(legend)),
+            seen: Seen::new(legend),
+            sieve: Arc::new(Sieve::new(legend, aim.targets(legend, &open))),
+            open,
         }
     }
 
@@ -110,7 +95,13 @@ impl<'a> Guide<'a> {
         let partner = &self.corpus[self.random.below(self.corpus.len())].0;
         let (module, dictionary) = (&self.diff.modules.new, &self.dictionary);
         let mut mutator = Mutator { random: &mut self.random, module, dictionary, partner };
-        Candidate { test: mutator.mutate(&self.corpus[parent].0), parent_infects }
+        let test = mutator.mutate(&self.corpus[parent].0);
+        match self.steering {
+            Steering::Full => {
+                Candidate::sifted(test, &self.sieve, parent_infects, &mut self.random)
+            }
+            Steering::CoverageAlone => Candidate::with(test, Scrutiny::Compare),
+        }
     }
 
     fn choose_parent(&mut self) -> (usize, bool) {
@@ -125,24 +116,6 @@ impl<'a> Guide<'a> {
         }
     }
 
-    pub fn scrutiny(&mut self, candidate: &Candidate, marks: &Marks) -> Scrutiny {
-        let [_, reaching, infecting] = &self.seen;
-        if self.steering == Steering::CoverageAlone {
-            Scrutiny::Compare
-        } else if !self.course.may_reach(marks) {
-            Scrutiny::None
-        } else if reaching.lacks_any(marks)
-            || (candidate.parent_infects
-                && infecting.lacks_any(marks)
-                && self.random.one_in(PROMISING))
-            || self.random.one_in(SAMPLED[usize::from(candidate.parent_infects)])
-        {
-            Scrutiny::Track
-        } else {
-            Scrutiny::Compare
-        }
-    }
-
     /// `ripples` is empty for a test that was not tracked. Gives the changes that it is the first to reveal.
     pub fn learn(&mut self, test: &Test, marks: Marks, ripples: &[Ripple]) -> Vec<ChangeId> {
         let is_revealed = |it: &&Ripple| it.verdict == Verdict::Revealed;
@@ -150,12 +123,10 @@ impl<'a> Guide<'a> {
         revealed.retain(|change| self.open.remove(change).is_some());
         let mut is_stale = !revealed.is_empty();
 
-        let [any, reaching, infecting] = &mut self.seen;
-        let mut is_kept = any.add(&marks) || self.corpus.is_empty();
+        let mut is_kept = self.seen.add(&marks) || self.corpus.is_empty();
         if self.steering == Steering::Full {
-            let infects = |it: &Ripple| it.verdict == Verdict::Infected;
-            let is_new = (self.course.may_reach(&marks) && reaching.add(&marks))
-                | (ripples.iter().any(infects) && infecting.add(&marks));
+            let infects = ripples.iter().any(|it| it.verdict == Verdict::Infected);
+            let is_new = Sieve::add(&mut self.sieve, &marks, infects);
             for ripple in ripples {
                 let Some(leads) = self.open.get_mut(&ripple.change) else { continue };
                 is_stale |= leads.verdict() == Verdict::Unreached;
@@ -167,6 +138,7 @@ impl<'a> Guide<'a> {
             self.corpus.push((test.clone(), marks));
         }
         if is_stale {
+            Arc::make_mut(&mut self.sieve).targets = self.aim.targets(self.legend, &self.open);
             self.course = self.aim.course(self.legend, &self.open);
             self.distances = self.corpus.iter().map(|it| self.course.distance(&it.1)).collect();
         }

@@ -2,6 +2,7 @@
 
 use crate::probes::{Legend, Marks, Word};
 
+#[derive(Clone)]
 pub struct Seen {
     words: Vec<u64>,
     gauges: std::ops::Range<u32>,

@@ -2,11 +2,13 @@
 
 use crate::suite::{Bytes, Test};
 
-/// Past this many attempts, the test stays as it is by then.
-const ATTEMPTS: u32 = 1500;
-
-pub async fn shrink(test: Test, still_works: impl AsyncFnMut(&Test) -> bool) -> Test {
-    let mut shrinker = Shrinker { test, still_works, attempts: 0 };
+/// Once the attempts are used up, the test stays as it is by then.
+pub async fn shrink(
+    test: Test,
+    attempts: u32,
+    still_works: impl AsyncFnMut(&Test) -> bool,
+) -> Test {
+    let mut shrinker = Shrinker { test, still_works, attempts_left: attempts };
     loop {
         let before = shrinker.test.clone();
         let calls = before.calls.clone().unwrap_or_default();
@@ -28,7 +30,7 @@ pub async fn shrink(test: Test, still_works: impl AsyncFnMut(&Test) -> bool) -> 
 struct Shrinker<StillWorks> {
     test: Test,
     still_works: StillWorks,
-    attempts: u32,
+    attempts_left: u32,
 }
 
 impl<StillWorks: AsyncFnMut(&Test) -> bool> Shrinker<StillWorks> {
@@ -67,7 +69,7 @@ impl<StillWorks: AsyncFnMut(&Test) -> bool> Shrinker<StillWorks> {
         let mut length = items.len();
         while length > 0 {
             let mut start = 0;
-            while start < items.len() && self.attempts < ATTEMPTS {
+            while start < items.len() && self.attempts_left > 0 {
                 let dropped = start..(start + length).min(items.len());
                 let rest = [&items[..start], &items[dropped.end..]].concat();
                 match self.attempt(|test| write(test, rest)).await {
@@ -80,10 +82,10 @@ impl<StillWorks: AsyncFnMut(&Test) -> bool> Shrinker<StillWorks> {
     }
 
     async fn attempt(&mut self, edit: impl FnOnce(&mut Test)) -> bool {
-        if self.attempts == ATTEMPTS {
+        if self.attempts_left == 0 {
             return false;
         }
-        self.attempts += 1;
+        self.attempts_left -= 1;
         let mut test = self.test.clone();
         edit(&mut test);
         let works = (self.still_works)(&test).await;

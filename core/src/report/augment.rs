@@ -105,7 +105,8 @@ pub struct Open {
 
 impl AugmentReport {
     pub fn is_incomplete(&self) -> bool {
-        self.interrupted || !self.incomplete.is_empty()
+        let was_search_stopped = self.generation.as_ref().is_some_and(|it| it.interrupted);
+        self.interrupted || was_search_stopped || !self.incomplete.is_empty()
     }
 
     /// The added tests, as a suite.

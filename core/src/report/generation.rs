@@ -14,6 +14,8 @@ pub struct Generation {
     pub runs: u32,
     /// The search found no test that reveals these. That does not mean that there is none.
     pub unrevealed: Vec<Unrevealed>,
+    /// It was stopped before its budget was spent. What it had found is kept.
+    pub interrupted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

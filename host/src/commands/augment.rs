@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ripple_core::criteria::{Criterion, Strategy};
-use ripple_interp::jobs::{self, Workers};
+use ripple_interp::jobs;
 
 use super::generate::Generate;
 use crate::inputs::MAX_INPUT_BYTES;
@@ -67,7 +67,7 @@ impl Augment {
             }
             None => {
                 let suite = self.tests.suite(system, &modules)?;
-                let found = self.generate.run(&diff, &suite, limits, workers.engine()).await?;
+                let found = self.generate.run(&diff, &suite, limits, &workers).await?;
                 (suite, found.pool, Some(found.generation))
             }
         };

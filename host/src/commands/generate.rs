@@ -8,8 +8,7 @@ use ripple_core::generate::Steering;
 use ripple_core::matching::Diff;
 use ripple_core::suite::Suite;
 use ripple_interp::Limits;
-use ripple_interp::engine::Engine;
-use ripple_interp::jobs::{self, Generated, Search};
+use ripple_interp::jobs::{self, Generated, Search, Workers};
 use web_time::Instant;
 
 const DEFAULT_SECONDS: u64 = 30;
@@ -37,13 +36,13 @@ impl Generate {
         diff: &Arc<Diff>,
         suite: &Suite,
         limits: Limits,
-        engine: &'static dyn Engine,
+        workers: &impl Workers,
     ) -> Result<Generated> {
         let runs = self.runs.unwrap_or(u32::MAX);
         let search = Search { seed: self.seed, runs, steering: Steering::Full };
         let seconds = self.time.or(self.runs.is_none().then_some(DEFAULT_SECONDS));
         let start = Instant::now();
         let has_time = |_| seconds.is_none_or(|seconds| start.elapsed().as_secs() < seconds);
-        Ok(jobs::generate(diff, suite, search, limits, engine, has_time).await?)
+        Ok(jobs::generate(diff, suite, search, limits, workers, has_time).await?)
     }
 }

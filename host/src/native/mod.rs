@@ -3,6 +3,7 @@
 mod build;
 mod engine;
 mod history;
+mod pipeline;
 mod threads;
 
 use std::io::{self, Read, Write};

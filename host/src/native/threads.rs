@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use ripple_interp::block_on;
 use ripple_interp::engine::Engine;
-use ripple_interp::jobs::Workers;
+use ripple_interp::jobs::{Agenda, Workers};
 
 use super::is_interrupted;
 use crate::options::EngineChoice;
 
-const PROGRESS_DELAY: Duration = Duration::from_millis(400);
+pub const PROGRESS_DELAY: Duration = Duration::from_millis(400);
 
 pub struct Threads(pub usize);
 
@@ -65,6 +65,20 @@ impl Workers for Threads {
         let is_done = taken + early.len() == count;
         early.into_iter().for_each(|(index, done)| take(index, done));
         is_done
+    }
+
+    async fn follow<State, A: Agenda>(
+        &self,
+        agenda: &mut A,
+        prepare: impl Fn() -> State + Sync,
+        work: impl AsyncFn(&mut State, A::Task) -> A::Done + Sync,
+    ) -> bool {
+        super::HAS_RUN_TESTS.store(true, Ordering::Relaxed);
+        super::pipeline::follow(self.0, agenda, prepare, work)
+    }
+
+    fn carry_on(&self) {
+        super::IS_INTERRUPTED.store(false, Ordering::Relaxed);
     }
 
     fn engine(&self) -> &'static dyn Engine {

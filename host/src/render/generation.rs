@@ -6,7 +6,7 @@ use super::{BOLD, WARNING, count, text};
 
 /// `chosen` says how many tests were added.
 pub fn summary(changes: &[Change], generation: &Generation, chosen: &str) -> String {
-    let Generation { seed, runs, unrevealed } = generation;
+    let Generation { seed, runs, unrevealed, interrupted } = generation;
     let mut out = String::new();
     for Unrevealed { change: id, verdict } in unrevealed {
         let change = changes.iter().find(|change| change.id == *id);
@@ -32,5 +32,6 @@ pub fn summary(changes: &[Change], generation: &Generation, chosen: &str) -> Str
             count(*runs as usize, "run")
         ),
     };
-    out + &format!("{BOLD}{chosen}. {search}.{BOLD:#}\n")
+    let interrupted = if *interrupted { "Interrupted. " } else { "" };
+    out + &format!("{BOLD}{interrupted}{chosen}. {search}.{BOLD:#}\n")
 }

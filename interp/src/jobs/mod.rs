@@ -28,7 +28,7 @@ pub use ripple::ripple;
 pub use run::run;
 pub use select::{History, Question, predict, select};
 pub use study::study;
-pub use workers::{InTurn, WithEngine, Workers};
+pub use workers::{Agenda, InTurn, WithEngine, Workers};
 
 use crate::script::Script;
 

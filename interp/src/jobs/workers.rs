@@ -1,5 +1,8 @@
 //! How a job's tests are shared out. The job says what to do, and its caller says on what.
 
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+
 use crate::engine::{Engine, Interpreter};
 use crate::pause;
 
@@ -14,10 +17,50 @@ pub trait Workers {
         take: impl FnMut(usize, Done),
     ) -> impl Future<Output = bool>;
 
+    /// The same for tasks that depend on earlier results. Says whether it was not interrupted.
+    fn follow<State, A: Agenda>(
+        &self,
+        agenda: &mut A,
+        prepare: impl Fn() -> State + Sync,
+        work: impl AsyncFn(&mut State, A::Task) -> A::Done + Sync,
+    ) -> impl Future<Output = bool> {
+        async move {
+            let (mut state, mut tasks) = (prepare(), VecDeque::new());
+            loop {
+                tasks.extend(std::iter::from_fn(|| agenda.next()));
+                let Some(task) = tasks.pop_front() else { return true };
+                if agenda.take(work(&mut state, task).await).is_break() {
+                    return true;
+                }
+                pause().await;
+            }
+        }
+    }
+
+    /// Takes work again after an interruption, so that a job can finish with what it has.
+    fn carry_on(&self) {}
+
     /// What runs a build by itself.
     fn engine(&self) -> &'static dyn Engine {
         &Interpreter
     }
+}
+
+/// Tasks that are thought up as results come in.
+///
+/// It is asked for all the tasks that it has, given the oldest result, asked again, and so on. It
+/// therefore sees the same however many workers there are.
+pub trait Agenda {
+    type Task: Send;
+    type Done: Send;
+
+    fn next(&mut self) -> Option<Self::Task>;
+
+    /// A break drops the tasks that are still out.
+    fn take(&mut self, done: Self::Done) -> ControlFlow<()>;
+
+    /// How far it is, for a person who waits.
+    fn status(&self) -> String;
 }
 
 /// The same workers with another engine.
@@ -32,6 +75,19 @@ impl<Inner: Workers> Workers for WithEngine<Inner> {
         take: impl FnMut(usize, Done),
     ) -> impl Future<Output = bool> {
         self.0.for_each(count, prepare, work, take)
+    }
+
+    fn follow<State, A: Agenda>(
+        &self,
+        agenda: &mut A,
+        prepare: impl Fn() -> State + Sync,
+        work: impl AsyncFn(&mut State, A::Task) -> A::Done + Sync,
+    ) -> impl Future<Output = bool> {
+        self.0.follow(agenda, prepare, work)
+    }
+
+    fn carry_on(&self) {
+        self.0.carry_on()
     }
 
     fn engine(&self) -> &'static dyn Engine {

@@ -1,0 +1,86 @@
+//! What a worker does with one candidate: no more than the candidate turns out to deserve.
+
+use std::sync::Arc;
+
+use ripple_core::generate::{Candidate, Scrutiny};
+use ripple_core::matching::Diff;
+use ripple_core::probes::Marks;
+use ripple_core::ripple::Ripple;
+use ripple_core::suite::Test;
+use ripple_core::{Both, Side};
+
+use crate::engine::{Program, Run, Runner};
+use crate::{Limits, Pair, Tracking};
+
+pub struct Task {
+    pub candidate: Candidate,
+    /// If only one build finishes under the brief limits, it is tracked again under the full ones.
+    pub is_patient: bool,
+}
+
+pub struct Trial {
+    pub test: Test,
+    pub marks: Marks,
+    pub outcome: Outcome,
+}
+
+pub enum Outcome {
+    /// With what `check` would find too, or with nothing if it was not tracked.
+    Ended(Vec<Ripple>),
+    /// Only one build finished under the brief limits. The full ones may tell another story.
+    OneCutShort,
+    CutShort,
+}
+
+pub struct Bench<'a> {
+    diff: &'a Arc<Diff>,
+    runners: Both<Runner<'a>>,
+    brief: Pair,
+    full: Limits,
+}
+
+impl<'a> Bench<'a> {
+    /// The programs have the brief limits, and the new one has probes.
+    pub fn new(
+        diff: &'a Arc<Diff>,
+        programs: Both<&'a Program>,
+        brief: Limits,
+        full: Limits,
+    ) -> Bench<'a> {
+        let brief = Pair::new(diff, brief, Tracking::WhenNeeded);
+        Bench { diff, runners: programs.map(Program::runner), brief, full }
+    }
+
+    pub async fn run(&mut self, Task { candidate, is_patient }: Task) -> Trial {
+        let test = &candidate.test;
+        let Run { outputs, marks, .. } = self.runners.new.run(test).await;
+        let is_cut_short = outputs.ending.is_cut_short();
+        let is_tracked = match candidate.scrutiny(&marks) {
+            Scrutiny::None => false,
+            Scrutiny::Compare => {
+                let old = self.runners.old.run(test).await.outputs;
+                old != outputs && !(old.ending.is_cut_short() && is_cut_short)
+            }
+            Scrutiny::Track => true,
+        };
+        let outcome = match (is_tracked, is_cut_short) {
+            (true, _) => self.track(test, is_patient).await,
+            (false, true) => Outcome::CutShort,
+            (false, false) => Outcome::Ended(Vec::new()),
+        };
+        Trial { test: candidate.test, marks, outcome }
+    }
+
+    async fn track(&mut self, test: &Test, is_patient: bool) -> Outcome {
+        let comparison = self.brief.run(test).await;
+        match Side::BOTH.map(|side| comparison.outputs[side].ending.is_cut_short()) {
+            [false, false] => Outcome::Ended(comparison.ripples),
+            [true, true] => Outcome::CutShort,
+            _ if is_patient => {
+                let mut pair = Pair::new(self.diff, self.full, Tracking::WhenNeeded);
+                Outcome::Ended(pair.run(test).await.ripples)
+            }
+            _ => Outcome::OneCutShort,
+        }
+    }
+}
