@@ -1,8 +1,6 @@
 //! Modules that never end, or that ask for too much, get a clear result in bounded memory.
 
-use std::process::{Command, Stdio};
-use std::time::Duration;
-
+use ripple_tests::command::{self, Finished};
 use ripple_tests::scratch::{Measured, Scratch};
 use serde_json::{Value, json};
 
@@ -165,8 +163,8 @@ fn a_hundred_times_the_steps_take_at_most_a_tenth_more_memory() {
 #[test]
 fn ctrl_c_gives_the_results_so_far() {
     let output = interrupt(&format!("{CHECK} --jobs 1"));
-    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
-    assert_eq!((output.status.code(), &report["interrupted"]), (Some(3), &json!(true)));
+    let report = output.json();
+    assert_eq!((output.status, &report["interrupted"]), (3, &json!(true)));
     assert_eq!(report["tests"].as_array().unwrap().len(), 1);
     assert_eq!(report["tests"][0]["verdict"], "revealed");
 }
@@ -178,19 +176,11 @@ fn ctrl_c_ends_a_command_that_has_nothing_to_show() {
         ["explain old.wat new.wat --tests tests.jsonl --test hard", "diff old.wat /dev/stdin"]
     {
         let output = interrupt(words);
-        assert_eq!((output.status.code(), &*output.stdout), (Some(3), &[][..]));
-        assert!(String::from_utf8_lossy(&output.stderr).contains("interrupted"));
+        assert_eq!((output.status, &*output.stdout), (3, ""));
+        assert!(output.stderr.contains("interrupted"));
     }
 }
 
-fn interrupt(words: &str) -> std::process::Output {
-    let scratch = pair(1, [ENDLESS_LOOP; 2], 1);
-    let mut command = scratch.command(words);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    let _open_input = child.stdin.take();
-    std::thread::sleep(Duration::from_secs(2));
-    let signal = format!("kill -INT {}", child.id());
-    assert!(Command::new("sh").args(["-c", &signal]).status().unwrap().success());
-    child.wait_with_output().unwrap()
+fn interrupt(words: &str) -> Finished {
+    command::interrupt(&mut pair(1, [ENDLESS_LOOP; 2], 1).command(words))
 }

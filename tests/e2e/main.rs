@@ -5,7 +5,6 @@ mod calls;
 mod cases;
 mod ci;
 mod criteria;
-mod generate;
 mod generated;
 mod limits;
 mod matching;

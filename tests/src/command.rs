@@ -3,8 +3,9 @@
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use ripple_core::suite::Test;
 use serde_json::Value;
@@ -49,11 +50,27 @@ pub fn binary(name: impl AsRef<OsStr>) -> Command {
 }
 
 pub fn finish(command: &mut Command) -> Finished {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    Finished {
-        status: output.status.code().unwrap_or(-1),
-        stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
-        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+    command.output().unwrap_or_else(|error| panic!("{command:?}: {error}")).into()
+}
+
+/// Presses Ctrl-C once the command is under way. Its standard input stays open.
+pub fn interrupt(command: &mut Command) -> Finished {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let _open_input = child.stdin.take();
+    std::thread::sleep(Duration::from_secs(2));
+    let signal = format!("kill -INT {}", child.id());
+    finish(Command::new("sh").args(["-c", &signal])).succeeded();
+    child.wait_with_output().unwrap().into()
+}
+
+impl From<Output> for Finished {
+    fn from(output: Output) -> Finished {
+        Finished {
+            status: output.status.code().unwrap_or(-1),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
     }
 }
 

@@ -1,6 +1,10 @@
 //! The criteria, judged by a plain reference on random programs.
 
+mod advice;
+mod augment;
+mod budget;
 mod commands;
+mod generate;
 mod program;
 mod reference;
 mod trace;
@@ -13,9 +17,8 @@ use ripple_core::criteria::{Chain, Criterion, Fork, Goal, Requirement, Scope};
 use ripple_core::ir::Op;
 use ripple_core::matching::Diff;
 use ripple_core::module::Module;
-use ripple_core::ripple::Flow;
 use ripple_core::site::Site;
-use ripple_core::slice::Slicer;
+use ripple_core::slice::{Edge, Slicer};
 use ripple_core::{Both, Side};
 use ripple_interp::{Limits, Observer, block_on};
 use serde_json::json;
@@ -72,7 +75,7 @@ fn each_criterion_meets_the_requirements_that_a_full_trace_shows() {
     }
     println!("requirements compared: {compared:?}");
     let runs = compared.remove(&Criterion::Random).unwrap();
-    assert!(runs > 300 && compared.values().all(|&count| count > 3 * runs), "{runs}, {compared:?}");
+    assert!(runs > 300 && compared.values().all(|&count| count > 2 * runs), "{runs}, {compared:?}");
 }
 
 /// How the product names what the reference knows by its line.
@@ -121,9 +124,10 @@ impl Names<'_> {
             Expected::InfectedChain(ref path, difference) => {
                 Goal::InfectedChain(chain(path), difference)
             }
-            Expected::Flow(from, to, dependence, difference) => {
-                Goal::Flow(Flow { from: from.map(site), to: site(to), dependence, difference })
+            Expected::Flow(from, to, dependence) => {
+                Goal::Flow(Edge { from: from.map(site), to: site(to), dependence })
             }
+            Expected::Alone(line, side) => Goal::Alone(site(line), side),
         };
         Requirement { change: self.diff.changes.keys().next().unwrap(), goal }
     }

@@ -19,7 +19,13 @@ pub enum Expected {
     DefUse(u32, u32),
     Chain(Path),
     InfectedChain(Path, Difference),
-    Flow(Option<u32>, u32, Dependence, Difference),
+    Flow(Option<u32>, u32, Dependence),
+    Alone(u32, Side),
+}
+
+fn flow(from: Option<u32>, to: u32, dependence: Dependence, difference: Difference) -> Expected {
+    let alone = Side::BOTH.into_iter().find(|&side| Difference::only(side) == difference);
+    alone.map_or(Expected::Flow(from, to, dependence), |side| Expected::Alone(to, side))
 }
 
 /// Why a value may differ: the line that last passed on an infection, and how.
@@ -151,7 +157,7 @@ impl Reference<'_> {
         if cause != Cause::Change || line == self.changed {
             return cause;
         }
-        self.found.insert(Expected::Flow(None, self.changed, Data, difference));
+        self.found.insert(flow(None, self.changed, Data, difference));
         self.found.insert(Expected::InfectedChain(vec![(Data, self.changed)], difference));
         Cause::From(self.changed, Data)
     }
@@ -165,14 +171,14 @@ impl Reference<'_> {
     ) {
         let line = self.traces[side][index].line;
         for &cause in causes {
-            let flow = match self.settle(cause, line, difference) {
-                Cause::Change => Some(Expected::Flow(None, line, Data, difference)),
+            let met = match self.settle(cause, line, difference) {
+                Cause::Change => Some(flow(None, line, Data, difference)),
                 Cause::From(from, _) if from == line => None,
                 Cause::From(from, dependence) => {
-                    Some(Expected::Flow(Some(from), line, dependence, difference))
+                    Some(flow(Some(from), line, dependence, difference))
                 }
             };
-            self.found.extend(flow);
+            self.found.extend(met);
         }
         let chains = self.chains[side][index].iter().cloned();
         self.found.extend(chains.map(|path| Expected::InfectedChain(path, difference)));
