@@ -94,6 +94,8 @@ pub struct BuiltPair {
     /// The base may have no such test binary.
     pub old: Option<PathBuf>,
     pub new: PathBuf,
+    /// Whether the base was built with today's tests.
+    pub has_same_tests: bool,
     /// The folder in which the tests would run, relative to `root`.
     pub folder: PathBuf,
     /// The files under that folder which git does not ignore, relative to it.

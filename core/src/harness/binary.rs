@@ -1,6 +1,7 @@
 //! What the tests of one test binary, or of a pair of them, have in common.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
 
@@ -11,7 +12,7 @@ use crate::report::{ChangeKind, CheckReport};
 use crate::suite::{Bytes, Suite};
 use crate::{Both, Side};
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct TestBinary {
     pub harness: Harness,
     /// Files that every test is given.
@@ -26,8 +27,19 @@ pub struct TestBinary {
 
 impl Suite {
     /// Nothing, unless the tests are a test binary's own.
-    pub fn binary(&self) -> Option<&std::sync::Arc<TestBinary>> {
+    pub fn binary(&self) -> Option<&Arc<TestBinary>> {
         self.tests.first()?.binary.as_ref()
+    }
+
+    /// For two builds of the very same tests. Whatever differs in their code then came from what
+    /// they test, as a constant or a macro does.
+    pub fn with_unedited_tests(mut self) -> Suite {
+        let unedited = |binary: &Arc<TestBinary>| {
+            Arc::new(TestBinary { test_code: BTreeSet::new(), ..TestBinary::clone(binary) })
+        };
+        let binary = self.binary().map(unedited);
+        self.tests.iter_mut().for_each(|test| test.binary = binary.clone());
+        self
     }
 }
 

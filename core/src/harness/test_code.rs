@@ -1,23 +1,48 @@
 //! Tells changes to the tests from changes to what they test. When unsure, it is the latter.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Harness, mentions};
-use crate::Side;
-use crate::matching::{ChangeId, Diff, Seed, State};
+use crate::ir::{Callee, Op};
+use crate::matching::{ChangeId, Diff, Seed, State, Users};
 use crate::module::{ConstOp, FuncId, Module, Placement};
-use crate::report::{ChangeKind, Place};
+use crate::report::{Change, ChangeKind, Place};
 use crate::source::Location;
+use crate::{Both, Side};
 
 /// `tests` are the names that either build lists.
 pub fn changes_in_test_code(diff: &Diff, harness: Harness, tests: &[String]) -> BTreeSet<ChangeId> {
     let tests = tests.iter().map(String::as_str).collect();
     let code = diff.modules.as_ref().map(|module| TestCode::new(module, harness, &tests));
-    let is_test_code = |place: &Place| code[place.side].holds(place);
-    let changes = diff.changes.iter().filter(|(_, change)| is_test_code(&change.place));
-    let mut found: BTreeSet<ChangeId> = changes.map(|(id, _)| id).collect();
+    let mut bytes = BTreeMap::<ChangeId, Vec<_>>::new();
+    for side in Side::BOTH {
+        for Seed { change, state } in &diff.seeds[side] {
+            if let State::Memory(_, range) = state {
+                bytes
+                    .entry(*change)
+                    .or_default()
+                    .push((side, range.start as u32..range.end as u32));
+            }
+        }
+    }
+    let is_placed_in_test = |change: &Change| code[change.place.side].holds(&change.place);
+    // Such data is placed at one of its users, which says nothing of the others.
+    let is_unnamed = |change: &Change| change.kind == ChangeKind::Data && change.name.is_none();
+    let candidates = diff.changes.iter().filter(|(_, it)| is_unnamed(it) || is_placed_in_test(it));
+    let mut found: BTreeSet<ChangeId> = candidates.map(|(id, _)| id).collect();
+    if found.iter().any(|id| bytes.contains_key(id)) {
+        diff.with_users(|users| {
+            found.retain(|id| {
+                let ranges = bytes.get(id).into_iter().flatten().cloned();
+                let mut in_tests = uses_in_tests(diff, &code, users, ranges).peekable();
+                (in_tests.peek().is_some() || !is_unnamed(&diff.changes[*id]))
+                    && in_tests.all(|is_in_test| is_in_test)
+            });
+        });
+    }
     // A test that is added or removed also has a slot in the table.
     for side in Side::BOTH {
         for Seed { change, state } in &diff.seeds[side] {
@@ -34,11 +59,30 @@ pub fn changes_in_test_code(diff: &Diff, harness: Harness, tests: &[String]) -> 
     found
 }
 
+/// For each use of some bytes, whether it is in test code. Other code that only one build has is
+/// left out: it runs only by way of a change, which is judged by itself.
+fn uses_in_tests(
+    diff: &Diff,
+    code: &Both<TestCode<'_>>,
+    users: &Users<'_>,
+    ranges: impl Iterator<Item = (Side, Range<u32>)>,
+) -> impl Iterator<Item = bool> {
+    ranges.flat_map(|(side, bytes)| users.all(side, bytes)).filter_map(move |it| {
+        let mut places = users.places(it, |file| diff.own_code[it.side].has_file(file));
+        let is_in_test = code[it.side].main == Some(it.function)
+            || places.all(|(place, _)| code[it.side].holds(&place));
+        let is_shared = diff.functions.partner(it.side, it.function).is_some();
+        (is_in_test || is_shared).then_some(is_in_test)
+    })
+}
+
 struct TestCode<'a> {
     module: &'a Module,
     harness: Harness,
     /// The functions that are test code by their names.
     functions: FxHashMap<String, Vec<FuncId>>,
+    /// The function that hands libtest its table of tests.
+    main: Option<FuncId>,
     /// The `tests` folder, for a Rust integration test.
     folder: Option<&'a str>,
     may_inline: bool,
@@ -47,24 +91,27 @@ struct TestCode<'a> {
 impl<'a> TestCode<'a> {
     fn new(module: &'a Module, harness: Harness, tests: &FxHashSet<&str>) -> TestCode<'a> {
         let mut functions = FxHashMap::<_, Vec<_>>::default();
-        let mut folder = None;
+        let (mut main, mut folder) = (None, None);
         for function in module.functions.keys() {
             let name = module.function_name(function);
             let is_test_code = match harness {
-                Harness::Libtest => is_rust_test_code(&name, tests),
+                Harness::Libtest => {
+                    is_rust_test_code(&name, tests) && !may_be_provided(module, function, &name)
+                }
                 Harness::Go => is_go_test_code(&name, tests),
             };
             if harness == Harness::Libtest && path_in_crate(&name) == "main" {
                 folder = start(module, function).and_then(|it| tests_folder(module.path(it.file)));
+                main = main.or(starts_libtest(module, function).then_some(function));
             }
-            if is_test_code {
+            if is_test_code || main == Some(function) {
                 functions.entry(name).or_default().push(function);
             }
         }
         // Go records its flags in the binary.
         let flags = ["-gcflags=-l\n", "-gcflags=all=-l\n", "-gcflags=\"all=-N -l\"\n"];
         let may_inline = harness != Harness::Go || !flags.iter().any(|it| mentions(module, it));
-        TestCode { module, harness, functions, folder, may_inline }
+        TestCode { module, harness, functions, main, folder, may_inline }
     }
 
     fn holds(&self, place: &Place) -> bool {
@@ -97,6 +144,22 @@ impl<'a> TestCode<'a> {
     }
 }
 
+/// A program's own `main` has the same name as the one that is generated for its tests.
+fn starts_libtest(module: &Module, function: FuncId) -> bool {
+    module.body(function).nodes.values().any(|node| match node.op {
+        Op::Call { callee: Callee::Direct(callee), .. } => {
+            module.function_name(callee).starts_with("test::test_main")
+        }
+        _ => false,
+    })
+}
+
+/// Rust's v0 mangling names a trait's own methods, and blanket ones, by the type that they serve.
+fn may_be_provided(module: &Module, function: FuncId, name: &str) -> bool {
+    let symbol = module.functions[function].symbol.as_deref().unwrap_or_default();
+    !symbol.starts_with("_ZN") && name.starts_with('<') && name.contains(" as ")
+}
+
 /// A function's line table may begin only at its first instruction.
 fn start(module: &Module, function: FuncId) -> Option<Location> {
     module.innermost_frame_in(module.functions[function].code.start as u32, |_| true).or_else(
@@ -118,15 +181,13 @@ fn function_in_slot(module: &Module, slot: u64) -> Option<FuncId> {
     })
 }
 
-/// The `main` that runs the tests, each test with what is nested in it, and modules of tests.
+/// Each test with what is nested in it, and modules of tests.
 fn is_rust_test_code(name: &str, tests: &FxHashSet<&str>) -> bool {
     let path = path_in_crate(name);
     let mut parents = path.match_indices("::").map(|(end, _)| &path[..end]);
     let is_test_module =
         |parent: &str| matches!(parent.rsplit("::").next(), Some("test" | "tests"));
-    path == "main"
-        || tests.contains(path)
-        || parents.any(|it| tests.contains(it) || is_test_module(it))
+    tests.contains(path) || parents.any(|it| tests.contains(it) || is_test_module(it))
 }
 
 /// Without the crate and any type arguments. For a trait's method, it is the path of the type.
@@ -163,13 +224,13 @@ mod tests {
         let tests = ["parser::parses"].into_iter().collect();
         let is_test_code = |name| is_rust_test_code(name, &tests);
         let test_code = [
-            "app::main",
             "app::parser::parses::{{closure}}",
             "app::tests::helper",
             "<app::tests::Mock as app::Store>::get",
         ];
         assert!(test_code.into_iter().all(is_test_code));
         let product = [
+            "app::main",
             "app::parser::parse",
             "app::Filter::test",
             "app::sort::<app::tests::Mock>",

@@ -28,7 +28,7 @@ use rustc_hash::FxHashMap;
 
 pub use addresses::AddressMap;
 pub use body_match::BodyMatch;
-pub(crate) use data::Contents;
+pub(crate) use data::{Contents, Users};
 pub use items::Items;
 pub use listing::{ListedLine, Listing};
 pub use pairing::Pairing;
@@ -151,6 +151,11 @@ impl Diff {
             Some(matched) => Cow::Borrowed(matched),
             None => Cow::Owned(BodyMatch::in_order(bodies)),
         }
+    }
+
+    /// Lets `ask` find the code that uses static data. That takes a second pass over both builds.
+    pub(crate) fn with_users<T>(&self, ask: impl FnOnce(&Users<'_>) -> T) -> T {
+        ask(&Users::new(&at_once(Builds::new(self.modules.as_ref().map(Arc::as_ref)))))
     }
 
     /// Whether the function's own code holds a change.

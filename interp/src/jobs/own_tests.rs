@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use ripple_core::harness::{Harness, Listing, TestBinary, changes_in_test_code};
-use ripple_core::matching::{ChangeId, Diff};
+use ripple_core::matching::Diff;
 use ripple_core::module::Module;
 use ripple_core::outputs::Ending;
-use ripple_core::report::{Change, ChangeKind};
 use ripple_core::suite::{Bytes, Suite, SuiteError, Test};
 use ripple_core::{Both, Side};
 
-use crate::{Limits, Pair, Solo, Tracking};
+use crate::{Limits, Solo};
 
 /// One build, or two that are to be compared.
 #[derive(Clone, Copy)]
@@ -41,7 +40,6 @@ pub async fn own_tests(
         }
         names.extend(old.names.into_iter().filter(|name| only_in.contains_key(name)));
         test_code = changes_in_test_code(diff, harness, &names);
-        test_code.extend(changes_in_test_table(diff, harness, limits).await);
     }
     let binary = Arc::new(TestBinary { harness, fixtures, only_in, test_code, skips_panics });
     let test = |name: &String| Test { binary: Some(binary.clone()), ..harness.test(name) };
@@ -55,22 +53,6 @@ impl Subject<'_> {
             Subject::Pair(diff) => &diff.modules.new,
         }
     }
-}
-
-/// libtest describes its tests, source positions included, in constants that have no name. They are
-/// the only such data that is read when no test runs. Go runs a package's initialisers even then.
-async fn changes_in_test_table(
-    diff: &Arc<Diff>,
-    harness: Harness,
-    limits: Limits,
-) -> Vec<ChangeId> {
-    let is_constant = |change: &Change| change.kind == ChangeKind::Data && change.name.is_none();
-    let may_differ = harness == Harness::Libtest && diff.changes.values().any(is_constant);
-    let Some(listing) = harness.listing(Listing::All).filter(|_| may_differ) else {
-        return Vec::new();
-    };
-    let ripples = Pair::new(diff, limits, Tracking::WhenNeeded).run(&listing).await.ripples;
-    ripples.iter().map(|it| it.change).filter(|&id| is_constant(&diff.changes[id])).collect()
 }
 
 /// The tests that the harness would run if it were given no options.

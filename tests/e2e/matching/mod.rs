@@ -5,6 +5,7 @@ mod mutants;
 mod pairs;
 mod renaming;
 mod sources;
+mod test_code;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -59,6 +59,17 @@ fn an_edit_that_no_test_links_is_unreached() {
 }
 
 #[test]
+fn a_constant_that_only_a_test_uses_is_not_test_code() {
+    let project = Project::new("rust");
+    project.edit("src/lib.rs", "#[cfg(test)]", "pub const ADULT: u32 = 40;\n\n#[cfg(test)]");
+    project.edit("src/lib.rs", "may_vote(40)", "may_vote(ADULT)");
+    project.run("git commit -qam Name").succeeded();
+    project.edit("src/lib.rs", "= 40", "= 4");
+    let report = project.run("cargo ripple --json").succeeded().json();
+    assert_eq!(column(&report, "changes", "verdict"), ["revealed"]);
+}
+
+#[test]
 fn tests_that_need_new_code_leave_the_base_with_its_own() {
     let project = Project::new("rust");
     project.edit("src/lib.rs", "#[cfg(test)]", "pub const BOUND: u32 = 18;\n\n#[cfg(test)]");

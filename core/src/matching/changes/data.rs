@@ -9,18 +9,15 @@ use rustc_hash::FxHashMap;
 use super::owners::Lead;
 use super::{Draft, Finder};
 use crate::digest_of;
-use crate::matching::code::number;
 use crate::matching::data::{Difference, initial_value};
 use crate::matching::{ChangeId, State};
-use crate::module::{FuncId, MemoryId, Placement};
+use crate::module::{MemoryId, Placement};
 use crate::report::{ChangeKind, Place};
 use crate::{Both, Side};
 
 /// Bytes this close to a difference belong with it, unless something else refers to them.
 const PADDING_BYTES: u32 = 16;
 const HEADER_BYTES: u32 = 20;
-/// How many objects are tried, back through pointers and over false cuts, to find code that uses a datum.
-const OBJECTS_TRIED: usize = 32;
 /// How many of the functions that use a datum are tried, to find one that is own code.
 const USERS_TRIED: usize = 8;
 
@@ -29,8 +26,6 @@ pub(super) struct DataChanges {
     by_origin: FxHashMap<(Side, u32), ChangeId>,
     /// The change of each seeded range, by the range's end.
     by_end: Both<BTreeMap<u32, ChangeId>>,
-    /// The functions that hold each address, once they are needed.
-    users: Both<Option<FxHashMap<u32, Vec<FuncId>>>>,
 }
 
 impl Finder<'_> {
@@ -64,7 +59,7 @@ impl Finder<'_> {
             let is_lone = difference.origin.transpose().is_none();
             let owner = sides.find_map(|side| {
                 let (image, start) = (&self.builds.images[side], difference.bytes[side].start);
-                let cut = image.cuts[image.cell_of(start)?];
+                let cut = image.cut_before(start)?;
                 let is_shared = self.statics.anchored[side].contains(&cut);
                 let owner = self.owners.of(side, Lead::Number(cut)).filter(|_| !is_shared);
                 let before =
@@ -166,46 +161,11 @@ impl Finder<'_> {
     }
 
     /// Where code, own code if any does, refers to an object or to one that points to it.
-    fn place_of_user(&mut self, side: Side, address: u32) -> Place {
-        let (image, module) = (&self.builds.images[side], self.builds.modules[side]);
-        let users = self.data.users[side].get_or_insert_with(|| {
-            let mut users = FxHashMap::<u32, Vec<FuncId>>::default();
-            for (function, outline) in &self.builds.outlines[side] {
-                outline
-                    .numbers()
-                    .for_each(|number| users.entry(number).or_default().push(function));
-            }
-            users
-        });
-        let start_of = |address: u32| image.cell_of(address).map(|cell| image.cuts[cell]);
-        let objects = std::iter::successors(Some(address), |&object| {
-            start_of(image.holders_of(object).next().or(object.checked_sub(1))?)
-        });
-        let used =
-            objects.take(OBJECTS_TRIED).find_map(|object| Some((object, users.get(&object)?)));
-        let Some((object, users)) = used else { return Place { side, ..Place::default() } };
-
-        let places = users.iter().take(USERS_TRIED).filter_map(|&function| {
-            let body = module.body(function);
-            let holder = body.nodes.iter().find(|(_, node)| number(node) == Some(object))?.0;
-            let user = body.uses()[holder].first.filter(|_| body.constant(holder).is_some());
-            let frames = [user, Some(holder)]
-                .into_iter()
-                .flatten()
-                .flat_map(|it| module.frames(function, it));
-            let frame =
-                frames.filter(|it| it.line > 0).min_by_key(|it| !self.suspects[side][it.file]);
-            let place = Place {
-                side,
-                function: Some(module.function_name(function)),
-                file: frame.map(|frame| module.path(frame.file).to_owned()),
-                line: frame.map(|frame| frame.line),
-                offset: frame.is_none().then_some(body.nodes[holder].offset),
-            };
-            Some((frame.is_none_or(|frame| !self.suspects[side][frame.file]), place))
-        });
-        places
-            .min_by_key(|(is_foreign, _)| *is_foreign)
-            .map_or(Place { side, ..Place::default() }, |it| it.1)
+    fn place_of_user(&self, side: Side, address: u32) -> Place {
+        let uses = self.users.nearest(side, address).into_iter().take(USERS_TRIED);
+        let is_suspect = |file| self.suspects[side][file];
+        let places = uses.filter_map(|it| self.users.places(it, is_suspect).next());
+        let best = places.min_by_key(|(_, is_suspect)| !is_suspect);
+        best.map_or(Place { side, ..Place::default() }, |(place, _)| place)
     }
 }

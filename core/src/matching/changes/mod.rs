@@ -17,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::owners::{Lead, Owners};
 use super::builds::Builds;
 use super::code::Comparison;
-use super::data::Statics;
+use super::data::{Statics, Users};
 use super::{BodyMatch, ChangeId, Seed, State};
 use crate::digest_of;
 use crate::module::FuncId;
@@ -50,6 +50,7 @@ struct Finder<'a> {
     statics: &'a Statics,
     suspects: Both<SecondaryMap<FileId, bool>>,
     owners: Owners<'a>,
+    users: Users<'a>,
     drafts: PrimaryMap<ChangeId, Draft>,
     on_line: FxHashMap<(Side, String, u32), ChangeId>,
     data: data::DataChanges,
@@ -70,8 +71,9 @@ pub(super) fn find(
         own_code,
         edited: FxHashMap::default(),
     };
-    let owners = Owners::new(builds, statics);
-    let mut finder = Finder { builds, statics, suspects, owners, drafts, on_line, data, found };
+    let (owners, users) = (Owners::new(builds, statics), Users::new(builds));
+    let mut finder =
+        Finder { builds, statics, suspects, owners, users, drafts, on_line, data, found };
 
     // What can lead to other things comes before them, and takes them in.
     finder.code(edited);

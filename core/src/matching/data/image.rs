@@ -105,6 +105,10 @@ impl Image {
         self.cuts.partition_point(|&cut| cut <= address).checked_sub(1)
     }
 
+    pub fn cut_before(&self, address: u32) -> Option<u32> {
+        self.cell_of(address).map(|cell| self.cuts[cell])
+    }
+
     pub fn cell(&self, index: usize) -> Range<u32> {
         self.cuts[index]..self.cuts.get(index + 1).copied().unwrap_or(*self.statics.end())
     }

@@ -5,6 +5,7 @@ mod contents;
 mod image;
 mod pieces;
 mod positions;
+mod users;
 
 use std::ops::Range;
 
@@ -13,6 +14,7 @@ use rustc_hash::FxHashSet;
 pub(crate) use self::image::Contents;
 pub(super) use self::image::{Image, initial_value, table_entries};
 pub(super) use self::positions::file_name;
+pub(crate) use self::users::Users;
 use super::AddressMap;
 use super::builds::Builds;
 use super::votes::{Votes, shift};

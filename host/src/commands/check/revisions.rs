@@ -121,7 +121,8 @@ impl Checking {
             false if built.pairs.len() > 1 => None,
             true if tests.words().is_empty() => {
                 let fixtures = package_files(system, built, pair, &diff.modules.new)?;
-                Some(jobs::own_tests(subject, fixtures, limits).await?)
+                let suite = jobs::own_tests(subject, fixtures, limits).await?;
+                Some(if pair.has_same_tests { suite.with_unedited_tests() } else { suite })
             }
             _ => Some(tests.or_own(system, subject, limits).await?),
         })

@@ -48,9 +48,11 @@ pub fn build(base: &str, command: &str, folder: &Path, module: &Path) -> Result<
     let grafted = graft::go_tests(git, &trees)?;
     let old =
         workshop.base((&trees.old, &grafted, command, folder, module, environment()), |shelf| {
-            if grafted != trees.old {
-                if build(&grafted, "the base, with today's tests", shelf).is_ok() {
-                    return Ok(());
+            if let Some(grafted) = &grafted {
+                let built = build(grafted, "the base, with today's tests", shelf);
+                if built.is_ok() || *grafted == trees.old {
+                    shelf.with_todays_tests.insert(label.clone());
+                    return built;
                 }
                 shelf
                     .notes

@@ -9,10 +9,12 @@ use toml::{Table, Value};
 use super::git::{Entries, Git, Tree};
 use super::rust_source;
 
-pub fn go_tests(git: &Git, trees: &Both<Tree>) -> Result<Tree> {
+/// Nothing, unless there are Go tests today.
+pub fn go_tests(git: &Git, trees: &Both<Tree>) -> Result<Option<Tree>> {
+    let is_test = |path: &str| path.ends_with("_test.go");
     let mut entries = Both::try_from_fn(|side| git.entries(&trees[side]))?;
-    take_todays(&mut entries, |path| path.ends_with("_test.go"));
-    git.tree_of(&entries.old)
+    take_todays(&mut entries, is_test);
+    entries.new.keys().any(|path| is_test(path)).then(|| git.tree_of(&entries.old)).transpose()
 }
 
 /// `whole` are the files and folders that hold nothing but tests.

@@ -1,6 +1,6 @@
 //! The folder in which a project is built: a copy of its sources, and the modules of recent bases.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -37,6 +37,8 @@ pub struct Shelf {
     folder: PathBuf,
     /// File names by label.
     modules: BTreeMap<String, String>,
+    /// The labels of the modules that hold today's tests.
+    pub with_todays_tests: BTreeSet<String>,
     pub notes: Vec<String>,
 }
 
@@ -120,7 +122,9 @@ impl Workshop {
         let entries = Both::try_from_fn(|side| git.entries(&trees[side]))?;
         let pairs = folders.into_iter().filter_map(|(label, folder)| {
             let (old, new) = (shelves.old.get(&label), shelves.new.get(&label)?);
-            Some(BuiltPair { label, old, new, files: files_under(&entries.new, &folder), folder })
+            let has_same_tests = shelves.old.with_todays_tests.contains(&label);
+            let files = files_under(&entries.new, &folder);
+            Some(BuiltPair { label, old, new, has_same_tests, files, folder })
         });
         let (pairs, root) = (pairs.collect(), git.root.clone());
         let source = move |side: Side, path: &Path| {

@@ -94,6 +94,7 @@ fn build_base(
             }
             if let Some(built) = compiled.binaries.get(label) {
                 shelf.put(label, &built.module)?;
+                shelf.with_todays_tests.insert(label.clone());
                 missing.remove(label);
             } else if let Some(error) = compiled.errors.get(label) {
                 missing.insert(label, format!(" ({error})"));
@@ -109,6 +110,7 @@ fn build_base(
     for (label, why) in missing {
         let own = compiled.binaries.get(label);
         own.iter().try_for_each(|binary| shelf.put(label, &binary.module))?;
+        shelf.with_todays_tests.extend((grafted == plain).then(|| label.clone()));
         shelf.notes.extend(match own {
             Some(_) if grafted == plain => None,
             Some(_) => Some(format!(
