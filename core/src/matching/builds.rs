@@ -1,8 +1,9 @@
 //! What every stage of matching knows of the two builds.
 
 use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashSet;
 
-use super::data::Image;
+use super::data::{BLOCK_BITS, Image};
 use super::items::Items;
 use super::outline::{self, Marking, Outline, Reference};
 use super::{Pairing, functions};
@@ -16,6 +17,8 @@ pub(super) struct Builds<'a> {
     pub has_layout_changed: bool,
     pub marking: Marking,
     pub outlines: Both<PrimaryMap<FuncId, Outline>>,
+    /// The constants that code loads from or stores to, which are addresses whether marked or not.
+    pub accessed: Both<FxHashSet<u32>>,
     pub functions: Pairing<FuncId>,
     pub items: Items,
 }
@@ -33,9 +36,19 @@ impl<'a> Builds<'a> {
             pause().await;
         }
         let has_layout_changed = !images.as_ref().map(|it| (&it.segments, &it.statics)).agree();
+        let accessed =
+            outlines.as_ref().map(|it| it.values().flat_map(|it| &it.accessed).copied().collect());
         let (functions, items) = Default::default();
-        let mut builds =
-            Builds { modules, images, has_layout_changed, marking, outlines, functions, items };
+        let mut builds = Builds {
+            modules,
+            images,
+            has_layout_changed,
+            marking,
+            outlines,
+            accessed,
+            functions,
+            items,
+        };
         builds.functions = functions::pair(&builds);
         pause().await;
         builds.items = Items::pair(&builds);
@@ -52,10 +65,18 @@ impl<'a> Builds<'a> {
         (old.shape == new.shape).then(|| pairs.map(|(&old, &new)| Both { old, new }))
     }
 
-    /// Whether two slots of the function table hold partners.
-    pub fn is_same_slot(&self, slots: Both<u32>) -> bool {
-        let held = Both::from_fn(|side| self.images[side].function_in(slots[side]));
+    /// Whether two pointers to functions lead to partners, and for Go to the same block of each.
+    pub fn is_same_slot(&self, pointers: Both<u32>) -> bool {
+        let held = Both::from_fn(|side| self.images[side].function_in(pointers[side]));
         held.transpose().is_some_and(|functions| self.functions.contains(functions))
+            && (self.images.old.go.is_none() || pointers.map(block_of).agree())
+    }
+
+    /// Whether a number is the start of one Go function in the old build, and of another in the new.
+    pub fn is_other_function(&self, number: u32) -> bool {
+        block_of(number) == 0
+            && Side::BOTH.into_iter().all(|it| self.images[it].code_addresses().contains(&number))
+            && !self.is_same_slot(Both { old: number, new: number })
     }
 
     /// Where the answer is coarser than usual, and why.
@@ -77,4 +98,8 @@ impl<'a> Builds<'a> {
         }
         notes.into_iter().map(str::to_owned).collect()
     }
+}
+
+fn block_of(code_address: u32) -> u32 {
+    code_address % (1 << BLOCK_BITS)
 }

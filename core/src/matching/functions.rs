@@ -14,8 +14,9 @@ use crate::{Both, Side};
 
 /// Each round can settle one more level of functions that differ only in what they call.
 const ROUNDS: usize = 8;
-/// The share of its code that a function must keep, to be known under another name.
-const LIKENESS_OF_A_RENAME: f64 = 0.5;
+/// The share of its code that a function must keep, to be known without a name, and under another one.
+const LIKENESS_OF_AN_EDIT: f64 = 0.5;
+const LIKENESS_OF_A_RENAME: f64 = 0.85;
 /// The most comparisons that the search for look-alikes may make.
 const COMPARISONS: usize = 1 << 12;
 
@@ -25,7 +26,7 @@ pub(super) fn pair(builds: &Builds<'_>) -> Pairing<FuncId> {
     let is_minified = has_minified_exports(builds.modules.old);
     pairer.by_export(|_, _| !is_minified);
     pairer.by_content();
-    pairer.by_export(|pairer, pair| pairer.likeness(pair) >= LIKENESS_OF_A_RENAME);
+    pairer.by_export(|pairer, pair| pairer.likeness(pair) >= LIKENESS_OF_AN_EDIT);
     for _ in 0..ROUNDS {
         let before = pairer.order.len();
         pairer.by_place_in_edited_lists();
@@ -170,7 +171,7 @@ impl<'a> Pairer<'a> {
         let mut scored: Vec<_> =
             candidates.take(COMPARISONS).map(|pair| (self.likeness(pair), pair)).collect();
         scored.retain(|&(likeness, pair)| {
-            likeness >= LIKENESS_OF_A_RENAME && self.may_be_renamed(pair)
+            likeness >= self.likeness_needed(pair) && self.may_be_renamed(pair)
         });
         scored.sort_by(|left, right| right.0.total_cmp(&left.0));
         self.add(scored.into_iter().map(|(_, pair)| pair));
@@ -183,11 +184,16 @@ impl<'a> Pairer<'a> {
             let names = Both::from_fn(|side| &self.names[side][pair[side]]);
             let signatures = Both::from_fn(|side| self.builds.modules[side].signature(pair[side]));
             if (names.agree() && (names.old.is_some() || signatures.agree()))
-                || self.likeness(pair) >= LIKENESS_OF_A_RENAME
+                || self.likeness(pair) >= self.likeness_needed(pair)
             {
                 self.add([pair]);
             }
         }
+    }
+
+    fn likeness_needed(&self, pair: Both<FuncId>) -> f64 {
+        let names = Both::from_fn(|side| self.names[side][pair[side]].as_ref()).transpose();
+        if names.is_none_or(|it| it.agree()) { LIKENESS_OF_AN_EDIT } else { LIKENESS_OF_A_RENAME }
     }
 
     /// Instances of one generic function differ in their types, which nothing but callers can tell.

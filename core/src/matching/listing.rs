@@ -1,5 +1,7 @@
 //! A change's instructions and bytes, as text.
 
+use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{ChangeId, Diff, State};
@@ -31,8 +33,8 @@ const BYTES_PER_LINE: usize = 32;
 
 impl Diff {
     /// Everything that each change removed and added, by change.
-    pub fn listings(&self) -> cranelift_entity::SecondaryMap<ChangeId, Vec<Listing>> {
-        let mut listings = cranelift_entity::SecondaryMap::<ChangeId, Vec<Listing>>::new();
+    pub fn listings(&self) -> SecondaryMap<ChangeId, Vec<Listing>> {
+        let mut listings = SecondaryMap::<ChangeId, Vec<Listing>>::new();
         let mut add = |change, function: &Option<String>, is_new: bool, side: Side, line| {
             let listings: &mut Vec<Listing> = &mut listings[change];
             if is_new || listings.last().is_none_or(|last| last.function != *function) {
@@ -47,22 +49,30 @@ impl Diff {
         for functions in self.functions.iter() {
             let Some(matched) = self.edited.get(&functions.old) else { continue };
             let name = Some(self.modules.new.function_name(functions.new));
-            let mut seen = rustc_hash::FxHashSet::default();
+            let (mut seen, mut removed) = (FxHashSet::default(), FxHashSet::default());
             for side in Side::BOTH {
                 let (module, body) =
                     (&self.modules[side], self.modules[side].body(functions[side]));
                 for node in body.instructions() {
                     let Some(change) = matched.changes[side][node] else { continue };
-                    let line = ListedLine {
-                        offset: body.nodes[node].offset,
-                        text: instruction(module, body, node),
-                    };
+                    let mut text = instruction(module, body, node);
+                    let is_paired = matched.nodes.partner(side, node).is_some();
+                    if side == Side::Old {
+                        removed.insert((change, text.clone()));
+                    } else if removed.contains(&(change, text.clone())) {
+                        text += if is_paired {
+                            "  ;; an operand means something else"
+                        } else {
+                            "  ;; moved"
+                        };
+                    }
+                    let line = ListedLine { offset: body.nodes[node].offset, text };
                     add(change, &name, seen.insert(change), side, line);
                 }
             }
         }
         for side in Side::BOTH {
-            let mut memories = rustc_hash::FxHashMap::default();
+            let mut memories = FxHashMap::default();
             for seed in &self.seeds[side] {
                 let State::Memory(memory, range) = &seed.state else { continue };
                 let contents = memories

@@ -2,7 +2,7 @@
 //!
 //! Most functions of two builds differ only in the former. Outlines settle those without lifting.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use cranelift_entity::PrimaryMap;
 use wasmparser::{BinaryReader, BlockType, FunctionBody, Operator};
@@ -25,6 +25,8 @@ pub(super) struct Outline {
     pub shape: Vec<u8>,
     pub digest: u64,
     pub references: Vec<Reference>,
+    /// Constants that a load or store plainly takes as its address, where addresses are not marked.
+    pub accessed: Vec<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,8 +41,8 @@ pub(super) enum Reference {
 pub(super) enum Marking {
     /// The linker left each address and table slot padded to five bytes.
     Padded,
-    /// Any number that lies among the static data may be one.
-    Guessed(RangeInclusive<u32>),
+    /// Any number that lies among the static data, or among Go's code addresses, may be one.
+    Guessed { statics: RangeInclusive<u32>, code: Range<u32> },
 }
 
 impl Marking {
@@ -49,7 +51,9 @@ impl Marking {
             return Marking::Padded;
         }
         let Both { old, new } = images.map(|image| &image.statics);
-        Marking::Guessed(*old.start().min(new.start())..=*old.end().max(new.end()))
+        let statics = *old.start().min(new.start())..=*old.end().max(new.end());
+        let Both { old, new } = images.map(Image::code_addresses);
+        Marking::Guessed { statics, code: old.start..old.end.max(new.end) }
     }
 
     pub fn is_exact(&self) -> bool {
@@ -59,7 +63,9 @@ impl Marking {
     pub fn marks(&self, number: u32, is_padded: bool) -> bool {
         match self {
             Marking::Padded => is_padded && number < FIVE_BYTES_UNPADDED,
-            Marking::Guessed(statics) => statics.contains(&number),
+            Marking::Guessed { statics, code } => {
+                statics.contains(&number) || code.contains(&number)
+            }
         }
     }
 }
@@ -77,8 +83,12 @@ impl Outline {
         let mut references = Vec::new();
         let identity = |ty| module.signatures[TypeId::from_u32(ty)].identity.to_le_bytes();
         shape.extend(module.signature(function).identity.to_le_bytes());
+        let (mut accessed, mut operands) = (Vec::new(), Operands::default());
         each_instruction(module, function, |operator, bytes| {
             use Operator::*;
+            if let Some(operator) = operator.as_ref().filter(|_| !marking.is_exact()) {
+                accessed.extend(operands.step(operator, bytes[0]));
+            }
             let (reference, kept) = match operator {
                 Some(
                     Call { function_index }
@@ -118,7 +128,7 @@ impl Outline {
             shape.extend_from_slice(&bytes[..kept]);
             references.push(reference);
         });
-        Outline { digest: digest_of(&shape), shape, references }
+        Outline { digest: digest_of(&shape), shape, references, accessed }
     }
 
     pub fn callees(&self) -> impl Iterator<Item = FuncId> {
@@ -133,6 +143,26 @@ impl Outline {
             Reference::Number(number) => Some(*number),
             _ => None,
         })
+    }
+}
+
+/// The top two values on the operand stack, where they are known to be constants.
+#[derive(Default)]
+struct Operands([Option<u32>; 2]);
+
+impl Operands {
+    /// Gives the address that the instruction accesses, if it is such a constant.
+    fn step(&mut self, operator: &Operator<'_>, opcode: u8) -> Option<u32> {
+        const LOADS: RangeInclusive<u8> = 0x28..=0x35;
+        const STORES: RangeInclusive<u8> = 0x36..=0x3e;
+        let [under, top] = self.0;
+        self.0 = match *operator {
+            Operator::I32Const { value } => [top, Some(value as u32)],
+            Operator::I64Const { .. } | Operator::LocalGet { .. } => [top, None],
+            _ if LOADS.contains(&opcode) => [under, None],
+            _ => [None, None],
+        };
+        top.filter(|_| LOADS.contains(&opcode)).or(under.filter(|_| STORES.contains(&opcode)))
     }
 }
 

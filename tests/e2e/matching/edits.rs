@@ -102,6 +102,9 @@ const C_CASES: &[Case] = &[
 #[test]
 fn an_edit_to_c_is_one_change_on_its_line() {
     expect_each(&C, C_CASES);
+    // These functions bring zeroed variables along, which displace the library's others.
+    let linking = [("  item->price = amount;", "  item->price = amount; fflush(0); perror(\"\");")];
+    expect_each(&C, &[code(&linking, &["price"])]);
 }
 
 #[test]
@@ -126,14 +129,27 @@ const RUST_CASES: &[Case] = &[
 ];
 
 #[test]
+fn other_instances_of_a_generic_library_belong_to_the_edit_that_calls_them() {
+    let edits = [("= values.map(|value| mix", "= values.skip(1).map(|value| mix")];
+    expect_each(&RUST[..1], &[Case { edits: &edits, kind: Code, functions: None }]);
+}
+
+#[test]
 fn an_edit_to_rust_is_one_change_on_its_line() {
     expect_each(&RUST, RUST_CASES);
+    // This takes the address of `limit`, which moves it into the frame on every line that uses it.
+    let printing =
+        [("    total(describe(", "    black_box(format!(\"{limit}\")); total(describe(")];
+    expect_each(&RUST[..1], &[code(&printing, &["run"])]);
 }
 
 #[test]
 fn an_edit_stays_in_its_function_after_wasm_opt_strips_the_names() {
     expect_each(&[SHRUNK_C], C_CASES);
     expect_each(&[SHRUNK_RUST], &RUST_CASES[..3]);
+    // The pointer takes a slot of the table, and so moves those of the formatters.
+    let pointer = [("wrapping_add(7)", "wrapping_add(black_box(spread as fn(u32) -> u32)(7))")];
+    expect_each(&[SHRUNK_RUST], &[code(&pointer, &["apply"])]);
 }
 
 const BONUS: Case = code(&[("length > 6", "length > 7")], &["bonus"]);
@@ -149,15 +165,32 @@ fn an_edit_to_zig_is_one_change_on_its_line() {
 #[test]
 #[ignore = "compiles Go's library"]
 fn an_edit_to_go_is_one_change_in_its_function() {
-    let cases = [BONUS, code(&[("total += 3", "total += 3 + len(word)/2")], &["score"])];
-    expect_each(&[Recipe::new("words.go", &[])], &cases);
+    let cases = [
+        BONUS,
+        code(&[("total += 3", "total += 3 + len(word)/2")], &["score"]),
+        code(&[("\"word\", word,", "\"word\", word, len(word),")], &["main"]),
+        data(&[("\"word\"", "\"the next word\"")]),
+    ];
+    let recipe = Recipe::new("words.go", &[]);
+    expect_each(&[recipe], &cases);
+    let after = |edit| changes(&recipe.build(&[]), &recipe.build(&[edit]));
+    assert_eq!(after(("func main", "// One.\nfunc main")), []);
+    // Each function that this links in moves the code addresses of all the later ones.
+    let found = after(("range word {", "range strings.ToUpper(word) {"));
+    let names: Vec<_> =
+        found.iter().map(|it| it.name.clone().or(it.place.function.clone())).collect();
+    assert_eq!(names, ["main.score", "types and constants"].map(|it| Some(it.to_owned())));
 }
 
 #[test]
 #[ignore = "needs AssemblyScript"]
 fn an_edit_to_assemblyscript_is_one_change_on_its_line() {
     let longer = code(&[("? 3 : 1", "? 3 : \"xyz\".indexOf(word)")], &["score"]);
-    expect_each(&[Recipe::new("words.as", &["--debug", "--sourceMap"])], &[BONUS, longer]);
+    let callee = code(&[("score(words[index])", "score(words[index].toLowerCase())")], &["run"]);
+    let recipe = Recipe::new("words.as", &["--debug", "--sourceMap"]);
+    expect_each(&[recipe], &[BONUS, longer, callee]);
+    let comment = ("function score", "// One.\nfunction score");
+    assert_eq!(changes(&recipe.build(&[]), &recipe.build(&[comment])), []);
 }
 
 #[test]
@@ -225,8 +258,9 @@ fn expect_each(recipes: &[Recipe], cases: &[Case]) {
             }
         });
         let is_on_line = !has_lines || matches!(&found[..], [it] if it.place.line == Some(line));
-        // With no lines to join them, a stack map or a table entry that goes with an edit stands apart.
-        let is_of_kind = found.iter().any(|it| it.kind == case.kind);
+        // Without lines, only their functions tell that the instances of a generic are one edit.
+        let count = if has_lines { 1 } else { functions.len().max(1) };
+        let is_of_kind = found.len() == count && found.iter().all(|it| it.kind == case.kind);
         if !(is_in_functions && is_on_line && is_of_kind) {
             let found: Vec<_> =
                 found.iter().map(|it| format!("{:?} {}", it.kind, it.place)).collect();

@@ -34,18 +34,18 @@ fn judge_mutants(count: u64) {
         assert!(Diff::new(modules.clone()).changes.is_empty(), "{}", modules.new.name);
         let places = Places::of(&modules.new.bytes);
         let expected = outputs(&modules.new, &tests);
-        let (mut differing, mut unreported) = (0, 0);
+        let mut differing = 0;
         for seed in 0..count {
             let (mutant, at) = places.mutate(&modules.new.bytes, &mut Rng::with_seed(seed));
-            let differs = outputs(&mutant, &tests) != expected;
-            let diff = Diff::new(Both { old: modules.old.clone(), new: mutant });
-            differing += u32::from(differs);
-            unreported += u32::from(diff.changes.is_empty());
-            if differs && diff.changes.is_empty() {
+            if outputs(&mutant, &tests) == expected {
+                continue;
+            }
+            differing += 1;
+            if Diff::new(Both { old: modules.old.clone(), new: mutant }).changes.is_empty() {
                 missed.push(format!("{}: seed {seed}, at {at:#x}", modules.new.name));
             }
         }
-        println!("{}: {differing} of {count} differ, {unreported} unreported", modules.new.name);
+        println!("{}: {differing} of {count} differ", modules.new.name);
         assert!(differing > 0);
     }
     assert!(missed.is_empty(), "{}", missed.join("\n"));

@@ -4,11 +4,12 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blame::Line;
+use super::echoes::Cause;
 use super::hunks::{self, Hunk};
 use super::owners::Lead;
 use super::{Draft, Finder};
 use crate::ir::{Callee, NodeId, Op};
-use crate::matching::code::{Comparison, number};
+use crate::matching::code::{Comparison, possible_addresses};
 use crate::matching::{BodyMatch, ChangeId};
 use crate::module::FuncId;
 use crate::report::{ChangeKind, Place};
@@ -26,17 +27,37 @@ impl Finder<'_> {
         }
         hunks.sort_by(|left, right| order(&left.1).cmp(&order(&right.1)));
 
+        self.include_files(hunks.iter().flat_map(|(.., hunk)| &hunk.lines));
+
         let mut groups = UnionFind::new(hunks.len());
         let mut first_on = FxHashMap::default();
         for (index, (.., hunk)) in hunks.iter().enumerate() {
-            for line in &hunk.lines {
+            for line in hunk.lines.iter().filter(|_| !self.is_in_library(hunk)) {
                 groups.union(*first_on.entry(*line).or_insert(index), index);
             }
         }
-        self.include_files(first_on.keys());
+        let placed: Vec<_> =
+            hunks.iter().map(|(index, _, hunk)| (edited[*index].0, hunk)).collect();
+        let causes = self.causes(&placed, |index| groups.find(index));
+        let mut first_unexplained = None;
+        for (index, cause) in causes.iter().enumerate() {
+            let other = match *cause {
+                None => continue,
+                Some(Cause::Hunk(other)) => other,
+                Some(Cause::Call(function, line)) => {
+                    self.move_to_call(&mut hunks[index].1, function, line);
+                    *first_on.entry(line).or_insert(index)
+                }
+                Some(Cause::Unknown) => *first_unexplained.get_or_insert(index),
+            };
+            groups.union(other, index);
+        }
 
+        // A change is named after its first hunk that is an edit.
+        let mut hunks: Vec<_> = hunks.into_iter().enumerate().collect();
+        hunks.sort_by_key(|(index, _)| causes[*index].is_some());
         let mut ids = FxHashMap::default();
-        for (index, (function, draft, hunk)) in hunks.into_iter().enumerate() {
+        for (index, (function, draft, hunk)) in hunks {
             let change =
                 *ids.entry(groups.find_mut(index)).or_insert_with(|| self.drafts.push(draft));
             for &line in &hunk.lines {
@@ -50,6 +71,9 @@ impl Finder<'_> {
                 matched.changes[side][node] = Some(change);
                 self.found.own_code[side].include(modules[side], functions[side], node);
                 self.follow(*functions, matched, side, node, change);
+                if hunk.lines.is_empty() && matched.nodes.partner(side, node).is_some() {
+                    self.note_addresses_beside(side, functions[side], node, change);
+                }
             }
         }
         for (functions, Comparison { matched, homonyms, .. }) in edited {
@@ -76,6 +100,18 @@ impl Finder<'_> {
         }
         let anchor = module.given_name(function).unwrap_or_default();
         Draft { kind: ChangeKind::Code, name: None, place, anchor, digest: hunk.digest }
+    }
+
+    fn move_to_call(&self, draft: &mut Draft, function: FuncId, line: Line) {
+        let module = self.builds.modules[line.side];
+        draft.anchor = module.given_name(function).unwrap_or_default();
+        draft.place = Place {
+            function: Some(module.function_name(function)),
+            file: Some(module.path(line.file).to_owned()),
+            line: Some(line.number),
+            offset: None,
+            side: line.side,
+        };
     }
 
     /// Makes the files that hold changes own code, in both builds.
@@ -117,9 +153,8 @@ impl Finder<'_> {
             operands.filter(|(index, it)| is_edited(*index) && body.constant(**it).is_some());
         for holder in constants.map(|(_, &it)| it).chain(is_edited(0).then_some(node)) {
             let holder = &body.nodes[holder];
-            if let Some(number) =
-                number(holder).filter(|_| holder.padded || !self.builds.marking.is_exact())
-            {
+            let may_hold_any = holder.padded || !self.builds.marking.is_exact();
+            for number in possible_addresses(holder).filter(|_| may_hold_any) {
                 self.owners.spread(side, Lead::Number(number), Some(change));
             }
         }

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blame::{Blame, Line};
 use super::joins::{
-    join_by_line, join_by_statement, join_restructured, join_side_effects, listing,
+    join_by_line, join_by_statement, join_restructured, join_side_effects, join_unplaced, listing,
 };
 use crate::digest_of;
 use crate::ir::{Body, NodeId, Op};
@@ -58,6 +58,9 @@ pub(super) fn divide(
 
     let has_lines = edits.iter().any(|edit| edit.line.is_some());
     edits.iter_mut().for_each(|edit| edit.is_evidence &= edit.line.is_some() == has_lines);
+    if has_lines {
+        discount_rebuilt_lines(&mut edits, comparison);
+    }
     if !edits.iter().any(|edit| edit.is_evidence) {
         let is_placed = |edit: &&mut Edit| edit.line.is_some() == has_lines;
         let lead = edits.iter_mut().filter(is_placed).min_by_key(|edit| edit.side == Side::Old);
@@ -73,6 +76,11 @@ pub(super) fn divide(
         join_restructured(&edits, bodies, &mut groups);
     }
     join_side_effects(&edits, &mut groups);
+    let is_compiled =
+        |it: &Module| it.custom_section("producers").is_some() || it.stack_pointer().is_some();
+    if !is_text && !has_lines && is_compiled(modules.new) {
+        join_unplaced(&edits, bodies, comparison, &mut groups);
+    }
 
     let known: Both<FxHashSet<_>> = comparison.roles.as_ref().map(|it| it.values().collect());
     let mut members: Vec<(usize, &Edit)> = groups.into_labeling().into_iter().zip(&edits).collect();
@@ -129,11 +137,12 @@ fn list(bodies: Both<&Body>, comparison: &Comparison, is_text: bool) -> Vec<Edit
         .for_each(|edit| counts.entry(roles[edit.side][edit.node]).or_default()[edit.side] += 1);
     for Edit { side, node, is_evidence, .. } in &mut edits {
         let (role, op) = (roles[*side][*node], bodies[*side].nodes[*node].op);
-        let is_plumbing = matches!(op, Op::Get(_) | Op::Set(_) | Op::Jump | Op::Return);
+        let is_plumbing =
+            matches!(op, Op::Get(_) | Op::Set(_) | Op::Jump | Op::Return | Op::Unreachable);
         *is_evidence = match matched.nodes.partner(*side, *node) {
             Some(partner) => {
                 let pair = Both::from_fn(|it| if it == *side { *node } else { partner });
-                is_text || has_other_operand(bodies, comparison, pair)
+                is_text || (role.is_some() && has_other_operand(bodies, comparison, pair))
             }
             None if is_text => bodies[*side].targets(*node).is_empty() || !counts[&role].agree(),
             None => {
@@ -142,6 +151,18 @@ fn list(bodies: Both<&Body>, comparison: &Comparison, is_text: bool) -> Vec<Edit
         };
     }
     edits
+}
+
+/// A lone node is no evidence if the other build has as many of its kind on the same line.
+fn discount_rebuilt_lines(edits: &mut [Edit], comparison: &Comparison) {
+    let key = |edit: &Edit| (edit.line, comparison.roles[edit.side][edit.node]);
+    let mut counts = FxHashMap::<_, Both<u32>>::default();
+    for edit in edits.iter().filter(|edit| edit.is_lone) {
+        counts.entry(key(edit)).or_default()[edit.side] += 1;
+    }
+    for edit in edits.iter_mut().filter(|edit| edit.is_lone) {
+        edit.is_evidence &= !counts[&key(edit)].agree();
+    }
 }
 
 /// Whether partners differ in more than that one of them uses an edited or copied value.

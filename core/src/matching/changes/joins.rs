@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::blame::{Blame, Line};
 use super::hunks::Edit;
-use crate::ir::{Body, NodeId};
+use crate::ir::{Body, NodeId, Op};
 use crate::matching::code::Comparison;
 use crate::site::statement_roots;
 use crate::{Both, Side};
@@ -15,6 +15,7 @@ use crate::{Both, Side};
 /// How far apart two lines of one edit can be, with comments and braces between them.
 const NEARBY_LINES: u32 = 5;
 const NEARBY_NODES: usize = 8;
+const SEPARATE_HUNKS: usize = 3;
 
 /// Which builds have code on each line, by its place in the new build.
 type Listing<'a> = BTreeMap<(&'a str, u32), Both<bool>>;
@@ -113,6 +114,26 @@ pub(super) fn join_restructured(
             }
         }
         first += cluster.len();
+    }
+}
+
+/// Without lines, nothing parts a compiler's statements that lie side by side. Nor those of a function
+/// that it laid out anew: with another frame or switch, or more hunks than people put in one function.
+pub(super) fn join_unplaced(
+    edits: &[Edit],
+    bodies: Both<&Body>,
+    comparison: &Comparison,
+    groups: &mut UnionFind<usize>,
+) {
+    let hunks = (0..edits.len()).filter(|&index| groups.find(index) == index).count();
+    let is_switch =
+        |edit: &Edit| edit.is_lone && bodies[edit.side].nodes[edit.node].op == Op::Switch;
+    let is_rebuilt =
+        hunks > SEPARATE_HUNKS || comparison.is_frame_resized || edits.iter().any(is_switch);
+    for index in 1..edits.len() {
+        if is_rebuilt || edits[index].rank - edits[index - 1].rank <= NEARBY_NODES {
+            groups.union(index - 1, index);
+        }
     }
 }
 

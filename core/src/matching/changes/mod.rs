@@ -3,17 +3,21 @@
 mod blame;
 mod code;
 mod data;
+mod echoes;
 mod hunks;
 mod interface;
 mod joins;
+mod objects;
 mod owners;
 mod state;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::objects::Objects;
 use self::owners::{Lead, Owners};
 use super::builds::Builds;
 use super::code::Comparison;
@@ -53,7 +57,9 @@ struct Finder<'a> {
     users: Users<'a>,
     drafts: PrimaryMap<ChangeId, Draft>,
     on_line: FxHashMap<(Side, String, u32), ChangeId>,
-    data: data::DataChanges,
+    objects: Objects<'a>,
+    /// The change of each seeded range of the first memory, by the range's end.
+    seeded_ends: Both<BTreeMap<u32, ChangeId>>,
     found: Found,
 }
 
@@ -64,29 +70,38 @@ pub(super) fn find(
     own_code: Both<OwnCode>,
 ) -> Found {
     let suspects = blame::suspects(builds.modules, &own_code);
-    let (drafts, on_line, data) = Default::default();
     let found = Found {
         changes: PrimaryMap::new(),
         seeds: Both::default(),
         own_code,
         edited: FxHashMap::default(),
     };
-    let (owners, users) = (Owners::new(builds, statics), Users::new(builds));
-    let mut finder =
-        Finder { builds, statics, suspects, owners, users, drafts, on_line, data, found };
+    let mut finder = Finder {
+        builds,
+        statics,
+        suspects,
+        owners: Owners::new(builds, statics),
+        users: Users::new(builds),
+        drafts: PrimaryMap::new(),
+        on_line: FxHashMap::default(),
+        objects: Objects::new(builds, &statics.differences),
+        seeded_ends: Both::default(),
+        found,
+    };
 
     // What can lead to other things comes before them, and takes them in.
     finder.code(edited);
     finder.exports();
     finder.globals();
     finder.anchored_data();
+    let unowned = finder.owned_data();
     finder.tables();
     finder.imports();
     for side in Side::BOTH {
         let functions = builds.modules[side].functions.keys();
         functions.for_each(|function| finder.owners.spread(side, Lead::Function(function), None));
     }
-    finder.loose_data();
+    finder.loose_data(unowned);
     finder.memories();
     finder.passive_segments();
 

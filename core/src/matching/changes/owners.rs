@@ -2,8 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::ir::Op;
 use crate::matching::ChangeId;
 use crate::matching::builds::Builds;
+use crate::matching::code::possible_addresses;
 use crate::matching::data::Statics;
 use crate::module::FuncId;
 use crate::{Both, Side};
@@ -67,9 +69,8 @@ impl<'a> Owners<'a> {
     fn unmarked_slots(&self, side: Side, function: FuncId) -> impl Iterator<Item = u32> + use<'a> {
         let builds = self.builds;
         let body = (!builds.marking.is_exact()).then(|| builds.modules[side].body(function));
-        let constants =
-            body.into_iter().flat_map(|body| body.nodes.keys().filter_map(|it| body.constant(it)));
-        let numbers = constants.filter_map(|bits| u32::try_from(bits).ok());
+        let nodes = body.into_iter().flat_map(|body| body.nodes.values());
+        let numbers = nodes.filter(|it| matches!(it.op, Op::Const(_))).flat_map(possible_addresses);
         numbers.filter(move |&slot| builds.images[side].function_in(slot).is_some())
     }
 }

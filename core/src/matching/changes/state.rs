@@ -48,6 +48,10 @@ impl Finder<'_> {
     pub(super) fn tables(&mut self) {
         let modules = self.builds.modules;
         for pair in self.builds.items.tables.iter() {
+            let is_complete = |it: Side| self.builds.images[it].lists_every_function(modules[it]);
+            if Side::BOTH.into_iter().all(is_complete) && pair.new.index() == 0 {
+                continue;
+            }
             let count = self.found.seeds.new.len() + self.found.seeds.old.len();
             self.entries(pair);
             let has_other_entries = self.found.seeds.new.len() + self.found.seeds.old.len() > count;
@@ -111,8 +115,11 @@ impl Finder<'_> {
             if values.agree() || is_open == Both::default() {
                 continue;
             }
-            let mut open = Side::BOTH.into_iter().filter(|&side| is_first && is_open[side]);
-            let owner = open.find_map(|side| self.owners.of(side, Lead::Number(slot)).flatten());
+            let open = || Side::BOTH.into_iter().filter(|&side| is_first && is_open[side]);
+            let owner = open().find_map(|side| self.owners.of(side, Lead::Number(slot)).flatten());
+            let is_lone =
+                |side: &Side| !is_open[side.other()] && builds.modules[*side].text.is_none();
+            let owner = owner.or_else(|| self.change_of_pointer_to(open().find(is_lone)?, slot));
             let change = owner.unwrap_or_else(|| {
                 let side = if is_open.new { Side::New } else { Side::Old };
                 let module = builds.modules[side];

@@ -18,10 +18,14 @@ pub(super) struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     pub fn of(module: &Module, body: &'a Body) -> Option<Frame<'a>> {
-        let pointer = Op::GlobalGet(module.stack_pointer()?);
-        body.nodes.iter().find_map(|(base, node)| {
+        Frame::all(module, body).next()
+    }
+
+    pub fn all(module: &Module, body: &'a Body) -> impl Iterator<Item = Frame<'a>> {
+        let pointer = module.stack_pointer().map(Op::GlobalGet);
+        body.nodes.iter().filter_map(move |(base, node)| {
             let [top, size] = *body.operands(base) else { return None };
-            let size = body.constant(size).filter(|_| body.nodes[top].op == pointer)? as u32;
+            let size = body.constant(size).filter(|_| Some(body.nodes[top].op) == pointer)? as u32;
             let size = match node.op {
                 Op::Compute { opcode: Opcode::I32Sub, .. } => size,
                 Op::Compute { opcode: Opcode::I32Add, .. } => size.wrapping_neg(),

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use super::{Functions, number};
-use crate::ir::{NodeId, Op};
+use crate::ir::{Callee, NodeId, Op};
 use crate::matching::votes::shift;
 use crate::{Both, Side};
 
@@ -19,6 +19,9 @@ impl Functions<'_> {
             Both::from_fn(|side| number(&self.bodies[side].nodes[operand_of(side, operand)]));
         let Some(numbers) = numbers.transpose() else { return false };
         let op = self.bodies.old.nodes[users.old].op;
+        if self.is_position_of_abort(op, operand) {
+            return true;
+        }
         let follows_path =
             Side::BOTH.into_iter().all(|side| self.follows_path(side, users[side], operand));
 
@@ -40,6 +43,16 @@ impl Functions<'_> {
         matches!(op, Op::Call { .. } | Op::Store(_))
             && modules.old.text.is_none()
             && lines.any(|lines| lines == numbers)
+    }
+
+    /// AssemblyScript's `abort` takes a message, a path, a line and a column.
+    fn is_position_of_abort(&self, op: Op, operand: usize) -> bool {
+        let Op::Call { callee: Callee::Direct(callee), .. } = op else { return false };
+        let module = self.builds.modules.old;
+        let import = module.functions[callee].import.as_ref();
+        import.is_some_and(|it| it.module == "env" && it.name == "abort")
+            && module.signature(callee).params.len() == 4
+            && operand >= 2
     }
 
     /// Whether an argument comes after the path of a source file, or after that and one more string.

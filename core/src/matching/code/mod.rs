@@ -3,19 +3,22 @@
 mod align;
 mod frame;
 mod lines;
+mod numbers;
 mod tokens;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::frame::Frame;
+use self::numbers::{halves, immediate};
+pub(super) use self::numbers::{number, possible_addresses};
 use self::tokens::{Kinds, Naming, SlotNaming, Token};
 use super::builds::Builds;
 use super::data::Statics;
 use super::votes::Votes;
 use super::{BodyMatch, Pairing};
-use crate::ir::{Body, Node, NodeId, Op, VarId};
-use crate::module::{FuncId, Type};
+use crate::ir::{Body, NodeId, Op, VarId};
+use crate::module::FuncId;
 use crate::{Both, Side};
 
 /// For each side, the old address of what code that needed no lifting refers to.
@@ -44,6 +47,7 @@ pub(super) struct Comparison {
     pub matched: BodyMatch,
     /// Whether a line number in the code moved.
     pub has_moved_line: bool,
+    pub is_frame_resized: bool,
     /// New nodes that use a number which both builds have, but for different things, and the number.
     pub homonyms: Vec<(NodeId, u32)>,
     /// A digest of what each node does, or nothing for one that only keeps the stack frame.
@@ -98,7 +102,13 @@ impl<'a> Functions<'a> {
             let sources = old.iter().zip(new).map(|(&old, &new)| Both { old, new });
             let constants = sources.filter(|&it| self.constants(it).is_some());
             for holders in constants.chain([pair]) {
-                self.addresses_in(holders).into_iter().for_each(|numbers| votes.add(numbers));
+                let packed = self.packed_in(holders).into_iter().flatten().filter(|&halves| {
+                    let is_marked = |side: Side| self.builds.marking.marks(halves[side], false);
+                    !halves.agree()
+                        && (self.builds.is_same_slot(halves)
+                            || Side::BOTH.into_iter().all(is_marked))
+                });
+                self.addresses_in(holders).into_iter().chain(packed).for_each(|it| votes.add(it));
             }
         }
     }
@@ -109,7 +119,12 @@ impl<'a> Functions<'a> {
         let is_same = |holders: Both<NodeId>| match self.addresses_in(holders) {
             Some(numbers) => statics.is_same(self.builds, numbers),
             None => {
-                Both::from_fn(|side| immediate(&self.bodies[side].nodes[holders[side]])).agree()
+                let nodes = Both::from_fn(|side| &self.bodies[side].nodes[holders[side]]);
+                let is_same_half =
+                    |halves: &Both<u32>| halves.agree() || statics.same.contains(halves);
+                nodes.map(immediate).agree()
+                    || self.packed_in(holders).is_some_and(|it| it.iter().all(is_same_half))
+                    || nodes.map(number).transpose().is_some_and(|it| statics.is_size_of_heap(it))
             }
         };
         // No comparison at run time can tell apart two accesses whose offsets have equal bits.
@@ -137,8 +152,11 @@ impl<'a> Functions<'a> {
             has_moved_line |= is_line;
             is_line
         });
-        let roles = Both::from_fn(|side| self.roles(side, &tokens::tokens(self, &naming, side)));
-        Comparison { matched, has_moved_line, homonyms, roles }
+        let roles = Both::from_fn(|side| {
+            self.roles(side, &tokens::tokens(self, &naming, side), &alignment.slots)
+        });
+        let is_frame_resized = !Both::from_fn(|side| self.frame_sizes(side)).agree();
+        Comparison { matched, has_moved_line, is_frame_resized, homonyms, roles }
     }
 
     fn align_with(&self, naming: Naming) -> Alignment {
@@ -194,17 +212,28 @@ impl<'a> Functions<'a> {
         &self,
         side: Side,
         tokens: &PrimaryMap<NodeId, Token>,
+        slots: &FxHashSet<Both<u32>>,
     ) -> PrimaryMap<NodeId, Option<u64>> {
+        let shared: FxHashSet<u32> = slots.iter().map(|it| it[side]).collect();
         let body = self.bodies[side];
         let pointer = self.builds.modules[side].stack_pointer();
         let mut roles: PrimaryMap<NodeId, _> =
             tokens.values().map(|token| Some(token.own)).collect();
         let uses = body.uses();
         for (id, node) in &body.nodes {
+            let slot = self.frames[side].and_then(|frame| frame.slot(id));
+            let is_lone_slot = slot.is_some_and(|slot| !shared.contains(&slot));
             let keeps_frame = match node.op {
                 Op::GlobalGet(global) | Op::GlobalSet(global) => Some(global) == pointer,
-                Op::Compute { .. } => {
-                    self.frames[side].is_some_and(|it| it.base == id || it.slot(id).is_some())
+                Op::Compute { .. } if slot.is_some() => true,
+                // A variable moves into the frame, wherever it is used, once an edit takes its address.
+                Op::Load { .. } => is_lone_slot,
+                Op::Store(_) if is_lone_slot => body.constant(body.operands(id)[1]).is_none(),
+                // AssemblyScript reads the pointer anew for each slot, which only its collector uses.
+                Op::Compute { .. } | Op::Store(_) => {
+                    body.operands(id).first().is_some_and(|&base| {
+                        pointer.is_some_and(|it| body.nodes[base].op == Op::GlobalGet(it))
+                    })
                 }
                 _ => false,
             };
@@ -214,6 +243,11 @@ impl<'a> Functions<'a> {
                 (!keeps_frame).then(|| tokens[id].own.wrapping_add(position.unwrap_or(0) as u64));
         }
         roles
+    }
+
+    /// A function that `wasm-opt` inlined keeps a frame of its own.
+    fn frame_sizes(&self, side: Side) -> Vec<u32> {
+        Frame::all(self.builds.modules[side], self.bodies[side]).map(|frame| frame.size).collect()
     }
 
     fn is_slot(&self, pair: Both<NodeId>) -> bool {
@@ -235,6 +269,12 @@ impl<'a> Functions<'a> {
         number(node).filter(|&number| self.builds.marking.marks(number, node.padded))
     }
 
+    fn packed_in(&self, nodes: Both<NodeId>) -> Option<[Both<u32>; 2]> {
+        let halves = Both::from_fn(|side| halves(&self.bodies[side].nodes[nodes[side]]));
+        let halves = halves.transpose().filter(|_| !self.builds.marking.is_exact())?;
+        Some([0, 1].map(|index| halves.map(|it| it[index])))
+    }
+
     /// The numbers of two nodes, if they may be addresses or table slots.
     fn addresses_in(&self, nodes: Both<NodeId>) -> Option<Both<u32>> {
         let marked = Both::from_fn(|side| self.address_in(side, nodes[side])).transpose();
@@ -248,22 +288,4 @@ impl<'a> Functions<'a> {
             is_unmarked_slot.then_some(numbers)
         })
     }
-}
-
-/// A constant's bits, or an access's offset.
-fn immediate(node: &Node) -> Option<u128> {
-    match node.op {
-        Op::Const(bytes) => Some(u128::from_le_bytes(bytes)),
-        Op::Load { access, .. } | Op::Store(access) | Op::CheckAlignment(access) => {
-            Some(access.offset.into())
-        }
-        _ => None,
-    }
-}
-
-/// The same, where it is an integer that could be an address.
-pub(super) fn number(node: &Node) -> Option<u32> {
-    let is_integer =
-        !matches!(node.op, Op::Const(_)) || matches!(node.ty, Some(Type::I32 | Type::I64));
-    u32::try_from(immediate(node).filter(|_| is_integer)?).ok()
 }

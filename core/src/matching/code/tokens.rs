@@ -172,9 +172,8 @@ impl Functions<'_> {
     /// A number that is likely to be the same for the two addresses of one thing.
     fn describe_address(&self, side: Side, address: u32) -> u64 {
         let image = &self.builds.images[side];
-        if let Some(function) =
-            image.function_in(address).filter(|_| self.builds.marking.is_exact())
-        {
+        let is_marked = self.builds.marking.is_exact() || image.go.is_some();
+        if let Some(function) = image.function_in(address).filter(|_| is_marked) {
             return self.builds.functions.identity(side, function);
         } else if image.location_at(address).is_some() {
             return image.contents.word(address.saturating_add(12)).into();

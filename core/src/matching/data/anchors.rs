@@ -5,16 +5,17 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::contents::Likeness;
-use super::image::{initial_value, stack_top};
+use super::contents::{Likeness, is_printable};
+use super::landmarks::{HEAP_ALIGNMENT, heap_sizes, is_beside_stack, landmarks};
+use super::variables::{is_other_part_of_variable, is_same_variable};
 use crate::matching::builds::Builds;
 use crate::matching::votes::{Votes, one_to_one, shift};
-use crate::module::{PAGE_BYTES, Type};
 use crate::{Both, Side};
 
 /// How many neighbours on each side have a say in whether a guessed address is one.
 const NEIGHBOURS: usize = 6;
-const HEAP_ALIGNMENT: u32 = 16;
+/// With this many uses, one equal byte is enough to tell a constant.
+const MANY_USES: u32 = 3;
 
 #[derive(Default)]
 pub(super) struct Anchors {
@@ -24,6 +25,7 @@ pub(super) struct Anchors {
     pub others: Vec<Both<u32>>,
     /// Equal numbers that may or may not be addresses.
     pub unmoved: Vec<Both<u32>>,
+    pub heap_sizes: Vec<Both<u32>>,
 }
 
 pub(super) fn judge(builds: &Builds<'_>, uses: &Votes) -> Anchors {
@@ -34,6 +36,7 @@ pub(super) fn judge(builds: &Builds<'_>, uses: &Votes) -> Anchors {
     for pair in votes.ranked() {
         let is_static = |side: Side| builds.images[side].statics.contains(&pair[side]);
         if landmarks.contains(&pair)
+            || is_beside_stack(builds, &landmarks, pair)
             || (builds.is_same_slot(pair) && !(pair.agree() && is_static(Side::Old)))
         {
             anchors.others.push(pair);
@@ -47,16 +50,19 @@ pub(super) fn judge(builds: &Builds<'_>, uses: &Votes) -> Anchors {
     }
 
     let likeness = candidates.iter().map(|&pair| (pair, Likeness::of(builds, pair))).collect();
-    let judge = Judge { builds, likeness, landmarks };
+    let judge = Judge { builds, votes: &votes, likeness, landmarks };
     candidates.sort_by_key(|pair| judge.likeness[pair].differing > 0);
     let winners = one_to_one(candidates.clone());
-    let strays = votes.strays(&winners);
+    let mut strays = votes.strays(&winners);
+    excuse_displaced(builds, &votes, &winners, &mut strays);
     for (index, &pair) in winners.iter().enumerate() {
         let around =
             &winners[index.saturating_sub(NEIGHBOURS)..winners.len().min(index + NEIGHBOURS + 1)];
         let is_last = index + 1 == winners.len();
+        let is_edit =
+            || strays.contains(&pair) || (!pair.agree() && is_other_part_of_variable(builds, pair));
         if judge.holds_same_constant(pair)
-            || (!strays.contains(&pair) && judge.moves_with(pair, around))
+            || (judge.moves_with(pair, around) && !is_edit())
             || (is_last && judge.is_heap_base(pair))
             || is_same_variable(builds, pair)
         {
@@ -86,60 +92,50 @@ pub(super) fn judge(builds: &Builds<'_>, uses: &Votes) -> Anchors {
             && (pair.agree() || shifts.contains(&shift(pair)))
     }));
     anchors.addresses.sort_unstable_by_key(|pair| (pair.old, pair.new));
+    anchors.heap_sizes = heap_sizes(builds, accepted.last().into_iter().chain(&judge.landmarks));
     anchors
 }
 
-/// The addresses that the linker itself defines. Other globals that may hold one get a vote.
-fn landmarks(builds: &Builds<'_>, votes: &mut Votes) -> FxHashSet<Both<u32>> {
-    let modules = builds.modules;
-    let sizes =
-        modules.map(|it| it.memories.values().next().map(|it| it.pages.initial * PAGE_BYTES));
-    let sizes = sizes.transpose().filter(|_| builds.marking.is_exact());
-    let mut landmarks: FxHashSet<_> =
-        sizes.map(|it| it.map(|size| size as u32)).into_iter().collect();
-    // A linker may move the stack, but never into the data, to its other side, or without the heap
-    // that starts where the stack ends.
-    let tops = modules.map(stack_top).transpose().filter(|tops| {
-        let places = Both::from_fn(|side| {
-            let segments = &builds.images[side].segments;
-            let is_below = segments.first().is_none_or(|first| tops[side] <= first.start);
-            (is_below, segments.last().is_none_or(|last| tops[side] >= last.end))
-        });
-        let is_clear = (places.old.0 && places.new.0) || (places.old.1 && places.new.1);
-        let is_left_behind = |used: &Both<u32>| used.old == tops.old && used.new != tops.new;
-        tops.agree()
-            || (is_clear && shift(*tops) % 8 == 0 && !votes.ranked().iter().any(is_left_behind))
-    });
-    landmarks.extend(tops);
-    let exported: FxHashMap<_, _> = (modules.new.exports.iter())
-        .filter_map(|(name, item)| match item {
-            crate::module::Item::Global(global) if name.starts_with("__") => Some((*global, name)),
-            _ => None,
-        })
-        .collect();
-    for pair in builds.items.globals.iter() {
-        let globals = Both::from_fn(|side| &modules[side].globals[pair[side]]);
-        let values = Both::from_fn(|side| initial_value(modules[side], &globals[side].init) as u32);
-        let name = exported.get(&pair.new).copied().or(globals.new.symbol.as_ref());
-        let is_landmark = name.is_some_and(|name| {
-            ["__data_end", "__heap_base", "__heap_end", "__stack_low", "__stack_high"]
-                .iter()
-                .any(|landmark| name.ends_with(landmark))
-        });
-        if globals.new.ty != Type::I32 || values.agree() {
-            continue;
-        } else if is_landmark {
-            landmarks.insert(values);
-        }
-        if landmarks.contains(&values) || builds.has_layout_changed {
-            votes.add(values);
+/// Variables that a linker put in another order look like strays, but what lies around them gives way.
+fn excuse_displaced(
+    builds: &Builds<'_>,
+    votes: &Votes,
+    winners: &[Both<u32>],
+    strays: &mut FxHashSet<Both<u32>>,
+) {
+    let runs: Vec<_> = winners.chunk_by(|left, right| shift(*left) == shift(*right)).collect();
+    let shifts: Both<FxHashMap<u32, i64>> =
+        Both::from_fn(|side| winners.iter().map(|&it| (it[side], shift(it))).collect());
+    for runs in runs.windows(2) {
+        let (before, first) = (runs[0][runs[0].len() - 1], runs[1][0]);
+        let side = if shift(first) > shift(before) { Side::New } else { Side::Old };
+        let cuts = &builds.images[side].cuts;
+        let after = cuts[cuts.partition_point(|&cut| cut <= before[side])..].iter();
+        let mut between = after.take_while(|&&cut| cut < first[side]);
+        let has_intruder = between.any(|cut| shifts[side].get(cut) != Some(&shift(before)));
+        if has_intruder && (runs[1].len() > 1 || votes.count(first) > 1) {
+            for pair in runs[1] {
+                strays.remove(pair);
+            }
         }
     }
-    landmarks
+    let mut in_new_order = winners.to_vec();
+    in_new_order.sort_unstable_by_key(|pair| pair.new);
+    let displacing = |order: &[Both<u32>]| -> FxHashMap<_, _> {
+        let triples = order.windows(3).filter(|it| shift(it[0]) != shift(it[2]));
+        triples.map(|it| (it[1], [it[0], it[2]])).collect()
+    };
+    let new_neighbours = displacing(&in_new_order);
+    for (pair, old) in displacing(winners) {
+        if new_neighbours.get(&pair).is_some_and(|new| !new.iter().any(|it| old.contains(it))) {
+            strays.remove(&pair);
+        }
+    }
 }
 
 struct Judge<'a> {
     builds: &'a Builds<'a>,
+    votes: &'a Votes,
     likeness: FxHashMap<Both<u32>, Likeness>,
     landmarks: FxHashSet<Both<u32>>,
 }
@@ -150,7 +146,11 @@ impl Judge<'_> {
         match is_read_only(self.builds, pair) {
             Some(true) if self.builds.marking.is_exact() => likeness.differing == 0,
             Some(false) => false,
-            _ => likeness.is_telling() && has_really_moved(self.builds, pair),
+            _ => {
+                let is_equal = likeness.differing == 0 && likeness.agreeing > 0;
+                (likeness.is_telling() || (is_equal && self.votes.count(pair) >= MANY_USES))
+                    && has_really_moved(self.builds, pair)
+            }
         }
     }
 
@@ -158,9 +158,13 @@ impl Judge<'_> {
         let company = || around.iter().filter(|&&other| shift(other) == shift(pair));
         let is_proven = || company().any(|&other| self.holds_same_constant(other));
         let landmarks = self.landmarks.iter().filter(|&&other| shift(other) == shift(pair));
-        let is_plausible =
-            self.builds.marking.is_exact() || company().count() + landmarks.count().min(1) >= 3;
-        pair.agree() || (self.builds.has_layout_changed && is_plausible) || is_proven()
+        let is_plausible = self.builds.marking.is_exact()
+            || Side::BOTH.into_iter().all(|it| self.builds.accessed[it].contains(&pair[it]))
+            || company().count() + landmarks.count().min(1) >= 3;
+        // Linking other functions can reorder the zeroed variables, which no segment shows.
+        let is_relinked = self.builds.has_layout_changed
+            || !self.builds.modules.map(|module| module.functions.len()).agree();
+        pair.agree() || (is_relinked && is_plausible) || is_proven()
     }
 
     fn is_heap_base(&self, pair: Both<u32>) -> bool {
@@ -187,7 +191,7 @@ pub(super) fn is_constant(builds: &Builds<'_>, pair: Both<u32>) -> bool {
     let image = &builds.images.old;
     is_read_only(builds, pair).unwrap_or_else(|| {
         let text = image.contents.text(pair.old).take(4);
-        text.filter(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()).count() >= 3
+        text.filter(|&byte| is_printable(byte)).count() >= 3
             || image.location_at(pair.old).is_some()
     })
 }
@@ -196,12 +200,4 @@ pub(super) fn is_constant(builds: &Builds<'_>, pair: Both<u32>) -> bool {
 pub(super) fn has_really_moved(builds: &Builds<'_>, pair: Both<u32>) -> bool {
     let stays = |address| Likeness::of(builds, Both { old: address, new: address }).differing == 0;
     builds.has_layout_changed || !stays(pair.old) || !stays(pair.new)
-}
-
-pub(super) fn is_same_variable(builds: &Builds<'_>, pair: Both<u32>) -> bool {
-    let found = Both::from_fn(|side| {
-        let variable = builds.modules[side].variable_at(pair[side])?;
-        Some((&variable.name, pair[side] - variable.bytes.start))
-    });
-    found.old.is_some() && found.agree()
 }

@@ -6,7 +6,7 @@ use std::ops::{Range, RangeInclusive};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
-use super::positions::LineTable;
+use super::go::{BLOCK_BITS, FIRST_SLOT, GoRuntime};
 use crate::Both;
 use crate::module::{ConstExpr, ConstOp, FuncId, MemoryId, Module, PAGE_BYTES, Placement};
 use crate::module::{TableId, Type};
@@ -30,8 +30,10 @@ pub(in crate::matching) struct Image {
     pub cuts: Vec<u32>,
     /// Each aligned word that may be a pointer, and its address. Sorted.
     pub pointers: Vec<(u32, u32)>,
-    /// Go's, which `contents` leaves out.
-    pub line_table: Option<LineTable>,
+    pub go: Option<GoRuntime>,
+    pub memory_bytes: u32,
+    /// The top of the stack, where that follows the static data.
+    pub top_past_data: Option<u32>,
     /// Known only where segments have names.
     read_only: Option<Vec<Range<u32>>>,
     table: BTreeMap<u32, FuncId>,
@@ -65,11 +67,13 @@ impl Image {
             _ => None,
         });
         let mut contents = Contents::new(module, memory);
-        let is_go = module.custom_section("go:buildid").is_some();
-        let line_table = is_go.then(|| LineTable::take(&mut contents, start..data_end?)).flatten();
+        let go = data_end.and_then(|end| GoRuntime::take(module, &mut contents, start..end));
+        let start = go.as_ref().map_or(start, |go| start.min(go.types.start));
         Image {
             contents,
-            line_table,
+            go,
+            memory_bytes: size,
+            top_past_data,
             statics: start..=end.max(data_end.unwrap_or(0)),
             table: table.collect(),
             cuts: Vec::new(),
@@ -95,6 +99,7 @@ impl Image {
         // An optimiser splits segments at every run of zeros, so only a linker's mark objects.
         let starts = if self.read_only.is_some() { usize::MAX } else { 1 };
         cuts.extend(self.segments.iter().take(starts).map(|segment| segment.start));
+        cuts.extend(self.go.iter().flat_map(|go| go.masks.clone().step_by(8)));
         cuts.sort_unstable();
         cuts.dedup();
         self.cuts = cuts;
@@ -119,11 +124,34 @@ impl Image {
     }
 
     pub fn is_read_only(&self, address: u32) -> Option<bool> {
-        Some(self.read_only.as_ref()?.iter().any(|range| range.contains(&address)))
+        let by_name = || Some(self.read_only.as_ref()?.iter().any(|it| it.contains(&address)));
+        self.is_in_go_types(address).then_some(true).or_else(by_name)
     }
 
-    pub fn function_in(&self, slot: u32) -> Option<FuncId> {
-        self.table.get(&slot).copied()
+    pub fn is_in_go_types(&self, address: u32) -> bool {
+        self.go.as_ref().is_some_and(|go| go.types.contains(&address))
+    }
+
+    /// The table slot that a pointer to a function stands for.
+    pub fn slot_of(&self, pointer: u32) -> u32 {
+        if self.go.is_some() { pointer >> BLOCK_BITS } else { pointer }
+    }
+
+    pub fn function_in(&self, pointer: u32) -> Option<FuncId> {
+        self.table.get(&self.slot_of(pointer)).copied()
+    }
+
+    /// The numbers that Go's code takes for places in functions.
+    pub fn code_addresses(&self) -> Range<u32> {
+        let last = self.table.keys().next_back().filter(|_| self.go.is_some());
+        FIRST_SLOT << BLOCK_BITS..last.map_or(0, |slot| slot.saturating_add(1) << BLOCK_BITS)
+    }
+
+    /// Whether the table is Go's list of all its functions, which says nothing by itself.
+    pub fn lists_every_function(&self, module: &Module) -> bool {
+        let defined = module.functions.iter().filter(|(_, it)| it.import.is_none());
+        let listed = self.table.iter().map(|(&slot, &function)| (slot, function));
+        self.go.is_some() && (FIRST_SLOT..).zip(defined.map(|(id, _)| id)).eq(listed)
     }
 
     pub fn functions_in_table(&self) -> impl Iterator<Item = FuncId> {

@@ -2,15 +2,19 @@
 
 mod anchors;
 mod contents;
+mod go;
 mod image;
+mod landmarks;
 mod pieces;
 mod positions;
 mod users;
+mod variables;
 
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
+pub(super) use self::go::BLOCK_BITS;
 pub(crate) use self::image::Contents;
 pub(super) use self::image::{Image, initial_value, table_entries};
 pub(super) use self::positions::file_name;
@@ -32,6 +36,8 @@ pub(super) struct Statics {
     pub positions: Both<Vec<Range<u32>>>,
     /// The addresses that have a partner.
     pub anchored: Both<FxHashSet<u32>>,
+    /// What is left of the memory after each address at which the heap may begin.
+    heap_sizes: Vec<Both<u32>>,
     /// Old addresses, and how far they moved.
     moves: Vec<(Range<u32>, i64)>,
 }
@@ -54,7 +60,18 @@ impl Statics {
 
     /// For two numbers that may be addresses or table slots.
     pub fn is_same(&self, builds: &Builds<'_>, numbers: Both<u32>) -> bool {
-        (numbers.agree() && !builds.marking.is_exact()) || self.same.contains(&numbers)
+        (numbers.agree() && !builds.marking.is_exact() && !builds.is_other_function(numbers.old))
+            || self.same.contains(&numbers)
+            || self.is_size_of_heap(numbers)
+    }
+
+    /// `wasm-opt` folds the subtraction by which an allocator finds the room after the static data.
+    pub fn is_size_of_heap(&self, numbers: Both<u32>) -> bool {
+        const BOOKKEEPING_BYTES: i64 = 128;
+        self.heap_sizes.iter().any(|sizes| {
+            let spare = Both::from_fn(|side| i64::from(sizes[side]) - i64::from(numbers[side]));
+            spare.agree() && spare.old.abs() <= BOOKKEEPING_BYTES
+        })
     }
 
     pub fn address_map(&self, builds: &Builds<'_>) -> AddressMap {

@@ -11,13 +11,14 @@ use rustc_hash::FxHashSet;
 use super::anchors::{self, Anchors};
 use super::contents::{self, Finding, Likeness};
 use super::positions::LOCATION_BYTES;
-use super::{Difference, Statics};
+use super::{Difference, Statics, variables};
 use crate::matching::builds::Builds;
 use crate::matching::votes::shift;
 use crate::{Both, Side};
 
 /// Below this, ordinary integers lie among the addresses.
 const UNMISTAKABLE_ADDRESS: u32 = 1 << 16;
+const PADDING_BYTES: u32 = 32;
 
 pub(super) fn walk(builds: &Builds<'_>, anchors: Anchors) -> Statics {
     let claimed = builds.images.as_ref().map(|image| image.cuts.clone());
@@ -27,8 +28,11 @@ pub(super) fn walk(builds: &Builds<'_>, anchors: Anchors) -> Statics {
     let mut walk =
         Walk { builds, found, claimed, shifts, taken, anchored, doubtful, loose_ends, unmoved };
     walk.found.same.extend(anchors.others);
+    walk.found.heap_sizes = anchors.heap_sizes;
     walk.set_positions_aside();
     anchors.addresses.into_iter().for_each(|pair| walk.anchor(pair));
+    walk.spread();
+    walk.adopt_leftovers();
     walk.spread();
     walk.finish()
 }
@@ -59,15 +63,14 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn set_positions_aside(&mut self) {
-        let tables = self.builds.images.as_ref().map(|image| image.line_table.as_ref());
-        if let Some(tables) = tables.transpose().filter(|it| it.old.contents != it.new.contents) {
-            self.note_position(
-                tables.map(|it| it.start),
-                tables.map(|it| it.contents.len() as u32),
-            );
+        let tables = self.builds.images.as_ref().map(|it| it.go.iter().flat_map(|go| &go.tables));
+        for (old, new) in tables.old.zip(tables.new).filter(|(old, new)| old.1 != new.1) {
+            let tables = Both { old, new };
+            self.note_position(tables.map(|it| it.0), tables.map(|it| it.1.len() as u32));
         }
         for side in Side::BOTH {
             let image = &self.builds.images[side];
+            image.go.iter().for_each(|go| self.claim(side, go.masks.clone()));
             for &(_, address) in &image.pointers {
                 if let Some(path) = image.location_at(address) {
                     self.claim(side, address..address.saturating_add(LOCATION_BYTES));
@@ -108,6 +111,26 @@ impl Walk<'_> {
         }
     }
 
+    /// Bytes that no piece ran on to, behind a false cut, may have moved with the pieces around them.
+    fn adopt_leftovers(&mut self) {
+        let image = &self.builds.images.old;
+        let moves = self.found.moves.iter().filter(|(bytes, _)| !bytes.is_empty());
+        let shifts: BTreeMap<u32, i64> =
+            moves.map(|(bytes, shift)| (bytes.start, *shift)).collect();
+        for cell in 0..image.cuts.len() {
+            let old = self.claimed.old[cell];
+            if image.contents.filled(old..image.cell(cell).end).next().is_none() {
+                continue;
+            }
+            let around = [shifts.range(..old).next_back(), shifts.range(old..).next()];
+            let moved = around.into_iter().flatten().map(|(_, shift)| i64::from(old) + shift);
+            let mut places = moved.filter_map(|new| Some(Both { old, new: new.try_into().ok()? }));
+            if let Some(at) = places.find(|&at| Likeness::of(self.builds, at).is_telling()) {
+                self.compare(Piece { at, origin: at });
+            }
+        }
+    }
+
     fn compare_or_defer(&mut self, piece: Piece, deferred: &mut [Vec<Piece>; 2]) {
         match Likeness::of(self.builds, piece.at) {
             Likeness { differing: 0, .. } => self.compare(piece),
@@ -136,12 +159,18 @@ impl Walk<'_> {
         }
         let rooms = Both::from_fn(|side| self.builds.images[side].room(at[side]));
         let (sure, possible) = (rooms.old.min(rooms.new), rooms.old.max(rooms.new));
-        let mut length = 0;
+        let (mut length, mut has_differed) = (0, false);
         for (distance, bytes, finding) in contents::compare(self.builds, at, possible) {
             let here = Piece { at: at.map(|it| it + distance), origin };
             let is_plain = matches!(finding, Finding::Same { .. } | Finding::MovedSlot(_));
             if distance >= sure && !is_plain {
                 break;
+            } else if !is_plain && !has_differed {
+                has_differed = true;
+                if let Some(next) = self.object_after_padding(at, distance) {
+                    self.loose_ends.push(Piece { at: next, origin: next });
+                    return self.settle(at, distance);
+                }
             }
             length = distance + bytes;
             match finding {
@@ -154,13 +183,38 @@ impl Walk<'_> {
                 Finding::MovedLine => self.note_position(here.at, Both::from_fn(|_| bytes)),
             }
         }
-        for side in Side::BOTH {
-            self.claim(side, at[side]..at[side] + length);
-        }
-        self.found.moves.push((at.old..at.old + length.min(rooms.old), shift(at)));
+        self.settle(at, length);
         if length > 0 {
             self.loose_ends.push(Piece { at: at.map(|it| it + length), origin });
         }
+    }
+
+    fn settle(&mut self, at: Both<u32>, length: u32) {
+        for side in Side::BOTH {
+            self.claim(side, at[side]..at[side] + length);
+        }
+        let own = length.min(self.builds.images.old.room(at.old));
+        self.found.moves.push((at.old..at.old + own, shift(at)));
+    }
+
+    /// Optimised code may know a table only by its end, so that no cut parts it from the text before
+    /// it. `distance` is where the two first differ, which is then in the padding between them.
+    fn object_after_padding(&self, text: Both<u32>, distance: u32) -> Option<Both<u32>> {
+        let images = self.builds.images.as_ref();
+        let bytes = (text.old..text.old + distance).map(|it| images.old.contents.byte(it));
+        let mut after_text = bytes.skip_while(|&it| contents::is_printable(it));
+        let is_text = images.old.contents.byte(text.old) != 0 && after_text.all(|it| it == 0);
+        let next = Both::from_fn(|side| {
+            let start = text[side] + distance;
+            images[side].contents.filled(start..start.saturating_add(PADDING_BYTES)).next()
+        });
+        let next = next.transpose().filter(|&next| is_text && shift(next) != shift(text))?;
+        let mut following = self.shifts.range(next.old..).take(2);
+        let is_inside = |it: Side| variables::is_one_variable(self.builds, it, text[it], next[it]);
+        (following.any(|(_, &moved)| moved == shift(next))
+            && Likeness::of(self.builds, next).is_telling()
+            && !Side::BOTH.into_iter().any(is_inside))
+        .then_some(next)
     }
 
     fn compare_locations(&mut self, at: Both<u32>) {
@@ -183,6 +237,8 @@ impl Walk<'_> {
     fn judge(&mut self, words: Both<u32>, holder: Piece) {
         if self.found.same.contains(&words) || self.is_pointer(words) {
             self.anchor(words);
+        } else if variables::is_end_of_same_variable(self.builds, words) {
+            self.found.same.insert(words);
         } else {
             self.doubtful.push((words, holder));
         }
@@ -212,7 +268,7 @@ impl Walk<'_> {
             [self.shifts.range(..words.old).next_back(), self.shifts.range(words.old..).next()];
         around.into_iter().flatten().any(|(_, &moved)| moved == shift(words))
             || (holds_same && anchors::is_read_only(builds, words) != Some(false))
-            || anchors::is_same_variable(builds, words)
+            || variables::is_same_variable(builds, words)
     }
 
     fn note_position(&mut self, at: Both<u32>, lengths: Both<u32>) {

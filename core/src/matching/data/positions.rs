@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Contents, Image};
+use super::Image;
 
 /// Rust's `panic::Location`: a path's address and length, a line and a column.
 pub(super) const LOCATION_BYTES: u32 = 16;
@@ -74,33 +74,4 @@ impl Image {
 
 pub(in crate::matching) fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
-}
-
-/// The table from which Go's runtime makes stack traces: names, paths and lines, by code address.
-pub(in crate::matching) struct LineTable {
-    pub start: u32,
-    pub contents: Vec<u8>,
-}
-
-impl LineTable {
-    /// Erases the table, and the slices of it that the module's descriptor holds.
-    pub(super) fn take(memory: &mut Contents, data: Range<u32>) -> Option<LineTable> {
-        const HEADER: [u32; 2] = [0xffff_fff1, 0x0801_0000];
-        const SLICE_BYTES: u32 = 24;
-        const SLICES: u32 = 6;
-        let mut addresses =
-            (data.start & !7..data.end.saturating_sub(8 + SLICES * SLICE_BYTES)).step_by(8);
-        let start =
-            addresses.clone().find(|&at| [memory.word(at), memory.word(at + 4)] == HEADER)?;
-        let (descriptor, end) = addresses.find_map(|at| {
-            let functions = at + 8 + 4 * SLICE_BYTES;
-            let end = || memory.word(functions).checked_add(memory.word(functions + 8));
-            let end = (memory.word(at) == start).then(end)??;
-            (start < end && end <= data.end).then_some((at, end))
-        })?;
-        let contents = (start..end).map(|address| memory.byte(address)).collect();
-        memory.erase(start..end);
-        memory.erase(descriptor..descriptor + 8 + SLICES * SLICE_BYTES);
-        Some(LineTable { start, contents })
-    }
 }
