@@ -1,6 +1,6 @@
 //! Times `diff`, and shows how its cost grows with the module and with one function.
 //!
-//! Two paths after `--` time that pair too.
+//! Each two paths after `--` are timed as a pair too.
 
 use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ fn main() {
     println!("| --- | ---: | ---: | ---: |");
     let given: Vec<PathBuf> =
         std::env::args().skip(1).filter(|it| it != "--bench").map(Into::into).collect();
-    if let [old, new] = &given[..] {
+    for [old, new] in given.as_chunks().0 {
         time(&new.display().to_string(), old, new);
     }
     let Both { old, new } = XMLPARSER.build(Profile::Dev);

@@ -42,6 +42,19 @@ fn locals_and_branch_depths() {
     check(SUM, &[("i32.ge_u", "i32.gt_u"), ("i32.const 1", "i32.const 2")], &[Code, Code]);
 }
 
+#[test]
+fn an_instruction_that_is_listed_twice_is_said_to_have_moved() {
+    let module = |calls| {
+        let callee = |name| format!("(import \"m\" \"{name}\" (func ${name} (result i32)))");
+        let sum = format!("(func (export \"sum\") (result i32) {calls} i32.add)");
+        Arc::new(Module::load("test", (callee("a") + &callee("b") + &sum).into()).unwrap())
+    };
+    let calls = Both { old: "call $a call $b", new: "call $b call $a" };
+    let listings = Diff::new(calls.map(module)).listings();
+    let firsts = listings.values().flatten().next().unwrap().lines.as_ref().map(|it| &it[0].text);
+    assert_eq!(*firsts.new, format!("{}  ;; moved", firsts.old));
+}
+
 const FRAME: &str = r#"
     (import "env" "use" (func $use (param i32)))
     (memory 1)
