@@ -12,6 +12,7 @@ mod projects;
 mod selection;
 mod slice;
 mod spec;
+mod stored;
 mod subjects;
 mod verdicts;
 mod wasi;
