@@ -220,6 +220,12 @@ impl Mode for Untracked<'_> {
     }
 
     #[inline(always)]
+    fn mark(&mut self) -> Flow {
+        *self.lane.marked(self.instr).ok_or(Exit::Rare)? = self.lane.get(self.instr.b) as u8;
+        self.next()
+    }
+
+    #[inline(always)]
     fn global_get(&mut self) -> Flow {
         self.give(self.lane.globals[self.instr.x as usize])
     }

@@ -16,6 +16,7 @@
 //! | `Switch` | take the `a`th of the jumps that follow | last index | |
 //! | calls | `dst = a`, where the callee's frame puts its result; `b` picks the callee | function or table | type |
 //! | `Vector` | `dst = f(a, b, y)` | index of the [`Rare`] | register |
+//! | `Mark` | `memories[dst + 1][a + y] = b` | index of the [`Rare`] | offset |
 //! | `Rare` | | index of the [`Rare`] | |
 
 use ripple_core::ir::Opcode;
@@ -90,6 +91,8 @@ macro_rules! define_ops {
             Store16,
             Store32,
             Store64,
+            /// A byte store to another memory than the first, as probes make. It also has a [`Rare`].
+            Mark,
             GlobalGet,
             GlobalSet,
             Jump,

@@ -21,8 +21,6 @@ use crate::{Limits, Solo};
 
 /// A probed module may take this many times the steps, since its probes take steps too.
 const PROBED_STEPS: u64 = 3;
-/// How many times longer the interpreter takes for a step of a probed module.
-const PROBED_SLOWDOWN: u64 = 4;
 
 pub trait Engine: Sync {
     /// Gives nothing for a module that is left to the interpreter.
@@ -128,11 +126,7 @@ impl Program {
     /// `steps` is how long the current test has been in the interpreter.
     fn compiled(&self, steps: u64) -> Option<&dyn Compiled> {
         let compile = |effort| self.engine.compile(&self.module, self.limits, effort);
-        self.compiled.get(self.weigh(steps), compile).map(Box::as_ref)
-    }
-
-    fn weigh(&self, steps: u64) -> u64 {
-        if self.probes.is_some() { steps * PROBED_SLOWDOWN } else { steps }
+        self.compiled.get(steps, compile).map(Box::as_ref)
     }
 }
 
@@ -159,7 +153,7 @@ impl Runner<'_> {
             (solo.run_probed(test, probes).await, since(start))
         };
         let (run, time) = race(interpret, |pauses| try_compiled(pauses * SLICE as u64)).await;
-        program.compiled.pay(program.weigh(run.steps));
+        program.compiled.pay(run.steps);
         (run, time)
     }
 }

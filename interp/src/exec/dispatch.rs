@@ -52,6 +52,10 @@ pub trait Mode {
     fn select(&mut self);
     fn load<const N: usize>(&mut self, is_indexed: bool, extend: impl Fn([u8; N]) -> u64) -> Flow;
     fn store<const N: usize>(&mut self) -> Flow;
+    #[inline(always)]
+    fn mark(&mut self) -> Flow {
+        Err(Exit::Rare)
+    }
     fn global_get(&mut self) -> Flow;
     fn global_set(&mut self);
     fn jump_if(&mut self, test: impl Fn(u64, u64) -> bool) -> Flow;
@@ -126,6 +130,7 @@ macro_rules! define_run {
                         Op::Store16 => go_on!(mode.store::<2>()),
                         Op::Store32 => go_on!(mode.store::<4>()),
                         Op::Store64 => go_on!(mode.store::<8>()),
+                        Op::Mark => go_on!(mode.mark()),
                         Op::GlobalGet => go_on!(mode.global_get()),
                         Op::GlobalSet => mode.global_set(),
                         Op::Jump => go_on!(mode.jump()),

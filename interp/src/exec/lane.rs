@@ -6,7 +6,7 @@ use ripple_core::outputs::Trap;
 
 use super::{Context, Exit, Frame, Machine, Via, WINDOW};
 use crate::code::{FIRST_RESULT, Instr, Rare, RareKind, Reg, SideCode, ZERO};
-use crate::store::{Entry, Function, Table};
+use crate::store::{Entry, Function, Memory, Table};
 
 pub type Window<T> = [Cell<T>; WINDOW];
 
@@ -36,6 +36,7 @@ pub struct Lane<'a> {
     pub frames: &'a mut Vec<Frame>,
     pub globals: &'a mut [u64],
     stack: &'a [Cell<u64>],
+    other_memories: &'a mut [Memory],
     functions: &'a [Function],
     tables: &'a [Table],
     rares: &'a [Rare],
@@ -53,10 +54,14 @@ impl<'a> Lane<'a> {
         machine.steps += fuel;
         let stack = Cell::from_mut(&mut machine.stack[..]).as_slice_of_cells();
         let store = &mut machine.store;
+        let memories = store.memories.values_mut().into_slice().split_first_mut();
+        let (memory, other_memories) =
+            memories.map(|(first, rest)| (first.committed(), rest)).unwrap_or_default();
         Lane {
             code: &code.instrs,
             registers: window(stack, machine.base),
-            memory: store.memories.values_mut().next().map_or(&mut [], |memory| memory.committed()),
+            memory,
+            other_memories,
             fuel,
             base: machine.base,
             frames: &mut machine.frames,
@@ -155,6 +160,13 @@ impl<'a> Lane<'a> {
             self.fault.set(Some(Fault::Uncommitted { end: address + N as u64 }));
             Exit::Fault
         })
+    }
+
+    /// The byte that a `Mark` writes, if it has been committed.
+    #[inline(always)]
+    pub fn marked(&mut self, instr: &Instr) -> Option<&mut u8> {
+        let address = usize::try_from(self.get(instr.a) + u64::from(instr.y)).ok()?;
+        self.other_memories.get_mut(usize::from(instr.dst))?.committed().get_mut(address)
     }
 
     /// The low bytes of the value that a store writes.

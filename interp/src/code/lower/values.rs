@@ -237,7 +237,7 @@ impl Lowering<'_> {
             return;
         }
         let value = self.operand(1, half, NO_IMMEDIATE);
-        self.emit_rare(Op::Rare, |input, node| Rare {
+        let slot = self.emit_rare(Op::Rare, |input, node| Rare {
             kind: RareKind::Store(Access {
                 offset: address[input.side].immediate as u32,
                 ..input.access(node)
@@ -245,6 +245,15 @@ impl Lowering<'_> {
             operands: [address[input.side].register, value[input.side].register].into(),
             results: 0..0,
         });
+        // Only a build that runs by itself has probes.
+        if op == Op::Store8 && self.versus.is_none() {
+            let (input, node) = self.lead();
+            let memory = input.access(node).memory.as_u32();
+            let instr = &mut self.code.sides.old.instrs[slot];
+            (instr.op, instr.dst, instr.y) =
+                (Op::Mark, (memory - 1) as Reg, address.old.immediate as u32);
+            (instr.a, instr.b) = (address.old.register, value.old.register);
+        }
     }
 
     fn address_of_half(&mut self, half: usize) -> Both<Operand> {
