@@ -24,7 +24,7 @@ fn main() {
     time("xmlparser, dev", &old, &new);
     for (functions, statements) in [(20_000, 12), (200_000, 12), (1, 15_000), (1, 150_000)] {
         let [old, new] = [false, true].map(|is_new| generated(functions, statements, is_new));
-        time(&format!("{functions} functions of {} instructions", 7 * statements), &old, &new);
+        time(&format!("generated, {functions} × {} instructions", 7 * statements), &old, &new);
     }
 }
 

@@ -103,7 +103,8 @@ impl BodyMatch {
     }
 }
 
-/// Whether the nodes take the same number and types of operands. Among partners, only calls may not.
+/// Whether the nodes take the same number and types of operands. Among partners, only calls may
+/// not.
 pub(super) fn has_same_operand_types(bodies: Both<&Body>, pair: Both<NodeId>) -> bool {
     let types = |side: Side| {
         bodies[side].operands(pair[side]).iter().map(move |&it| bodies[side].nodes[it].ty)

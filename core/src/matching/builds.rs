@@ -72,7 +72,8 @@ impl<'a> Builds<'a> {
             && (self.images.old.go.is_none() || pointers.map(block_of).agree())
     }
 
-    /// Whether a number is the start of one Go function in the old build, and of another in the new.
+    /// Whether a number is the start of one Go function in the old build, and of another in the
+    /// new.
     pub fn is_other_function(&self, number: u32) -> bool {
         block_of(number) == 0
             && Side::BOTH.into_iter().all(|it| self.images[it].code_addresses().contains(&number))

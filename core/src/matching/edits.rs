@@ -1,4 +1,5 @@
-//! Finds the paired functions that really differ, and with them which addresses stand for each other.
+//! Finds the paired functions that really differ, and with them which addresses stand for each
+//! other.
 
 use super::builds::Builds;
 use super::code::{Comparison, Functions, KnownAddresses};
@@ -60,7 +61,8 @@ pub(super) async fn find(builds: &Builds<'_>) -> Edits {
     Edits { statics, edited, with_moved_lines }
 }
 
-/// Whether two functions differ in nothing but indices of partners, and numbers that may be addresses.
+/// Whether two functions differ in nothing but indices of partners, and numbers that may be
+/// addresses.
 fn is_only_relocated(builds: &Builds<'_>, functions: Both<FuncId>) -> bool {
     builds.references_in_step(functions).is_some_and(|mut references| {
         references.all(|pair| match (pair.old, pair.new) {

@@ -14,7 +14,8 @@ use crate::{Both, Side};
 
 /// Each round can settle one more level of functions that differ only in what they call.
 const ROUNDS: usize = 8;
-/// The share of its code that a function must keep, to be known without a name, and under another one.
+/// The share of its code that a function must keep, to be known without a name, and under another
+/// one.
 const LIKENESS_OF_AN_EDIT: f64 = 0.5;
 const LIKENESS_OF_A_RENAME: f64 = 0.85;
 /// The most comparisons that the search for look-alikes may make.

@@ -1,8 +1,8 @@
 //! Compares two builds: which parts stand for each other, and what really changed.
 //!
-//! Functions are paired from their outlines, and only those that differ in more than relocations are
-//! lifted and lined up. The addresses in matched instructions then anchor the matching of data, which
-//! in turn says whether those addresses agree. What is left is grouped into changes.
+//! Functions are paired from their outlines, and only those that differ in more than relocations
+//! are lifted and lined up. The addresses in matched instructions then anchor the matching of data,
+//! which in turn says whether those addresses agree. What is left is grouped into changes.
 
 mod addresses;
 mod body_match;

@@ -118,7 +118,8 @@ impl Outline {
                 }
                 _ => match operator.and_then(|operator| trailing_number(&operator)) {
                     Some(number) if marking.marks(number, ends_padded(bytes)) => {
-                        // No number is spelled like this, so a marked one never passes for a plain one.
+                        // No number is spelled like this, so a marked one never passes for a plain
+                        // one.
                         shape.extend([0xff; 11]);
                         (Reference::Number(number), start_of_last_number(bytes))
                     }

@@ -47,9 +47,9 @@ impl Votes {
         one_to_one(self.ranked())
     }
 
-    /// The pairs, of some that are sorted, that moved otherwise than what lies around them: a stretch
-    /// amid larger ones that agree, or a single use by itself. These may be other elements of an
-    /// array, and not the same thing in another place.
+    /// The pairs, of some that are sorted, that moved otherwise than what lies around them: a
+    /// stretch amid larger ones that agree, or a single use by itself. These may be other elements
+    /// of an array, and not the same thing in another place.
     pub fn strays(&self, sorted: &[Both<u32>]) -> FxHashSet<Both<u32>> {
         let runs: Vec<_> = sorted.chunk_by(|left, right| shift(*left) == shift(*right)).collect();
         let weight =

@@ -55,6 +55,20 @@ fn an_instruction_that_is_listed_twice_is_said_to_have_moved() {
     assert_eq!(*firsts.new, format!("{}  ;; moved", firsts.old));
 }
 
+#[test]
+fn a_round_that_leaves_a_long_chain_takes_no_other_with_it() {
+    let round = |step| {
+        format!("(local.set 0 (i32.mul (i32.xor (local.get 0) (i32.const 9)) (i32.const {step})))")
+    };
+    let rounds: String = (100..200).map(round).collect();
+    let hash = format!("(func (export \"hash\") (param i32) (result i32) {rounds} (local.get 0))");
+    let texts = Both { old: hash.clone(), new: hash.replace(&round(150), "") };
+    let diff = Diff::new(texts.map(|text| Arc::new(Module::load("test", text.into()).unwrap())));
+    let listed: usize = diff.listings().values().flatten().map(|it| it.lines.old.len()).sum();
+    // Its two instructions, and the one that used its value.
+    assert!((2..=3).contains(&listed), "{listed}");
+}
+
 const FRAME: &str = r#"
     (import "env" "use" (func $use (param i32)))
     (memory 1)

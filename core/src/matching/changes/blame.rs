@@ -117,7 +117,8 @@ impl<'a> Blame<'a> {
         })
     }
 
-    /// A line's file name, and the number that it has in the new build, or would if it were still there.
+    /// A line's file name, and the number that it has in the new build, or would if it were still
+    /// there.
     pub fn place_in_new(&self, line: Line) -> (&'a str, u32) {
         (file_name(self.modules[line.side].path(line.file)), self.new_number(line))
     }

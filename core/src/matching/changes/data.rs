@@ -1,4 +1,5 @@
-//! Gives each static byte that differs to a change: to one that brought it along, or else to its own.
+//! Gives each static byte that differs to a change: to one that brought it along, or else to its
+//! own.
 
 use std::ops::Range;
 
@@ -74,7 +75,8 @@ impl<'a> Finder<'a> {
         owner.or_else(|| self.owner_of_header(difference).filter(|_| !is_lone).map(Some))
     }
 
-    /// A number that both builds pass on, although it leads to different things, would compare equal.
+    /// A number that both builds pass on, although it leads to different things, would compare
+    /// equal.
     pub(super) fn seed_homonym(&mut self, number: u32, change: ChangeId) {
         let images = self.builds.images.as_ref();
         if images.new.function_in(number).is_some() {

@@ -1,7 +1,8 @@
 //! Finds the hunks that are no edit by themselves, but what a compiler made of an edit elsewhere.
 //!
-//! Nobody edits the toolchain's libraries. Their code differs because an edit gave a generic function
-//! other types, or led the optimiser another way, so it goes with the own code that calls it.
+//! Nobody edits the toolchain's libraries. Their code differs because an edit gave a generic
+//! function other types, or led the optimiser another way, so it goes with the own code that calls
+//! it.
 
 use std::collections::hash_map::Entry;
 
@@ -29,7 +30,8 @@ pub(super) enum Cause {
 type Placed = FxHashMap<FuncId, Vec<usize>>;
 
 impl Finder<'_> {
-    /// Gives nothing for a hunk that is an edit. `leader` stands for the hunks that share its lines.
+    /// Gives nothing for a hunk that is an edit. `leader` stands for the hunks that share its
+    /// lines.
     pub(super) fn causes(
         &self,
         hunks: &[(Both<FuncId>, &Hunk)],
@@ -136,7 +138,8 @@ impl Finder<'_> {
         causes
     }
 
-    /// `wasm-opt` drops a parameter that every caller agrees on, so one new call alters all the others.
+    /// `wasm-opt` drops a parameter that every caller agrees on, so one new call alters all the
+    /// others.
     fn retyped_callee(&self, hunk: &Hunk, functions: Both<FuncId>) -> Option<FuncId> {
         let modules = self.builds.modules;
         let (side, node) = hunk.subject;

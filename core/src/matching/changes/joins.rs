@@ -117,8 +117,9 @@ pub(super) fn join_restructured(
     }
 }
 
-/// Without lines, nothing parts a compiler's statements that lie side by side. Nor those of a function
-/// that it laid out anew: with another frame or switch, or more hunks than people put in one function.
+/// Without lines, nothing parts a compiler's statements that lie side by side. Nor those of a
+/// function that it laid out anew: with another frame or switch, or more hunks than people put in
+/// one function.
 pub(super) fn join_unplaced(
     edits: &[Edit],
     bodies: Both<&Body>,

@@ -1,4 +1,5 @@
-//! Makes one change of each static object that differs, named by its variable or by the code that uses it.
+//! Makes one change of each static object that differs, named by its variable or by the code that
+//! uses it.
 
 use std::collections::BTreeMap;
 
@@ -16,8 +17,8 @@ use crate::module::{FuncId, Placement};
 use crate::report::{ChangeKind, Place};
 use crate::{Both, Side, digest_of};
 
-/// If more of Go's constants differ, that is the linker's doing: it keeps only the types and methods
-/// that are used, so new code alters many of them.
+/// If more of Go's constants differ, that is the linker's doing: it keeps only the types and
+/// methods that are used, so new code alters many of them.
 const EDITED_GO_CONSTANTS: usize = 8;
 /// How many of the functions that use a datum are tried, to find one that is own code.
 const USERS_TRIED: usize = 8;
@@ -67,8 +68,9 @@ impl<'a> Finder<'a> {
     ) {
         let module = self.builds.modules[side];
         let body = module.body(function);
-        let nearby = body.nodes.keys().skip(node.index().saturating_sub(NEARBY_NODES));
-        let operands = nearby.take(2 * NEARBY_NODES + 1).flat_map(|it| body.operands(it));
+        let end = body.nodes.len().min(node.index() + NEARBY_NODES + 1);
+        let nearby = (node.index().saturating_sub(NEARBY_NODES)..end).map(NodeId::new);
+        let operands = nearby.flat_map(|it| body.operands(it));
         let constants =
             operands.filter(|&&it| module.text.is_none() && body.constant(it).is_some());
         for address in constants.filter_map(|&it| number(&body.nodes[it])) {
@@ -172,7 +174,8 @@ impl<'a> Finder<'a> {
         })
     }
 
-    /// Where code, own code if any does, refers to one of an object's possible starts, or leads to it.
+    /// Where code, own code if any does, refers to one of an object's possible starts, or leads to
+    /// it.
     fn place_of_user(&self, side: Side, starts: [u32; 2]) -> Place {
         let uses = |start| self.users.nearest(side, start).into_iter().take(USERS_TRIED);
         let uses = starts.into_iter().flat_map(uses);

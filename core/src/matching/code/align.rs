@@ -1,8 +1,8 @@
 //! Lines up the nodes of two bodies.
 //!
-//! Whole statements that are equal are paired first, and each later pass looks for a weaker likeness
-//! in the gaps that are left. One search over single instructions was declined: it pairs the pieces
-//! of unrelated statements as readily as those of related ones.
+//! Whole statements that are equal are paired first, and each later pass looks for a weaker
+//! likeness in the gaps that are left. One search over single instructions was declined: it pairs
+//! the pieces of unrelated statements as readily as those of related ones.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,8 @@ pub(super) fn align(
     functions: &Functions<'_>,
     tokens: Both<&PrimaryMap<NodeId, Token>>,
 ) -> Pairing<NodeId> {
-    let mut aligner = Aligner { functions, nodes: Pairing::default(), order: BTreeMap::new() };
+    let mut aligner =
+        Aligner { functions, tokens, nodes: Pairing::default(), order: BTreeMap::new() };
     let node = |side: Side, id: NodeId| &functions.bodies[side].nodes[id];
     let kind = |side: Side, id: NodeId| u64::from(functions.kinds[side][id]);
     let is_placed_by_jumps = |op: Op| op.is_label() || op == Op::Jump;
@@ -35,6 +36,7 @@ pub(super) fn align(
     aligner.pass(|_, side, id| is_statement(side, id).then(|| tokens[side][id].form));
     aligner.pass(|_, side, id| is_statement(side, id).then(|| tokens[side][id].own));
     aligner.pass(|_, side, id| is_inner(side, id).then(|| tokens[side][id].tree));
+    aligner.pass(|_, side, id| tokens[side][id].is_chain().then(|| tokens[side][id].near[0]));
     aligner.pass(|_, side, id| is_statement(side, id).then(|| kind(side, id)));
     aligner.pass(|_, side, id| is_inner(side, id).then(|| tokens[side][id].own));
     aligner.pair_targets();
@@ -50,13 +52,15 @@ pub(super) fn align(
 
 struct Aligner<'a> {
     functions: &'a Functions<'a>,
+    tokens: Both<&'a PrimaryMap<NodeId, Token>>,
     nodes: Pairing<NodeId>,
     /// The same pairs, for finding a node's neighbours.
     order: BTreeMap<NodeId, NodeId>,
 }
 
 impl Aligner<'_> {
-    /// In each gap, pairs a common subsequence of the nodes that have a key, and then their operands.
+    /// In each gap, pairs a common subsequence of the nodes that have a key, and then their
+    /// operands.
     fn pass(&mut self, key: impl Fn(&Pairing<NodeId>, Side, NodeId) -> Option<u64>) {
         let bodies = self.functions.bodies;
         let ends = self.nodes.iter().map(|pair| pair.map(NodeId::index));
@@ -76,7 +80,13 @@ impl Aligner<'_> {
         while let Some(pair) = found.pop() {
             let Both { old, new } = Both::from_fn(|side| bodies[side].operands(pair[side]));
             for (&old, &new) in old.iter().zip(new) {
-                if bodies.old.constant(old).is_none() && self.try_pair(Both { old, new }) {
+                // Two chains fall out of step where one has a link more.
+                let tokens = Both { old: self.tokens.old[old], new: self.tokens.new[new] };
+                let is_in_step = !tokens.old.is_chain() || tokens.map(|it| it.near[0]).agree();
+                if bodies.old.constant(old).is_none()
+                    && is_in_step
+                    && self.try_pair(Both { old, new })
+                {
                     found.push(Both { old, new });
                 }
             }

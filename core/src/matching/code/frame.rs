@@ -80,7 +80,8 @@ struct Usage {
     lowest_escaping: u32,
 }
 
-/// The pairs of offsets that are one slot. Any other pair is an edit to another variable or element.
+/// The pairs of offsets that are one slot. Any other pair is an edit to another variable or
+/// element.
 pub(super) fn same_slots(frames: Both<Frame<'_>>, nodes: &Pairing<NodeId>) -> FxHashSet<Both<u32>> {
     let mut votes = Votes::default();
     for pair in nodes.iter() {

@@ -55,7 +55,8 @@ impl Functions<'_> {
             && operand >= 2
     }
 
-    /// Whether an argument comes after the path of a source file, or after that and one more string.
+    /// Whether an argument comes after the path of a source file, or after that and one more
+    /// string.
     fn follows_path(&self, side: Side, user: NodeId, operand: usize) -> bool {
         let (body, image) = (self.bodies[side], &self.builds.images[side]);
         let slot = |node: NodeId| match body.nodes[node].op {

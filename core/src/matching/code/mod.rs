@@ -48,7 +48,8 @@ pub(super) struct Comparison {
     /// Whether a line number in the code moved.
     pub has_moved_line: bool,
     pub is_frame_resized: bool,
-    /// New nodes that use a number which both builds have, but for different things, and the number.
+    /// New nodes that use a number which both builds have, but for different things, and the
+    /// number.
     pub homonyms: Vec<(NodeId, u32)>,
     /// A digest of what each node does, or nothing for one that only keeps the stack frame.
     pub roles: Both<PrimaryMap<NodeId, Option<u64>>>,
@@ -226,10 +227,12 @@ impl<'a> Functions<'a> {
             let keeps_frame = match node.op {
                 Op::GlobalGet(global) | Op::GlobalSet(global) => Some(global) == pointer,
                 Op::Compute { .. } if slot.is_some() => true,
-                // A variable moves into the frame, wherever it is used, once an edit takes its address.
+                // A variable moves into the frame, wherever it is used, once an edit takes its
+                // address.
                 Op::Load { .. } => is_lone_slot,
                 Op::Store(_) if is_lone_slot => body.constant(body.operands(id)[1]).is_none(),
-                // AssemblyScript reads the pointer anew for each slot, which only its collector uses.
+                // AssemblyScript reads the pointer anew for each slot, which only its collector
+                // uses.
                 Op::Compute { .. } | Op::Store(_) => {
                     body.operands(id).first().is_some_and(|&base| {
                         pointer.is_some_and(|it| body.nodes[base].op == Op::GlobalGet(it))

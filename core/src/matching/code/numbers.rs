@@ -21,7 +21,8 @@ pub(in crate::matching) fn number(node: &Node) -> Option<u32> {
     u32::try_from(immediate(node).filter(|_| is_integer)?).ok()
 }
 
-/// Rust stores a value's address with the slot of its formatter, and `wasm-opt` makes one constant of them.
+/// Rust stores a value's address with the slot of its formatter, and `wasm-opt` makes one constant
+/// of them.
 pub(super) fn halves(node: &Node) -> Option<[u32; 2]> {
     let is_wide = matches!(node.op, Op::Const(_)) && node.ty == Some(Type::I64);
     let bits = immediate(node).filter(|bits| is_wide && bits >> 32 != 0)?;

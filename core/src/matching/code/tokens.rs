@@ -13,6 +13,7 @@ use crate::{Both, Side};
 
 /// How many bytes at an address stand for what is there.
 const SAMPLE_BYTES: u32 = 24;
+const DEEPEST_STATEMENT: u32 = 16;
 
 /// Equal for two nodes exactly when they can be partners.
 pub(super) type Kinds = Both<PrimaryMap<NodeId, u32>>;
@@ -30,7 +31,8 @@ pub(super) fn kinds(functions: &Functions<'_>) -> Kinds {
     })
 }
 
-/// An operator in terms that both builds share, and a number for the function or type that it names.
+/// An operator in terms that both builds share, and a number for the function or type that it
+/// names.
 fn neutral(builds: &Builds<'_>, side: Side, op: Op) -> (Op, u64) {
     fn shared<Id: EntityRef>(pairing: &Pairing<Id>, side: Side, id: Id) -> Id {
         Id::new(pairing.identity(side, id) as usize)
@@ -118,8 +120,18 @@ pub(super) struct Token {
     pub tree: u64,
     /// The tree without its constants.
     pub form: u64,
+    /// The tree down to the operands' operands, and down to the operands.
+    pub near: [u64; 2],
     /// The node and its own numbers.
     pub own: u64,
+    depth: u32,
+}
+
+impl Token {
+    /// Whether the tree is that of many statements, each of which uses the value of the one before.
+    pub fn is_chain(&self) -> bool {
+        self.depth > DEEPEST_STATEMENT
+    }
 }
 
 pub(super) fn tokens(
@@ -152,7 +164,7 @@ pub(super) fn tokens(
         };
         let own = mix(kind, immediate);
         let form = if matches!(node.op, Op::Const(_)) { kind } else { own };
-        let mut token = Token { tree: own, form, own };
+        let mut token = Token { tree: own, form, near: [own; 2], own, depth: 0 };
         for &operand in body.operands(id) {
             if body.constant(operand).is_some() {
                 if slot.is_some() && matches!(node.op, Op::Compute { .. }) || is_base {
@@ -162,6 +174,9 @@ pub(super) fn tokens(
             }
             token.tree = mix(token.tree, tokens[operand].tree);
             token.form = mix(token.form, tokens[operand].form);
+            let Token { near: [_, near], own, depth, .. } = tokens[operand];
+            token.near = [mix(token.near[0], near), mix(token.near[1], own)];
+            token.depth = token.depth.max(depth + 1);
         }
         tokens.push(token);
     }

@@ -96,7 +96,8 @@ pub(super) fn judge(builds: &Builds<'_>, uses: &Votes) -> Anchors {
     anchors
 }
 
-/// Variables that a linker put in another order look like strays, but what lies around them gives way.
+/// Variables that a linker put in another order look like strays, but what lies around them gives
+/// way.
 fn excuse_displaced(
     builds: &Builds<'_>,
     votes: &Votes,

@@ -24,8 +24,8 @@ pub(in crate::matching) struct GoRuntime {
     pub types: Range<u32>,
     /// The bitmaps that say where a type or a frame has pointers. Many are used only by the tables.
     pub masks: Range<u32>,
-    /// The tables of names, lines, stack maps and types, each with its address. They follow from the
-    /// code and the other data.
+    /// The tables of names, lines, stack maps and types, each with its address. They follow from
+    /// the code and the other data.
     pub tables: Vec<(u32, Vec<u8>)>,
 }
 

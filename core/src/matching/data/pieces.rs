@@ -1,7 +1,7 @@
 //! Pairs the bytes of static data, outward from the addresses that code is known to share.
 //!
-//! Nothing records where an object ends. A piece runs from two paired addresses to the next cut, and
-//! on for as long as the bytes agree. Every byte that no piece accounts for is a difference.
+//! Nothing records where an object ends. A piece runs from two paired addresses to the next cut,
+//! and on for as long as the bytes agree. Every byte that no piece accounts for is a difference.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -111,7 +111,8 @@ impl Walk<'_> {
         }
     }
 
-    /// Bytes that no piece ran on to, behind a false cut, may have moved with the pieces around them.
+    /// Bytes that no piece ran on to, behind a false cut, may have moved with the pieces around
+    /// them.
     fn adopt_leftovers(&mut self) {
         let image = &self.builds.images.old;
         let moves = self.found.moves.iter().filter(|(bytes, _)| !bytes.is_empty());
@@ -197,8 +198,9 @@ impl Walk<'_> {
         self.found.moves.push((at.old..at.old + own, shift(at)));
     }
 
-    /// Optimised code may know a table only by its end, so that no cut parts it from the text before
-    /// it. `distance` is where the two first differ, which is then in the padding between them.
+    /// Optimised code may know a table only by its end, so that no cut parts it from the text
+    /// before it. `distance` is where the two first differ, which is then in the padding between
+    /// them.
     fn object_after_padding(&self, text: Both<u32>, distance: u32) -> Option<Both<u32>> {
         let images = self.builds.images.as_ref();
         let bytes = (text.old..text.old + distance).map(|it| images.old.contents.byte(it));

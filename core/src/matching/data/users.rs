@@ -12,7 +12,8 @@ use crate::report::Place;
 use crate::source::FileId;
 use crate::{Both, Side};
 
-/// How many objects are tried, back through pointers and over false cuts, to find code that uses a datum.
+/// How many objects are tried, back through pointers and over false cuts, to find code that uses a
+/// datum.
 const OBJECTS_TRIED: usize = 32;
 
 /// A function that has an address among its numbers.
@@ -58,7 +59,8 @@ impl<'a> Users<'a> {
         objects.flat_map(move |object| self.direct(side, object))
     }
 
-    /// A place for each instruction that holds the address, and whether it lies in a preferred file.
+    /// A place for each instruction that holds the address, and whether it lies in a preferred
+    /// file.
     pub fn places(
         &self,
         Use { side, function, address }: Use,
