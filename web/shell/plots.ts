@@ -24,7 +24,7 @@ export function study({ strategies }: StudyReport, width: number): Element {
     marginLeft: 96,
     marginRight: 104,
     marginTop: 0,
-    x: { domain: [0, 1], tickFormat: "%", ticks: 4, grid: true, label: null },
+    x: { domain: [0, 1], tickFormat: "%", ticks: [0, 0.5, 1], grid: true, label: null },
     y: { domain: shown.map(name), label: null, tickSize: 0, padding: 0.3 },
     marks: [
       Plot.barX(shown, {
