@@ -48,10 +48,10 @@ const JOBS: [&str; 8] = [
     "check old.wasm new.wasm --tests tests.jsonl",
     "explain old.wasm new.wasm --tests tests.jsonl --test 0",
     "augment old.wasm new.wasm --tests first.jsonl --pool tests.jsonl",
-    "study old.wasm new.wasm --tests tests.jsonl --distance 3",
     "record old.wasm --tests tests.jsonl -o coverage",
     "select coverage new.wasm --tests tests.jsonl",
     "predict coverage",
+    "study old.wasm new.wasm --tests tests.jsonl --distance 3",
 ];
 
 fn main() {
