@@ -47,9 +47,10 @@ impl<'a> Written<'a> {
         }
         let is_stack_pointer = |node| matches!(self.body.nodes[node].op, Op::GlobalGet(it) if self.module.stack_pointer() == Some(it));
         match self.body.nodes[address].op {
-            Op::Compute { opcode: Opcode::I32Sub, .. } if is_stack_pointer(operands[0]) => {
-                self.locals.in_frame(offset, self.body.nodes[access].offset.into())
-            }
+            Op::Compute { opcode: Opcode::I32Sub, .. } if is_stack_pointer(operands[0]) => self
+                .locals
+                .in_frame(offset, self.body.nodes[access].offset.into())
+                .map(|(name, _)| name),
             // One operand is an array or a structure, and the other may be an index into it.
             Op::Compute { opcode: Opcode::I32Add, .. } => {
                 self.variable_at(access, operands[0], offset + constant(operands[1]).unwrap_or(0))

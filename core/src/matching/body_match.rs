@@ -70,6 +70,14 @@ impl BodyMatch {
         BodyMatch { nodes, rewired, changes: Both::default() }
     }
 
+    /// For bodies whose edits are no change: each build runs its own.
+    pub(super) fn without_rewiring(mut self) -> BodyMatch {
+        for (old, _) in std::mem::take(&mut self.rewired) {
+            self.nodes.partner(Side::Old, old).inspect(|&new| self.nodes.remove(Both { old, new }));
+        }
+        self
+    }
+
     pub fn is_rewired(&self, old: NodeId, operand: usize) -> bool {
         self.rewired.contains(&(old, operand))
     }

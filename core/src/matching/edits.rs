@@ -1,6 +1,9 @@
 //! Finds the paired functions that really differ, and with them which addresses stand for each
 //! other.
 
+use rustc_hash::FxHashMap;
+
+use super::BodyMatch;
 use super::builds::Builds;
 use super::code::{Comparison, Functions, KnownAddresses};
 use super::data::Statics;
@@ -13,6 +16,8 @@ use crate::{Both, Side};
 pub(super) struct Edits {
     pub statics: Statics,
     pub edited: Vec<(Both<FuncId>, Comparison)>,
+    /// By old function: those that differ only in what they keep for a debugger.
+    pub respilled: FxHashMap<FuncId, BodyMatch>,
     /// Functions that hold the number of a line which moved.
     pub with_moved_lines: Vec<Both<FuncId>>,
 }
@@ -42,6 +47,7 @@ pub(super) async fn find(builds: &Builds<'_>) -> Edits {
     aligned.sort_by_key(|(_, functions)| functions.ids.new);
 
     let (mut edited, mut with_moved_lines) = (Vec::new(), Vec::new());
+    let mut respilled = FxHashMap::default();
     for (alignment, functions) in aligned {
         pause().await;
         let comparison = functions.compare(alignment, &statics);
@@ -54,11 +60,16 @@ pub(super) async fn find(builds: &Builds<'_>) -> Edits {
                     || comparison.matched.is_edited(functions.bodies, side, node)
             })
         };
-        if Side::BOTH.into_iter().any(differs) {
+        if !Side::BOTH.into_iter().any(differs) {
+            continue;
+        }
+        if functions.only_respill(&comparison.matched) {
+            respilled.insert(functions.ids.old, comparison.matched.without_rewiring());
+        } else {
             edited.push((functions.ids, comparison));
         }
     }
-    Edits { statics, edited, with_moved_lines }
+    Edits { statics, edited, respilled, with_moved_lines }
 }
 
 /// Whether two functions differ in nothing but indices of partners, and numbers that may be

@@ -57,8 +57,9 @@ pub struct Diff {
     pub own_code: Both<OwnCode>,
     /// Where the answer is coarser than usual, and why.
     pub notes: Vec<String>,
-    /// By old function. In the other pairs, the nodes match in order.
+    /// Both by old function. In the other pairs, the nodes match in order.
     edited: FxHashMap<FuncId, BodyMatch>,
+    respilled: FxHashMap<FuncId, BodyMatch>,
 }
 
 #[derive(Clone, Default)]
@@ -109,7 +110,7 @@ impl Diff {
 
     pub async fn with_pauses(modules: Both<Arc<Module>>, options: &DiffOptions) -> Diff {
         let builds = Builds::new(modules.as_ref().map(Arc::as_ref)).await;
-        let Edits { statics, edited, with_moved_lines } = edits::find(&builds).await;
+        let Edits { statics, edited, respilled, with_moved_lines } = edits::find(&builds).await;
         let own_code =
             builds.modules.map(|module| OwnCode::with_filter(module, &options.own_files));
         pause().await;
@@ -135,6 +136,7 @@ impl Diff {
             own_code,
             notes,
             edited,
+            respilled,
         }
     }
 
@@ -147,7 +149,7 @@ impl Diff {
     /// How the nodes of two paired functions match.
     pub fn body_match(&self, functions: Both<FuncId>) -> Cow<'_, BodyMatch> {
         let bodies = Both::from_fn(|side| self.modules[side].body(functions[side]));
-        match self.edited.get(&functions.old) {
+        match self.edited.get(&functions.old).or_else(|| self.respilled.get(&functions.old)) {
             Some(matched) => Cow::Borrowed(matched),
             None => Cow::Owned(BodyMatch::in_order(bodies)),
         }

@@ -36,22 +36,36 @@ impl Locals {
         Locals(locals)
     }
 
-    /// The variable that a byte of the frame belongs to, for the instruction at a file offset.
-    pub fn in_frame(&self, byte: i64, offset: u64) -> Option<&str> {
-        self.find(|home| {
-            matches!(home, Home::Frame { bytes, code } if bytes.contains(&byte) && code.contains(&offset))
+    /// The name and bytes of the variable that a byte of the frame belongs to, at a file offset.
+    pub fn in_frame(&self, byte: i64, offset: u64) -> Option<(&str, Range<i64>)> {
+        self.0.iter().find_map(|local| match &local.home {
+            Home::Frame { bytes, code } if bytes.contains(&byte) && code.contains(&offset) => {
+                Some((&*local.name, bytes.clone()))
+            }
+            _ => None,
         })
+    }
+
+    /// Where objects start in the frame. A variable that is a field of another starts none.
+    pub fn frame_starts(&self) -> Vec<i64> {
+        let mut homes = Vec::from_iter(self.0.iter().filter_map(|local| match &local.home {
+            Home::Frame { bytes, .. } => Some((bytes.start, bytes.end)),
+            Home::Local { .. } => None,
+        }));
+        homes.sort_unstable();
+        let mut covered = i64::MIN;
+        homes.retain(|&(start, end)| {
+            let is_outermost = start >= covered;
+            covered = covered.max(end);
+            is_outermost
+        });
+        homes.into_iter().map(|(start, _)| start).collect()
     }
 
     /// The variable that is assigned by setting a wasm local just before a file offset.
     pub fn in_local(&self, local: u32, offset: u64) -> Option<&str> {
-        self.find(|home| {
-            matches!(*home, Home::Local { index, from } if index == local && from.is_none_or(|it| it == offset))
-        })
-    }
-
-    fn find(&self, is_home: impl Fn(&Home) -> bool) -> Option<&str> {
-        self.0.iter().find(|local| is_home(&local.home)).map(|local| &*local.name)
+        let is_home = |it: &&Local| matches!(it.home, Home::Local { index, from } if index == local && from.is_none_or(|it| it == offset));
+        self.0.iter().find(is_home).map(|local| &*local.name)
     }
 }
 

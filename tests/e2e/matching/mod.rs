@@ -5,6 +5,7 @@ mod mutants;
 mod pairs;
 mod renaming;
 mod sources;
+mod spills;
 mod test_code;
 
 use std::path::Path;

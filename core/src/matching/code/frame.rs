@@ -49,7 +49,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Whether the node hands on the address of the lowest slot.
-    fn passes_base(&self, node: NodeId) -> bool {
+    pub fn passes_base(&self, node: NodeId) -> bool {
         let skipped = usize::from(self.slot(node).is_some());
         !matches!(self.body.nodes[node].op, Op::GlobalSet(_))
             && self.body.operands(node).iter().skip(skipped).any(|&operand| operand == self.base)

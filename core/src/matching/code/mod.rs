@@ -4,6 +4,7 @@ mod align;
 mod frame;
 mod lines;
 mod numbers;
+mod spills;
 mod tokens;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
