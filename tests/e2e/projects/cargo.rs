@@ -34,10 +34,13 @@ fn a_test_added_with_the_change_reveals_it() {
 #[test]
 fn ctrl_c_leaves_the_repository_as_it_was() {
     let project = Project::new("rust");
-    // No earlier run has built this text, so the compiler is sure to start.
-    project.edit("src/lib.rs", "pub fn", &format!("/* {} */ pub fn", project.path("").display()));
+    // A build script keeps the build going until the signal comes.
+    project.write(
+        "build.rs",
+        r#"fn main() { while std::env::var_os("STALL").is_some() { std::thread::park() } }"#,
+    );
     let before = project.state();
-    let mut shell = project.shell("exec cargo-ripple --json");
+    let mut shell = project.shell("STALL=1 exec cargo-ripple --json");
     let mut child =
         shell.process_group(0).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
