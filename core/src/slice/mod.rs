@@ -82,13 +82,6 @@ impl<'a> Slicer<'a> {
         slice
     }
 
-    /// The slice in one build's graph alone. It is empty if the change only adds to the other.
-    pub fn slice_in(&self, side: Side, change: ChangeId) -> Slice {
-        let mut slice = Slice::default();
-        search::extend(&mut slice, self, side, &self.origins[change][side]);
-        slice
-    }
-
     /// Whether a node is own code that calls the C library to print.
     pub fn prints(&self, side: Side, function: FuncId, node: NodeId) -> bool {
         let module = &self.diff.modules[side];
