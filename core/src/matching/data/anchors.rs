@@ -16,6 +16,8 @@ use crate::{Both, Side};
 const NEIGHBOURS: usize = 6;
 /// With this many uses, one equal byte is enough to tell a constant.
 const MANY_USES: u32 = 3;
+/// Two constants that agree in this many bytes are versions of one.
+const RECOGNISABLE_BYTES: u32 = 16;
 
 #[derive(Default)]
 pub(super) struct Anchors {
@@ -63,6 +65,7 @@ pub(super) fn judge(builds: &Builds<'_>, uses: &Votes) -> Anchors {
             || strays.contains(&pair) || (!pair.agree() && is_other_part_of_variable(builds, pair));
         if judge.holds_same_constant(pair)
             || (judge.moves_with(pair, around) && !is_edit())
+            || judge.holds_edited_constant(pair)
             || (is_last && judge.is_heap_base(pair))
             || is_same_variable(builds, pair)
         {
@@ -153,6 +156,14 @@ impl Judge<'_> {
                     && has_really_moved(self.builds, pair)
             }
         }
+    }
+
+    /// rustc orders nameless constants by a hash, so one that is edited may also change places.
+    fn holds_edited_constant(&self, pair: Both<u32>) -> bool {
+        self.builds.marking.is_exact()
+            && is_read_only(self.builds, pair) == Some(true)
+            && self.likeness[&pair].agreeing >= RECOGNISABLE_BYTES
+            && !is_other_part_of_variable(self.builds, pair)
     }
 
     fn moves_with(&self, pair: Both<u32>, around: &[Both<u32>]) -> bool {
