@@ -1,8 +1,9 @@
 //! What one test showed of one change: the dependences that carried its infection, and where it died.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::matching::ChangeId;
@@ -109,10 +110,20 @@ impl Ripple {
         let distances = self.distances();
         let farthest = *distances.values().max()?;
         let is_farthest = |site: &Site| distances.get(site) == Some(&farthest);
-        let deaths =
-            self.deaths.iter().filter(|death| death.from.as_ref().is_some_and(is_farthest));
-        let death =
-            deaths.min_by_key(|death| (death.value == Value::Opaque, death.from == Some(death.at)));
+        let flows =
+            FxHashSet::from_iter(self.infections.iter().map(|it| (it.flow.from, it.flow.to)));
+        let sources = FxHashSet::from_iter(flows.iter().map(|&(from, _)| from));
+        let has_farthest_death =
+            self.deaths.iter().any(|it| it.from.as_ref().is_some_and(is_farthest));
+        let deaths = self.deaths.iter().filter(|it| it.from.is_some() && has_farthest_death);
+        let death = deaths.min_by_key(|&&Death { from, at, value }| {
+            let is_within_site = from == Some(at);
+            // Where the infection also went on, only a part of it died, as in a check for overflow.
+            let went_on =
+                if is_within_site { sources.contains(&from) } else { flows.contains(&(from, at)) };
+            let distance = from.and_then(|from| distances.get(&from));
+            (went_on, Reverse(distance), value == Value::Opaque, is_within_site)
+        });
         let first = || self.infections.iter().map(|it| it.flow.to).find(is_farthest);
         Some((death.and_then(|death| death.from).or_else(first)?, farthest, death))
     }

@@ -242,3 +242,20 @@ fn the_demo_was_built_from_its_sources() {
         );
     }
 }
+
+#[test]
+fn a_difference_that_passes_an_overflow_check_does_not_die_there() {
+    let builds = Builds::rust(
+        "pub fn f(mut owed: i32) -> i32 {
+           let mut months = 0;
+           while owed > 0 {
+             let yearly = owed * 6;
+             let fee = (yearly + «0|600») / 1200;
+             owed = owed + fee - 400;
+             months += 1;
+           }
+           months
+         }",
+    );
+    assert_eq!(builds.gives(&[(900, "infected")])["changes"][0]["end"]["line"], 3);
+}
