@@ -17,7 +17,7 @@ use crate::probes::{Entity, Legend};
 pub const MAX_COVERAGE_BYTES: usize = (1 << 31) - 1;
 
 const MAGIC: &[u8] = b"wasm-ripple coverage\0";
-const VERSION: u32 = 2;
+const VERSION: u32 = 1;
 /// Higher levels take several times as long, for a file that is a fifth smaller.
 const COMPRESSION_LEVEL: u8 = 1;
 
