@@ -12,9 +12,11 @@ use crate::pair::labels::Label;
 /// What a set takes apart from its members, with the memoised results that lead to it.
 const BYTES_OF_SET: usize = 128;
 
+type Set = (PackedOption<SiteId>, Box<[Word]>);
+
 pub struct Sets {
     /// By the label's bits, each with its number of chains. Words are in order, and none is empty.
-    sets: IndexMap<(PackedOption<SiteId>, Box<[Word]>), usize, FxBuildHasher>,
+    sets: IndexMap<Set, usize, FxBuildHasher>,
     pub bytes: usize,
 }
 
