@@ -75,7 +75,9 @@ fn each_criterion_meets_the_requirements_that_a_full_trace_shows() {
     }
     println!("requirements compared: {compared:?}");
     let runs = compared.remove(&Criterion::Random).unwrap();
-    assert!(runs > 300 && compared.values().all(|&count| count > 2 * runs), "{runs}, {compared:?}");
+    let flows = compared.remove(&Criterion::Flow).unwrap();
+    assert!(runs > 300 && compared.values().all(|&count| count > 3 * runs), "{runs}, {compared:?}");
+    assert!(flows > 2 * runs, "{runs}, {flows}");
 }
 
 /// How the product names what the reference knows by its line.
