@@ -1,34 +1,32 @@
 //! What wasm-ripple knows about a pair of builds without running them.
 //!
-//! A [`module::Module`] is lifted to [`ir`], placed in its [`source`], and compared with another
-//! build by [`matching`]. Nothing here executes code or touches files, threads or JavaScript.
+//! The modules are layers, and each uses only those before it: [`wasm`], [`suite`], [`diff`],
+//! [`instrument`], [`propagation`], [`selection`], [`augment`], [`report`]. Nothing here executes
+//! code or touches files, threads or JavaScript.
 
-pub mod coverage;
-pub mod criteria;
+pub mod augment;
+pub mod diff;
 mod digest;
-pub mod generate;
-pub mod harness;
-pub mod ir;
-pub mod matching;
-pub mod module;
-pub mod outputs;
+pub mod instrument;
 mod pause;
-pub mod prediction;
-pub mod probes;
-pub mod recording;
+pub mod propagation;
 pub mod report;
-pub mod ripple;
 pub mod selection;
 mod side;
-pub mod site;
-pub mod slice;
-pub mod source;
-pub mod study;
 pub mod suite;
+pub mod wasm;
 
 pub use digest::digest_of;
 pub use pause::{block_on, pause};
 pub use side::{Both, Side};
+
+/// The `formatVersion` of every JSON document.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// A number with its noun: "1 test", "2 tests".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
 
 /// Declares `u32` index types, so that mixing up two kinds of index fails to compile.
 #[macro_export]

@@ -4,10 +4,10 @@
 
 use std::sync::Arc;
 
-use ripple_core::Both;
-use ripple_core::matching::Diff;
-use ripple_core::module::Module;
-use ripple_core::site::Sites;
+use ripple_core::{Both};
+use ripple_core::diff::{Diff};
+use ripple_core::wasm::module::{Module};
+use ripple_core::diff::site::{Sites};
 
 const SEPARATOR: &[u8] = b"--versus--";
 
@@ -19,7 +19,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
     let diff = Diff::new(modules);
     assert!(diff.changes.is_empty() || !parts.agree());
-    diff.report();
     for functions in diff.functions.iter() {
         let matched = diff.body_match(functions);
         matched.merged(Both::from_fn(|side| diff.modules[side].body(functions[side])));

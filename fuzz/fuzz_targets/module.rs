@@ -2,9 +2,9 @@
 
 #![no_main]
 
-use ripple_core::Side;
-use ripple_core::module::Module;
-use ripple_core::site::OwnCode;
+use ripple_core::{Side};
+use ripple_core::wasm::module::{Module};
+use ripple_core::diff::site::{OwnCode};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(module) = Module::load("module", bytes.to_vec()) else { return };

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use ripple_core::module::Type;
+use ripple_core::wasm::module::{Type};
 use ripple_core::suite::{Suite, Test};
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use ripple_core::matching::{Diff, DiffOptions};
-use ripple_core::module::{MAX_MODULE_BYTES, Module};
-use ripple_core::source::{PathFilter, embed_debug_file, named_debug_file};
+use ripple_core::diff::{Diff, DiffOptions};
+use ripple_core::wasm::module::{MAX_MODULE_BYTES, Module};
+use ripple_core::wasm::source::{PathFilter, embed_debug_file, named_debug_file};
 use ripple_core::{Both, Side};
 
 use crate::System;

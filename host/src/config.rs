@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
-use ripple_core::report::{Change, CheckReport, Verdict};
+use ripple_core::propagation::{Accept, CheckReport, Gate, Verdict};
 use serde::Deserialize;
 use toml::Spanned;
 
 use crate::System;
-use crate::gate::Gate;
 use crate::options::Tests;
 
 const FILE_NAME: &str = "ripple.toml";
@@ -40,18 +39,6 @@ pub struct Config {
     path: PathBuf,
     #[serde(skip)]
     text: String,
-}
-
-/// Picks out the changes that have everything it names.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Accept {
-    /// The end of the path, in whole parts.
-    file: Option<String>,
-    line: Option<u32>,
-    function: Option<String>,
-    name: Option<String>,
-    reason: String,
 }
 
 impl ConfigOption {
@@ -98,18 +85,10 @@ impl Config {
             bail!("{}: `require` and `expect-same` exclude each other", path.display());
         }
         for entry in &config.accept {
-            let Accept { file, function, name, reason, .. } = entry.get_ref();
-            if reason.trim().is_empty() {
-                bail!("{}: an accepted change needs a `reason`", config.position(entry));
-            } else if [file, function, name]
-                .iter()
-                .all(|it| it.as_ref().is_none_or(String::is_empty))
-            {
-                bail!(
-                    "{}: an accepted change needs a `file`, `function` or `name`",
-                    config.position(entry)
-                );
-            }
+            entry
+                .get_ref()
+                .validate()
+                .map_err(|cause| anyhow!("{}: {cause}", config.position(entry)))?;
         }
         Ok(config)
     }
@@ -138,16 +117,10 @@ impl Config {
     /// Marks the accepted changes, and notes each entry that accepts nothing.
     pub fn accept(&self, report: &mut CheckReport) {
         for entry in &self.accept {
-            let accept = entry.get_ref();
-            let mut matching =
-                report.changes.iter_mut().filter(|it| accept.matches(&it.change)).peekable();
-            if matching.peek().is_none() {
+            if !entry.get_ref().apply(report) {
                 report
                     .notes
                     .push(format!("{}: this `accept` matches no change", self.position(entry)));
-            }
-            for change in matching {
-                change.accepted.get_or_insert_with(|| accept.reason.clone());
             }
         }
     }
@@ -160,15 +133,4 @@ impl Config {
 fn position(path: &Path, text: &str, offset: usize) -> String {
     let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
     format!("{}:{line}", path.display())
-}
-
-impl Accept {
-    fn matches(&self, change: &Change) -> bool {
-        let place = &change.place;
-        let path = Path::new(place.file.as_deref().unwrap_or_default());
-        self.file.as_ref().is_none_or(|file| path.ends_with(file.trim_start_matches("./")))
-            && (self.line.is_none() || self.line == place.line)
-            && (self.function.is_none() || self.function == place.function)
-            && (self.name.is_none() || self.name == change.name)
-    }
 }

@@ -1,9 +1,7 @@
-//! What a report must show for the command to succeed.
-
-use std::collections::HashSet;
+//! The options that set a gate, and the exit status that comes of it.
 
 use clap::{Args, ValueEnum};
-use ripple_core::report::{CheckReport, CheckedChange, CheckedTest, Verdict};
+use ripple_core::propagation::{CheckReport, Gate, Verdict};
 
 use crate::{Status, System, render};
 
@@ -26,12 +24,6 @@ enum Required {
     Revealed,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Gate {
-    pub require: Option<Verdict>,
-    pub expect_same: bool,
-}
-
 impl GateOptions {
     /// Either option replaces the whole of the gate that would otherwise hold.
     pub fn or(&self, otherwise: Gate) -> Gate {
@@ -45,49 +37,12 @@ impl GateOptions {
     }
 }
 
-impl Gate {
-    pub fn or(self, otherwise: Gate) -> Gate {
-        if self.require.is_some() || self.expect_same { self } else { otherwise }
-    }
-
-    pub fn judge(self, report: &CheckReport, system: &impl System) -> Status {
-        let failure = self
-            .failure(report)
-            .inspect(|failure| system.print_error(&render::gate_not_met(failure)));
-        match failure {
-            _ if report.is_incomplete() => Status::Incomplete,
-            Some(_) => Status::GateNotMet,
-            None => Status::Done,
-        }
-    }
-
-    pub fn failure(self, report: &CheckReport) -> Option<String> {
-        let changes = report.changes.iter().filter(|change| self.refuses_change(change)).count();
-        let tests = self.refused_tests(report).len();
-        match self.require {
-            Some(required) if changes > 0 => Some(format!(
-                "`--require {required}` is not met by {}",
-                render::count(changes, "change")
-            )),
-            _ if tests > 0 => {
-                Some(format!("`--expect-same` is not met by {}", render::count(tests, "test")))
-            }
-            _ => None,
-        }
-    }
-
-    pub fn refuses_change(self, change: &CheckedChange) -> bool {
-        change.accepted.is_none() && Some(change.verdict) < self.require
-    }
-
-    /// The names of the tests whose outputs differ, unless accepted changes alone are the cause.
-    pub fn refused_tests(self, report: &CheckReport) -> HashSet<&str> {
-        let accepted = report.changes.iter().filter(|change| change.accepted.is_some());
-        let accepted: HashSet<&String> = accepted.map(|change| &change.change.id).collect();
-        let is_excused = |test: &CheckedTest| {
-            !test.reveals.is_empty() && test.reveals.iter().all(|id| accepted.contains(id))
-        };
-        let differing = report.tests.iter().filter(|test| self.expect_same && test.differs);
-        differing.filter(|test| !is_excused(test)).map(|test| test.name.as_str()).collect()
+pub fn judge(gate: Gate, report: &CheckReport, system: &impl System) -> Status {
+    let failure =
+        gate.failure(report).inspect(|failure| system.print_error(&render::gate_not_met(failure)));
+    match failure {
+        _ if report.is_incomplete() => Status::Incomplete,
+        Some(_) => Status::GateNotMet,
+        None => Status::Done,
     }
 }

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use ripple_core::matching::Diff;
-use ripple_core::report::{CheckReport, FORMAT_VERSION, Page, RippleReport, Verdict};
+use ripple_core::diff::Diff;
+use ripple_core::propagation::{CheckReport, Verdict};
+use ripple_core::report::{Page, RippleReport};
 use ripple_core::suite::{Suite, Test};
-use ripple_core::{Both, Side};
+use ripple_core::{Both, FORMAT_VERSION, Side};
 use ripple_interp::{Limits, jobs};
 
 use crate::System;

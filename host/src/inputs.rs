@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use ripple_core::module::Module;
-use ripple_core::recording::{self, Recordings};
+use ripple_core::suite::recording::{self, Recordings};
 use ripple_core::suite::{Argument, Bytes, Call, Suite, Test};
+use ripple_core::wasm::module::Module;
 
 use crate::System;
 pub use crate::builds::module;

@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use ripple_core::criteria::{DEFAULT_DISTANCE, MAX_DISTANCE};
-use ripple_core::source::PathMapping;
+use ripple_core::augment::criteria::{DEFAULT_DISTANCE, MAX_DISTANCE};
+use ripple_core::wasm::source::PathMapping;
 use ripple_interp::Limits;
 use ripple_interp::jobs::{WithEngine, Workers};
 

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use ripple_core::harness::mentions;
-use ripple_core::module::Module;
+use ripple_core::suite::harness::mentions;
 use ripple_core::suite::{Bytes, Suite};
+use ripple_core::wasm::module::Module;
 use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Subject};
 

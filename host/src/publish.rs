@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use ripple_core::report::CheckReport;
+use ripple_core::propagation::{CheckReport, Gate};
 
-use crate::gate::Gate;
 use crate::options::Format;
 use crate::render::ci::{self, Findings};
 use crate::render::{self, Sources};
@@ -58,6 +57,6 @@ impl Publish {
         write(&self.markdown, ci::markdown)?;
         write(&self.junit, ci::junit)?;
         write(&self.lcov, ci::lcov)?;
-        Ok(gate.judge(report, system))
+        Ok(crate::gate::judge(gate, report, system))
     }
 }

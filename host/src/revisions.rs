@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
-use ripple_core::matching::Diff;
-use ripple_core::module::{MAX_MODULE_BYTES, Module};
-use ripple_core::report::{Change, ChangeKind, Place};
+use ripple_core::diff::{Change, ChangeKind, Diff, Place};
+use ripple_core::wasm::module::{MAX_MODULE_BYTES, Module};
 use ripple_core::{Both, Side};
 
 use crate::{System, inputs};

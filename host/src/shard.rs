@@ -3,13 +3,11 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
-use ripple_core::matching::Diff;
-use ripple_core::report::Shard;
+use ripple_core::diff::Diff;
+use ripple_core::propagation::{Gate, Shard};
 use ripple_core::suite::Suite;
 use ripple_interp::Limits;
 use sha2::{Digest, Sha256};
-
-use crate::gate::Gate;
 
 pub fn parse(text: &str) -> Result<Shard> {
     let numbers = text.split_once('/').and_then(|(k, n)| k.parse().ok().zip(n.parse().ok()));

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use ripple_core::criteria::{Covered, Scope};
-use ripple_core::ripple::Ripple;
+use ripple_core::augment::criteria::{Covered, Scope};
+use ripple_core::propagation::ripple::Ripple;
 use ripple_core::suite::Test;
 
 use crate::{Comparison, Limits, Pair};

@@ -1,9 +1,10 @@
 //! The calls that make up a test, for any engine: start-up, allocation of byte arguments, and the
 //! test's own calls with their results.
 
-use ripple_core::module::{FuncId, Import, Module, Type};
-use ripple_core::outputs::{CallResult, Ending};
+use ripple_core::instrument::SWITCH_EXPORT;
+use ripple_core::suite::outputs::{CallResult, Ending};
 use ripple_core::suite::{Argument, Call, Number, Returns, Test};
+use ripple_core::wasm::module::{FuncId, Import, Module, Type};
 
 use crate::effects::Space;
 use crate::wasi::Guest;
@@ -26,6 +27,8 @@ pub struct Script<'a> {
 
 #[derive(Clone, Copy)]
 enum Stage<'a> {
+    /// Turns on one of the patches that a variant holds.
+    Switch(u32),
     Start,
     Initialize,
     Command,
@@ -46,7 +49,8 @@ pub struct Invocation {
 
 impl<'a> Script<'a> {
     pub fn new(module: &'a Module, test: &'a Test) -> Script<'a> {
-        let mut stages = vec![Stage::Start];
+        let mut stages: Vec<_> = test.switches.iter().copied().map(Stage::Switch).collect();
+        stages.push(Stage::Start);
         stages.push(if test.calls.is_some() { Stage::Initialize } else { Stage::Command });
         for call in test.calls.iter().flatten() {
             stages.extend(call.args.iter().filter_map(|argument| match argument {
@@ -58,9 +62,9 @@ impl<'a> Script<'a> {
             }));
             stages.push(Stage::Call(call));
         }
-        if !test.takes.is_empty() {
+        if !test.recorded_runs.is_empty() {
             // The machine replays a recorded test by itself.
-            stages = test.takes.on(module).map_or(vec![Stage::Unrecorded], |_| Vec::new());
+            stages = test.recorded_runs.on(module).map_or(vec![Stage::Unrecorded], |_| Vec::new());
         }
         Script {
             module,
@@ -94,6 +98,7 @@ impl<'a> Script<'a> {
     /// The name under which the current stage looks for its function.
     pub fn export(&self) -> Option<&'a str> {
         match self.running?.0 {
+            Stage::Switch(_) => Some(SWITCH_EXPORT),
             Stage::Start | Stage::Unrecorded => None,
             Stage::Initialize => Some(self.initializer().map_or(INITIALIZERS[0], |(name, _)| name)),
             Stage::Command => Some("_start"),
@@ -153,6 +158,7 @@ impl<'a> Script<'a> {
         let module = self.module;
         let (function, args) = match stage {
             Stage::Unrecorded => return Err(format!("it was not recorded on {}", module.name)),
+            Stage::Switch(patch) => (module.exported_function(SWITCH_EXPORT), vec![patch.into()]),
             Stage::Start => (module.start, Vec::new()),
             Stage::Initialize => (self.initializer().map(|(_, it)| it), Vec::new()),
             Stage::Command => {

@@ -3,10 +3,10 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use ripple_core::module::{FuncId, Module};
-use ripple_core::outputs::{Ending, Outputs, Trap};
-use ripple_core::probes::{Probes, Sheet};
+use ripple_core::instrument::probes::{CoverageBitmap, Probes};
 use ripple_core::suite::Test;
+use ripple_core::suite::outputs::{Ending, Outputs, Trap};
+use ripple_core::wasm::module::{FuncId, Module};
 use ripple_core::{Both, Side};
 
 use crate::code::{self, Code, Instr, Op, SideCode};
@@ -41,12 +41,13 @@ impl Solo {
 
     /// The module must be that of the probes, if there are any.
     pub(crate) async fn run_probed(&mut self, test: &Test, probes: Option<&Probes>) -> Run {
-        self.machine.sheet = probes.map(|probes| Sheet::new(&probes.legend)).unwrap_or_default();
+        self.machine.bitmap =
+            probes.map(|probes| CoverageBitmap::new(&probes.probe_map)).unwrap_or_default();
         let outputs = self.run(test).await;
-        let sheet = std::mem::take(&mut self.machine.sheet);
+        let bitmap = std::mem::take(&mut self.machine.bitmap);
         let marks = probes.and_then(|probes| {
             let memory = &mut self.machine.store.memories[probes.memory?];
-            Some(probes.marks(sheet, memory.bytes(0, probes.used_bytes()).ok()?))
+            Some(probes.marks(bitmap, memory.bytes(0, probes.used_bytes()).ok()?))
         });
         Run { outputs, marks: marks.unwrap_or_default(), steps: self.steps() }
     }

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ripple_core::Both;
-use ripple_core::generate::Steering;
-use ripple_core::matching::Diff;
-use ripple_core::module::Module;
+use ripple_core::augment::generate::Steering;
+use ripple_core::diff::Diff;
 use ripple_core::suite::Suite;
+use ripple_core::wasm::module::Module;
 use ripple_interp::jobs::{self, InTurn, Search, SearchProgress};
 use ripple_interp::{Limits, Solo, block_on};
 use ripple_tests::subjects::{self, Level, POOL_SIZE};

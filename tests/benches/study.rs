@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use fastrand::Rng;
-use ripple_core::criteria::Criterion::{self, Branch, Chain, Du, Flow, Prop, Random};
-use ripple_core::report::{AugmentReport, StudiedVersion, StudyReport};
+use ripple_core::augment::criteria::Criterion::{self, Branch, Chain, Du, Flow, Prop, Random};
+use ripple_core::augment::study::{StudiedVersion, StudyReport};
+use ripple_core::report::AugmentReport;
 use ripple_core::suite::Test;
 use ripple_tests::command::{binary, finish};
 use ripple_tests::pairs::{self, Pair, Profile};

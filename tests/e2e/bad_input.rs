@@ -103,7 +103,7 @@ fn broken_debug_information_costs_only_the_locations() {
     let outcome = |damage: &dyn Fn(&mut [u8])| {
         for side in ["old", "new"] {
             let bytes = std::fs::read(fixture(&format!("demo/{side}/postage.wasm"))).unwrap();
-            let module = ripple_core::module::Module::load(side, bytes.clone()).unwrap();
+            let module = ripple_core::wasm::module::Module::load(side, bytes.clone()).unwrap();
             let mut damaged = bytes;
             for name in [".debug_info", ".debug_line", ".debug_abbrev"] {
                 let section = module.custom_section(name).unwrap();

@@ -6,6 +6,7 @@ mod cases;
 mod ci;
 mod criteria;
 mod generated;
+mod layers;
 mod limits;
 mod matching;
 mod projects;

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ripple_core::Both;
-use ripple_core::matching::Diff;
-use ripple_core::module::Module;
-use ripple_core::slice::Slicer;
+use ripple_core::diff::Diff;
+use ripple_core::propagation::slice::Slicer;
 use ripple_core::suite::{Suite, Test};
+use ripple_core::wasm::module::Module;
 use ripple_interp::{Limits, Pair, Tracking, block_on};
 use ripple_tests::subjects::{self, Edit, LEXER, Level, POOL_SIZE, SCHEDULER, STATISTICS, Subject};
 use ripple_tests::{fixture, ripple};

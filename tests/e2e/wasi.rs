@@ -6,8 +6,8 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
-use ripple_core::outputs::{Ending, Outputs};
 use ripple_core::suite::Bytes;
+use ripple_core::suite::outputs::{Ending, Outputs};
 use ripple_tests::command::finish;
 use ripple_tests::toolchain::{clang, tool, wasip1_variables};
 use ripple_tests::{build_folder, fixture, ripple};

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use ripple_core::Both;
-use ripple_core::criteria::{MAX_DISTANCE, Strategy};
-use ripple_core::generate::Steering;
-use ripple_core::matching::Diff;
+use ripple_core::augment::criteria::{MAX_DISTANCE, Strategy};
+use ripple_core::augment::generate::Steering;
+use ripple_core::diff::Diff;
 use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Augmenter, Generated, Search, Subject};
 use serde::Deserialize;

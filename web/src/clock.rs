@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ripple_core::module::Module;
+use ripple_core::wasm::module::Module;
 use ripple_interp::Limits;
 use ripple_interp::engine::{Compiled, Effort, Engine, Interpreter};
 use wasm_bindgen::prelude::*;

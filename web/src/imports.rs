@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use ripple_core::module::{Import, Signature, Type};
 use ripple_core::suite::{CallerMemory, Importer, LiveImports, Number};
+use ripple_core::wasm::module::{Import, Signature, Type};
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]

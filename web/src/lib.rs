@@ -14,9 +14,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use ripple_core::Both;
-use ripple_core::matching::{Diff, DiffOptions};
-use ripple_core::module::Module;
-use ripple_core::source::embed_debug_file;
+use ripple_core::diff::{Diff, DiffOptions};
+use ripple_core::report::DiffReport;
+use ripple_core::wasm::module::Module;
+use ripple_core::wasm::source::embed_debug_file;
 use ripple_interp::jobs::{self, Subject};
 use wasm_bindgen::prelude::*;
 
@@ -96,7 +97,7 @@ impl Builds {
     }
 
     pub fn report(&self) -> Result<String, JsError> {
-        json(&self.diff().report())
+        json(&DiffReport::from(&*self.diff()))
     }
 
     /// The paths of each build's own source files.

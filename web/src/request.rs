@@ -1,8 +1,8 @@
 //! What every job that runs tests is given.
 
-use ripple_core::module::Module;
-use ripple_core::recording::Recordings;
+use ripple_core::suite::recording::Recordings;
 use ripple_core::suite::{Bytes, Suite, SuiteError};
+use ripple_core::wasm::module::Module;
 use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Subject};
 use serde::Deserialize;

@@ -3,10 +3,10 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use ripple_core::coverage::Coverage;
-use ripple_core::prediction::Scope;
-use ripple_core::probes::Entity;
+use ripple_core::instrument::probes::Entity;
 use ripple_core::selection::Strategy;
+use ripple_core::selection::coverage::Coverage;
+use ripple_core::selection::prediction::Scope;
 use ripple_interp::jobs::{self, Basis, Question, Subject};
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, CheckedTest, End, Place, Verdict};
 use crate::Both;
-use crate::outputs::Outputs;
-use crate::ripple::Dependence;
+use crate::diff::{Change, Place};
+use crate::propagation::ripple::Dependence;
+use crate::propagation::{CheckedTest, End, Verdict};
+use crate::suite::outputs::Outputs;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CheckReport, RippleReport};
-use crate::matching::Diff;
-use crate::{Both, Side};
+use crate::Both;
+use crate::propagation::graph::RippleGraph;
+use crate::propagation::{CheckReport, CheckedTest};
+use crate::suite::outputs::Outputs;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
@@ -22,13 +23,14 @@ pub struct Page {
     pub sources: Both<BTreeMap<String, String>>,
 }
 
-impl Diff {
-    /// The paths of the source files that hold one build's sites.
-    pub fn own_files(&self, side: Side) -> Vec<&str> {
-        let module = &self.modules[side];
-        let files = module.debug_info().files.iter();
-        let own =
-            files.filter(|&(id, _)| module.text.is_some() || self.own_code[side].has_file(id));
-        own.map(|(_, file)| file.path.as_str()).collect()
-    }
+/// The answer of `ripple`: all that one test showed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+pub struct RippleReport {
+    pub format_version: u32,
+    pub test: CheckedTest,
+    /// One for each change that the test reaches.
+    pub graphs: Vec<RippleGraph>,
+    pub outputs: Both<Outputs>,
 }

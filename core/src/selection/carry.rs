@@ -3,23 +3,23 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::coverage::Coverage;
-use crate::ir::BlockId;
-use crate::matching::{Contents, Diff};
-use crate::module::{FuncId, MemoryId};
-use crate::probes::{Blocks, Entity, GRANULE, Legend, Marks, Sheet};
+use crate::diff::{Contents, Diff};
+use crate::instrument::probes::{Blocks, CoverageBitmap, Entity, Marks, ProbeMap};
+use crate::selection::coverage::Coverage;
+use crate::wasm::ir::BlockId;
+use crate::wasm::module::{FuncId, GRANULE, MemoryId};
 use crate::{Both, Side};
 
 pub struct Carrier<'a> {
-    legend: &'a Legend,
+    probe_map: &'a ProbeMap,
     /// By old mark, the new marks that a test with it may have. Nothing where they are unknown.
     successors: Vec<Option<Vec<u32>>>,
 }
 
 impl<'a> Carrier<'a> {
-    /// The legend is the new build's, for the same kind of entity.
-    pub fn new(coverage: &Coverage, diff: &Diff, legend: &'a Legend) -> Carrier<'a> {
-        let old = &coverage.legend;
+    /// The probe_map is the new build's, for the same kind of entity.
+    pub fn new(coverage: &Coverage, diff: &Diff, probe_map: &'a ProbeMap) -> Carrier<'a> {
+        let old = &coverage.probe_map;
         let mut successors = vec![Some(Vec::new()); old.entities.len()];
         let is_defined = |it: &Both<FuncId>| {
             Side::BOTH.iter().all(|&side| diff.modules[side].functions[it[side]].import.is_none())
@@ -27,7 +27,7 @@ impl<'a> Carrier<'a> {
         for functions in diff.functions.iter().filter(is_defined) {
             for offsets in corresponding_entities(diff, functions, coverage.entity) {
                 if let Some((from, to)) =
-                    old.entity_at(offsets.old).zip(legend.entity_at(offsets.new))
+                    old.entity_at(offsets.old).zip(probe_map.entity_at(offsets.new))
                 {
                     successors[from as usize].get_or_insert_default().push(to);
                 }
@@ -37,20 +37,23 @@ impl<'a> Carrier<'a> {
             Contents::new(module, module.main_memory().unwrap_or(MemoryId::from_u32(0)))
         });
         successors.extend(
-            old.data.granules.clone().map(|granule| moved_granule(diff, &images, legend, granule)),
+            old.data
+                .granules
+                .clone()
+                .map(|granule| moved_granule(diff, &images, probe_map, granule)),
         );
-        Carrier { legend, successors }
+        Carrier { probe_map, successors }
     }
 
     /// Gives nothing if the test read data that cannot be found in the new build.
     pub fn carry(&self, marks: &Marks) -> Option<Marks> {
-        let mut sheet = Sheet::new(self.legend);
+        let mut bitmap = CoverageBitmap::new(self.probe_map);
         for mark in marks.iter() {
             for &successor in self.successors[mark as usize].as_ref()? {
-                sheet.insert(successor);
+                bitmap.insert(successor);
             }
         }
-        Some(sheet.finish())
+        Some(bitmap.finish())
     }
 }
 
@@ -91,7 +94,7 @@ fn corresponding_entities(diff: &Diff, functions: Both<FuncId>, entity: Entity) 
 fn moved_granule(
     diff: &Diff,
     images: &Both<Contents>,
-    legend: &Legend,
+    probe_map: &ProbeMap,
     granule: u64,
 ) -> Option<Vec<u32>> {
     let moves = diff.addresses.moves();
@@ -105,7 +108,7 @@ fn moved_granule(
         if !is_same_content(diff, images, addresses) {
             return None;
         }
-        marks.extend(legend.mark_of_granule(addresses.new / GRANULE));
+        marks.extend(probe_map.mark_of_granule(addresses.new / GRANULE));
     }
     marks.dedup();
     Some(marks)

@@ -9,11 +9,10 @@ use cranelift_entity::EntityRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::state::StateReaders;
-use crate::ir::{BlockId, NodeId};
-use crate::matching::{ChangeId, Diff, Seed, State};
-use crate::module::{FuncId, MemoryId, Module};
-use crate::probes::{Blocks, GRANULE, StaticData, known_value};
-use crate::report::ChangeKind;
+use crate::diff::{ChangeId, ChangeKind, Diff, Seed, State};
+use crate::instrument::probes::Blocks;
+use crate::wasm::ir::{BlockId, NodeId};
+use crate::wasm::module::{FuncId, GRANULE, MemoryId, Module, StaticData, known_value};
 use crate::{Both, Side};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::coverage::RowId;
+use crate::selection::coverage::RowId;
 
 /// Picks rows so that each column that has any rows has a picked one, and no picked row is spare.
 /// Each column is sorted.

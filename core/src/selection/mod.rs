@@ -1,8 +1,11 @@
 //! Chooses the tests that must run again on a new build, from their coverage of the old one.
 
 mod carry;
+pub mod coverage;
 mod footprint;
 mod minimize;
+pub mod prediction;
+mod report;
 mod state;
 mod trial;
 
@@ -13,13 +16,14 @@ use rustc_hash::FxHashMap;
 pub use carry::Carrier;
 pub use footprint::{Cause, Footprint};
 pub(crate) use minimize::cover;
+pub use report::{Reason, SelectReport, SelectedTest};
 
-use crate::Side;
-use crate::coverage::{Coverage, Digests, Outcome, RecordedTest};
-use crate::matching::Diff;
-use crate::probes::{Blocks, Entity, Legend, StaticData};
-use crate::report::{FORMAT_VERSION, Reason, SelectReport, SelectedTest};
+use crate::diff::Diff;
+use crate::instrument::probes::{Blocks, Entity, ProbeMap};
+use crate::selection::coverage::{Coverage, Digests, Outcome, RecordedTest};
 use crate::suite::Suite;
+use crate::wasm::module::StaticData;
+use crate::{FORMAT_VERSION, Side};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Strategy {
@@ -131,13 +135,13 @@ impl Affected {
         let mut footprint = Footprint::of_changes(diff, Side::Old);
         footprint.add_moved_positions(diff);
         footprint.add_moved_stack(diff);
-        let mut affected = Affected::of_bytes(&footprint, &coverage.legend);
+        let mut affected = Affected::of_bytes(&footprint, &coverage.probe_map);
         for &(function, offset, cause) in &footprint.blocks {
             let offset = match coverage.entity {
                 Entity::Block => offset,
                 Entity::Function => Blocks::entry_offset(&coverage.module, function),
             };
-            match coverage.legend.entity_at(offset) {
+            match coverage.probe_map.entity_at(offset) {
                 Some(entity) => affected.marks.push((entity..entity + 1, cause)),
                 None => {
                     affected.everywhere =
@@ -151,17 +155,17 @@ impl Affected {
     }
 
     /// Leaves out the footprint's blocks.
-    pub fn of_bytes(footprint: &Footprint, legend: &Legend) -> Affected {
+    pub fn of_bytes(footprint: &Footprint, probe_map: &ProbeMap) -> Affected {
         let marks = footprint
             .bytes
             .iter()
-            .filter_map(|(bytes, cause)| Some((legend.marks_of_bytes(bytes)?, *cause)));
+            .filter_map(|(bytes, cause)| Some((probe_map.marks_of_bytes(bytes)?, *cause)));
         Affected { marks: marks.collect(), everywhere: footprint.everywhere }
     }
 
     /// For each mark, the first cause that a test with that mark meets.
-    pub fn causes(&self, legend: &Legend) -> Vec<Option<Cause>> {
-        let mut causes = vec![None; legend.mark_count() as usize];
+    pub fn causes(&self, probe_map: &ProbeMap) -> Vec<Option<Cause>> {
+        let mut causes = vec![None; probe_map.mark_count() as usize];
         for (marks, cause) in &self.marks {
             marks.clone().for_each(|mark| {
                 causes[mark as usize] = first(causes[mark as usize], Some(*cause))
@@ -191,7 +195,7 @@ fn select_safely(
     has_moved_addresses: bool,
     decisions: &mut [Decision<'_>],
 ) {
-    let causes = affected.causes(&coverage.legend);
+    let causes = affected.causes(&coverage.probe_map);
     let causes = coverage.relation.fold_rows(|mark| causes[mark as usize], first);
     for decision in decisions {
         let Decision::Skip(recorded) = decision else { continue };

@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use super::footprint::{Cause, Footprint};
 use crate::Side;
-use crate::ir::{Bulk, Callee, NodeId, Op};
-use crate::matching::{Diff, State};
-use crate::module::{ConstExpr, ConstOp, FuncId, Module, PAGE_BYTES, Placement, TableId};
-use crate::probes::{Blocks, Read, Reads, StaticData, known_value};
+use crate::diff::{Diff, State};
+use crate::instrument::probes::{Blocks, Read, Reads};
+use crate::wasm::ir::{Bulk, Callee, NodeId, Op};
+use crate::wasm::module::{
+    ConstExpr, ConstOp, FuncId, Module, PAGE_BYTES, Placement, StaticData, TableId, known_value,
+};
 
 pub(super) struct StateReaders<'a> {
     diff: &'a Diff,

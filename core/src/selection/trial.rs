@@ -6,8 +6,8 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 use super::{Decision, Selection, Strategy};
-use crate::coverage::{Coverage, RecordedTest};
-use crate::report::Reason;
+use crate::selection::Reason;
+use crate::selection::coverage::{Coverage, RecordedTest};
 
 /// A trial may cost this much, or this part of what the omitted tests cost if that is more.
 const LEAST_BUDGET: Duration = Duration::from_millis(100);

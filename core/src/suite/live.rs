@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::module::{Import, Signature};
+use crate::wasm::module::{Import, Signature};
 
 /// Makes the imports afresh for each run of each build, so that no two runs share their state.
 #[derive(Clone)]

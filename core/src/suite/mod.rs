@@ -3,7 +3,10 @@
 mod bytes;
 mod call;
 mod faults;
+pub mod harness;
 mod live;
+pub mod outputs;
+pub mod recording;
 
 use std::collections::BTreeMap;
 
@@ -14,7 +17,7 @@ pub use bytes::Bytes;
 pub use call::{Argument, Call, Number, Returns};
 pub use live::{CallerMemory, Importer, LiveImports};
 
-use crate::module::{Import, Type};
+use crate::wasm::module::{Import, Type};
 
 pub struct Suite {
     /// What messages call the suite: usually its path.
@@ -48,10 +51,13 @@ pub struct Test {
     pub live_imports: Option<LiveImports>,
     /// What a JavaScript test did on each build that it was recorded on.
     #[serde(skip)]
-    pub takes: crate::recording::Takes,
+    pub recorded_runs: recording::RecordedRuns,
     /// Set for a test binary's own test.
     #[serde(skip)]
-    pub binary: Option<std::sync::Arc<crate::harness::TestBinary>>,
+    pub binary: Option<std::sync::Arc<harness::TestBinary>>,
+    /// The patches to turn on before anything runs, if the module is a variant.
+    #[serde(skip)]
+    pub switches: Vec<u32>,
     /// Where the test stands in its suite's file.
     #[serde(skip)]
     pub line: Option<usize>,

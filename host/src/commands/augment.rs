@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use ripple_core::criteria::{Criterion, Strategy};
+use ripple_core::augment::criteria::{Criterion, Strategy};
 use ripple_interp::jobs;
 
 use super::generate::Generate;

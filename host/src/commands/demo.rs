@@ -4,10 +4,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::Args;
 use ripple_core::Both;
-use ripple_core::matching::Diff;
-use ripple_core::module::Module;
-use ripple_core::report::Verdict;
+use ripple_core::diff::Diff;
+use ripple_core::propagation::Verdict;
 use ripple_core::suite::Suite;
+use ripple_core::wasm::module::Module;
 use ripple_interp::{Limits, jobs};
 
 use crate::options::Format;

@@ -1,6 +1,8 @@
 use anyhow::Result;
 use clap::Args;
-use ripple_core::report::Details;
+use ripple_core::FORMAT_VERSION;
+use ripple_core::propagation::slice::Details;
+use ripple_core::report::DetailedDiffReport;
 
 use crate::options::{Builds, Format};
 use crate::render::{self, Sources};
@@ -28,7 +30,11 @@ impl Diff {
     pub fn run(self, system: &impl System) -> Result<Status> {
         let diff = self.builds.diff(system)?;
         let details = Details { slices: self.slice || self.dot, instructions: self.instructions };
-        let report = diff.detailed_report(details);
+        let report = DetailedDiffReport {
+            format_version: FORMAT_VERSION,
+            changes: diff.detailed_changes(details),
+            notes: diff.notes.clone(),
+        };
         let sources = Sources::on_disk(system, &diff);
         system.print(&self.format.render(&report, || match self.dot {
             true => render::dot(&report, &sources),

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
-use ripple_core::generate::Steering;
-use ripple_core::matching::Diff;
+use ripple_core::augment::generate::Steering;
+use ripple_core::diff::Diff;
 use ripple_core::suite::Suite;
 use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Generated, Search, Workers};

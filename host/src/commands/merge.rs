@@ -2,12 +2,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, ensure};
 use clap::Args;
-use ripple_core::report::{CheckReport, FORMAT_VERSION, Page, merge_shards};
+use ripple_core::FORMAT_VERSION;
+use ripple_core::propagation::{CheckReport, Gate, merge_shards};
+use ripple_core::report::Page;
 use ripple_interp::Limits;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::gate::{Gate, GateOptions};
+use crate::gate::GateOptions;
 use crate::html::{self, Html};
 use crate::publish::Publish;
 use crate::render::Sources;

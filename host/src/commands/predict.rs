@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use ripple_core::prediction::Scope;
+use ripple_core::selection::prediction::Scope;
 use ripple_interp::jobs::{self, History, Question, Workers};
 
 use super::record::read_coverage;

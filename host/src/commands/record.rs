@@ -2,8 +2,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
-use ripple_core::coverage::{Coverage, MAX_COVERAGE_BYTES};
-use ripple_core::probes::Entity;
+use ripple_core::instrument::probes::Entity;
+use ripple_core::selection::coverage::{Coverage, MAX_COVERAGE_BYTES};
 use ripple_interp::jobs::{self, Basis};
 
 use crate::options::{Engines, Format, Running, Tests};

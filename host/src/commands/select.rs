@@ -45,7 +45,7 @@ impl Select {
         let report = jobs::select(&coverage, &new, &suite, strategy, limits, &workers).await?;
 
         if let Some(path) = &self.output {
-            let is_recorded = suite.tests.iter().any(|test| !test.takes.is_empty());
+            let is_recorded = suite.tests.iter().any(|test| !test.recorded_runs.is_empty());
             anyhow::ensure!(
                 !is_recorded,
                 "`--output` cannot write recorded tests: use their names"

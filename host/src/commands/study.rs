@@ -4,7 +4,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use clap::Args;
 use ripple_core::Both;
-use ripple_core::matching::Diff;
+use ripple_core::diff::Diff;
 use ripple_interp::jobs;
 
 use crate::options::{Distance, Format, Running, Tests};

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use ripple_core::report::{AddedTest, AugmentReport, Open, Progress};
+use ripple_core::augment::criteria::{Open, Progress};
+use ripple_core::report::{AddedTest, AugmentReport};
 
 use super::outputs::{shorten, side_by_side};
 use super::{BOLD, ERROR, FAINT, Sources, count, notes, text};

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use annotate_snippets::Level;
 use ripple_core::Side;
-use ripple_core::outputs::Ending;
-use ripple_core::report::{CheckReport, CheckedChange, CheckedTest, Mark, Tally, Verdict};
-use ripple_core::source::{Package, is_library_path};
+use ripple_core::propagation::{CheckReport, CheckedChange, CheckedTest, Mark, Tally, Verdict};
+use ripple_core::suite::outputs::Ending;
+use ripple_core::wasm::source::{Package, is_library_path};
 
 use super::snippet::{Message, subject};
 use super::{BOLD, ERROR, Sources, WARNING, count, limit_advice, notes, quoted, text};
@@ -184,7 +184,7 @@ pub(super) fn summary(report: &CheckReport) -> String {
 
 #[cfg(test)]
 mod tests {
-    use ripple_core::report::{Change, ChangeKind, Place};
+    use ripple_core::diff::{Change, ChangeKind, Place};
 
     use super::*;
 

@@ -2,8 +2,9 @@
 
 use annotate_snippets::Level;
 use ripple_core::Side;
-use ripple_core::matching::Listing;
-use ripple_core::report::{DetailedChange, DetailedDiffReport, SliceReport, SlicedSite};
+use ripple_core::diff::Listing;
+use ripple_core::propagation::slice::{DetailedChange, SliceReport, SlicedSite};
+use ripple_core::report::DetailedDiffReport;
 
 use super::snippet::{Message, subject};
 use super::{BOLD, FAINT, NEW, OLD, Sources, command, count, notes, text};

@@ -1,7 +1,8 @@
 //! Slices in Graphviz's language: a box for each site, grouped by change and by function.
 
-use ripple_core::report::{DetailedDiffReport, SliceReport};
-use ripple_core::ripple::Dependence;
+use ripple_core::propagation::ripple::Dependence;
+use ripple_core::propagation::slice::SliceReport;
+use ripple_core::report::DetailedDiffReport;
 
 use super::snippet::subject;
 use super::{Sources, text};

@@ -1,7 +1,9 @@
 //! The output of `explain`.
 
-use ripple_core::report::{ExplainReport, Mark, Place, Step, Verdict};
-use ripple_core::ripple::Dependence;
+use ripple_core::diff::Place;
+use ripple_core::propagation::ripple::Dependence;
+use ripple_core::propagation::{Mark, Verdict};
+use ripple_core::report::{ExplainReport, Step};
 use unicode_width::UnicodeWidthStr;
 
 use super::snippet::{Message, subject};

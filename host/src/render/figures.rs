@@ -4,8 +4,8 @@ use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::coord::ranged1d::{AsRangedCoord, ValueFormatter};
 use plotters::prelude::*;
-use ripple_core::criteria::Criterion;
-use ripple_core::report::{Score, StrategyResult, StudyReport};
+use ripple_core::augment::criteria::Criterion;
+use ripple_core::augment::study::{Score, StrategyResult, StudyReport};
 
 const FIGURE_SIZE: (u32, u32) = (760, 360);
 const FONT: &str = "sans-serif";

@@ -1,6 +1,8 @@
 //! The end of the output of `augment --generate`.
 
-use ripple_core::report::{Change, Generation, Unrevealed, Verdict};
+use ripple_core::diff::Change;
+use ripple_core::propagation::Verdict;
+use ripple_core::report::{Generation, Unrevealed};
 
 use super::{BOLD, WARNING, count, text};
 

@@ -18,7 +18,7 @@ mod study;
 use std::collections::BTreeSet;
 
 use anstyle::{AnsiColor, Style};
-use ripple_core::outputs::{Ending, Limit};
+use ripple_core::suite::outputs::{Ending, Limit};
 
 pub use augment::augment;
 pub use check::check;
@@ -28,6 +28,7 @@ pub use explain::explain;
 pub use figures::figures;
 pub use outputs::run;
 pub use predict::predict;
+pub use ripple_core::count;
 pub use select::{record, select, selected_names};
 pub use sources::Sources;
 pub use study::study;
@@ -80,10 +81,6 @@ fn escape(raw: &str, applies: impl Fn(char) -> bool, spell: impl Fn(char) -> Str
         }
     }
     safe
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// A command line that can be pasted into a shell.

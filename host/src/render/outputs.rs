@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 use ripple_core::Both;
-use ripple_core::outputs::{Ending, Outputs};
 use ripple_core::report::RunReport;
+use ripple_core::suite::outputs::{Ending, Outputs};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::{BOLD, FAINT, NEW, OLD, count, limit_advice, text};

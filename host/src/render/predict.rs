@@ -1,6 +1,6 @@
 //! The answer of `predict`: in a sentence, in figures, and as a plot.
 
-use ripple_core::report::{Outlook, PredictReport};
+use ripple_core::selection::prediction::{Outlook, PredictReport};
 
 use super::select::noun;
 use super::{BOLD, FAINT, NEW, OLD, count, text};

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use ripple_core::probes::Entity;
-use ripple_core::report::{Change, Reason, RecordReport, SelectReport};
+use ripple_core::diff::Change;
+use ripple_core::instrument::probes::Entity;
+use ripple_core::report::RecordReport;
+use ripple_core::selection::{Reason, SelectReport};
 
 use super::{BOLD, WARNING, count, notes, text};
 

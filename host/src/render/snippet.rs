@@ -2,7 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use ripple_core::Side;
-use ripple_core::report::{Change, ChangeKind, Place};
+use ripple_core::diff::{Change, ChangeKind, Place};
 
 use super::{Sources, text};
 

@@ -7,8 +7,7 @@ use std::rc::Rc;
 
 use md5::{Digest, Md5};
 use ripple_core::Side;
-use ripple_core::matching::Diff;
-use ripple_core::report::Place;
+use ripple_core::diff::{Diff, Place};
 
 use crate::System;
 

@@ -1,8 +1,7 @@
 //! The output of `study`: the paper's tables, and the numbers behind its figures.
 
-use ripple_core::criteria::Criterion;
-use ripple_core::report::{Score, StudyReport};
-use ripple_core::study::SUITES;
+use ripple_core::augment::criteria::Criterion;
+use ripple_core::augment::study::{SUITES, Score, StudyReport};
 use unicode_width::UnicodeWidthStr;
 
 use super::outputs::pad;

@@ -19,7 +19,7 @@
 //! | `Mark` | `memories[dst + 1][a + y] = b` | index of the [`Rare`] | offset |
 //! | `Rare` | | index of the [`Rare`] | |
 
-use ripple_core::ir::Opcode;
+use ripple_core::wasm::ir::Opcode;
 
 use crate::operators::{for_each_operator, vector};
 
@@ -180,12 +180,12 @@ pub enum RareKind {
         apply: vector::Apply,
         lanes: [u8; 16],
     },
-    Bulk(ripple_core::ir::Bulk),
+    Bulk(ripple_core::wasm::ir::Bulk),
     /// A step of the harness in a recorded test.
     JavaScript,
     /// An access to another memory than the first.
-    Load(ripple_core::ir::Access),
-    Store(ripple_core::ir::Access),
+    Load(ripple_core::wasm::ir::Access),
+    Store(ripple_core::wasm::ir::Access),
     Wait {
         is_shared: bool,
     },

@@ -10,10 +10,10 @@ mod lower;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use ripple_core::ir::NodeId;
-use ripple_core::matching::ChangeId;
-use ripple_core::module::{FuncId, Type};
-use ripple_core::site::Site;
+use ripple_core::diff::ChangeId;
+use ripple_core::diff::site::Site;
+use ripple_core::wasm::ir::NodeId;
+use ripple_core::wasm::module::{FuncId, Type};
 use ripple_core::{Both, Side};
 use rustc_hash::FxHashMap;
 

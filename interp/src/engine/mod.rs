@@ -9,10 +9,10 @@ mod rent;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ripple_core::module::{LoadError, Module};
-use ripple_core::outputs::{Ending, Outputs};
-use ripple_core::probes::{Marks, Plan, Probes, Sheet};
+use ripple_core::instrument::probes::{CoverageBitmap, Marks, Plan, Probes};
 use ripple_core::suite::Test;
+use ripple_core::suite::outputs::{Ending, Outputs};
+use ripple_core::wasm::module::{LoadError, Module};
 
 pub(crate) use self::rent::{Rent, race};
 use crate::solo::SLICE;
@@ -140,7 +140,7 @@ impl Runner<'_> {
         let (program, probes) = (self.program, self.program.probes());
         let since = |start: Option<Duration>| Some(program.engine.cpu_time()? - start?);
         // Only the interpreter replays recordings.
-        let mut has_tried = !test.takes.is_empty();
+        let mut has_tried = !test.recorded_runs.is_empty();
         let mut try_compiled = |steps| {
             let compiled =
                 program.compiled(steps).filter(|_| !std::mem::replace(&mut has_tried, true))?;
@@ -161,13 +161,13 @@ impl Runner<'_> {
 /// A main memory that notes the static data which the host reaches in it.
 pub struct Watched<'a> {
     pub memory: &'a mut dyn GuestMemory,
-    pub sheet: &'a mut Sheet,
+    pub bitmap: &'a mut CoverageBitmap,
 }
 
 impl GuestMemory for Watched<'_> {
     fn bytes(&mut self, start: u64, len: u64) -> Result<&mut [u8], Ending> {
         let bytes = self.memory.bytes(start, len)?;
-        self.sheet.insert_bytes(start, len);
+        self.bitmap.insert_bytes(start, len);
         Ok(bytes)
     }
 }

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::Poll;
 
-use ripple_core::module::Module;
+use ripple_core::wasm::module::Module;
 
 use super::{Effort, Engine};
 

@@ -1,8 +1,8 @@
 //! Instructions on whole memories, tables and segments.
 
-use ripple_core::ir::Bulk;
-use ripple_core::module::{MemoryId, TableId};
-use ripple_core::outputs::{Ending, Trap};
+use ripple_core::suite::outputs::{Ending, Trap};
+use ripple_core::wasm::ir::Bulk;
+use ripple_core::wasm::module::{MemoryId, TableId};
 
 use super::Machine;
 use crate::effects::{Space, Span};

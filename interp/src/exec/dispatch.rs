@@ -1,7 +1,7 @@
 //! The one dispatch loop. It knows each instruction's shape and meaning; a [`Mode`] decides which
 //! sides run it and what is tracked.
 
-use ripple_core::outputs::Trap;
+use ripple_core::suite::outputs::Trap;
 use wasmi_core::wasm;
 
 use super::Fault;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use ripple_core::outputs::Trap;
+use ripple_core::suite::outputs::Trap;
 
 use super::{Context, Exit, Frame, Machine, Via, WINDOW};
 use crate::code::{FIRST_RESULT, Instr, Rare, RareKind, Reg, SideCode, ZERO};

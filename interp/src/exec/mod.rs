@@ -8,10 +8,10 @@ mod rare;
 use std::sync::Arc;
 
 use cranelift_entity::packed_option::PackedOption;
-use ripple_core::module::{FuncId, Module, Type};
-use ripple_core::outputs::{Ending, Limit, Trap};
-use ripple_core::probes::Sheet;
+use ripple_core::instrument::probes::CoverageBitmap;
 use ripple_core::suite::Test;
+use ripple_core::suite::outputs::{Ending, Limit, Trap};
+use ripple_core::wasm::module::{FuncId, Module, Type};
 
 pub use dispatch::{Exit, Flow, Mode, Via, run};
 pub use lane::{Fault, Lane, Window, enter_window, window};
@@ -39,7 +39,7 @@ pub struct Machine {
     pub replay: Option<Replay>,
     pub effects: Effects,
     /// Notes the static data that the host reaches, in a probed run.
-    pub sheet: Sheet,
+    pub bitmap: CoverageBitmap,
     pub limits: Limits,
     pub stack: Vec<u64>,
     pub frames: Vec<Frame>,
@@ -76,7 +76,7 @@ impl Machine {
             world: World::new(&Test::default(), limits),
             replay: None,
             effects: Effects::default(),
-            sheet: Sheet::default(),
+            bitmap: CoverageBitmap::default(),
             limits,
             stack: vec![0; WINDOW + WINDOW / 4],
             frames: Vec::new(),
@@ -162,8 +162,8 @@ impl Machine {
             Some(address) => &mut self.store.memories[address],
             None => NoMemory::get(),
         };
-        let mut memory = Watched { memory, sheet: &mut self.sheet };
-        let address = address.unwrap_or(ripple_core::module::MemoryId::from_u32(0));
+        let mut memory = Watched { memory, bitmap: &mut self.bitmap };
+        let address = address.unwrap_or(ripple_core::wasm::module::MemoryId::from_u32(0));
         work(&mut Guest::new(&mut memory, address, &mut self.effects), &mut self.world)
     }
 

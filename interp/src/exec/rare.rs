@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use ripple_core::ir::Bulk;
-use ripple_core::outputs::{Ending, Limit, Trap};
+use ripple_core::suite::outputs::{Ending, Limit, Trap};
+use ripple_core::wasm::ir::Bulk;
 
 use super::lane::apply_vector;
 use super::{Machine, from_registers, to_registers, window};

@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
-use ripple_core::criteria::{Accumulator, Candidates, Covered, Scope, Shortlist, Strategy, Way};
-use ripple_core::matching::Diff;
-use ripple_core::report::{AddedTest, AugmentReport, FORMAT_VERSION, Verdict};
+use ripple_core::FORMAT_VERSION;
+use ripple_core::augment::criteria::{
+    Accumulator, Candidates, Covered, OutputDifference, Scope, Shortlist, Strategy,
+};
+use ripple_core::diff::Diff;
+use ripple_core::propagation::Verdict;
+use ripple_core::report::{AddedTest, AugmentReport};
 use ripple_core::suite::{Suite, SuiteError, Test};
 use rustc_hash::FxHashSet;
 
@@ -46,11 +50,11 @@ pub async fn augment(
     if is_narrowed {
         let (mut shortlist, mut distance) = (Shortlist::default(), scope.distance);
         let prepare = || Observer::of_new_chains(&scope, limits);
-        let take = |role, covered: Covered, ways| {
+        let take = |role, covered: Covered, differences| {
             distance = distance.min(covered.distance);
             match role {
                 Role::Candidate(index) => {
-                    shortlist.consider(index, size(tests[index]), &covered, ways)
+                    shortlist.consider(index, size(tests[index]), &covered, differences)
                 }
                 Role::Suite | Role::Incomplete => _ = shortlist.note(&covered),
             }
@@ -60,9 +64,11 @@ pub async fn augment(
         indices.splice(suite.tests.len().., shortlist.indices(listed));
     }
     let totals = is_narrowed.then(|| (survey.revealing, survey.incomplete.clone()));
-    let take = |role, covered: Covered, ways| match role {
-        Role::Suite => candidates.add_to_suite(&covered, ways),
-        Role::Candidate(index) => candidates.consider(index, size(tests[index]), &covered, ways),
+    let take = |role, covered: Covered, differences| match role {
+        Role::Suite => candidates.add_to_suite(&covered, differences),
+        Role::Candidate(index) => {
+            candidates.consider(index, size(tests[index]), &covered, differences)
+        }
         Role::Incomplete => {}
     };
     survey.run(&indices, || Observer::new(&scope, limits), workers, take).await;
@@ -81,7 +87,7 @@ pub async fn augment(
         added.push(AddedTest {
             test: Test { name: unused_name(&test.name, &mut names), ..test.clone() },
             reveals: revealed.map(|ripple| diff.changes[ripple.change].id.clone()).collect(),
-            shows: choice.ways.iter().map(|way| way.describe(diff)).collect(),
+            shows: choice.differences.iter().map(|difference| difference.describe(diff)).collect(),
             adds: choice.adds,
             outputs: comparison.outputs,
         });
@@ -105,7 +111,7 @@ pub async fn augment(
 
 pub(super) fn refuse_recordings(candidates: &Suite) -> Result<(), SuiteError> {
     let cause = "a recording cannot be written out as a test, so it is no candidate";
-    let recording = candidates.tests.iter().find(|test| !test.takes.is_empty());
+    let recording = candidates.tests.iter().find(|test| !test.recorded_runs.is_empty());
     recording.map_or(Ok(()), |test| Err(candidates.error(test, cause)))
 }
 
@@ -130,17 +136,20 @@ impl Survey<'_> {
         indices: &[usize],
         prepare: impl Fn() -> Observer + Sync,
         workers: &impl Workers,
-        mut take: impl FnMut(Role, Covered, Vec<Way>),
+        mut take: impl FnMut(Role, Covered, Vec<OutputDifference>),
     ) {
         let tests = self.tests;
         let work = async |observer: &mut Observer, position: usize| {
             let test = tests[indices[position]];
             let (comparison, covered) = observer.observe(test).await;
-            let ways = Way::all_of(&comparison.ripples, &comparison.outputs);
-            (comparison.summary(&test.name), covered, ways)
+            let differences = OutputDifference::all_of(&comparison.ripples, &comparison.outputs);
+            (comparison.summary(&test.name), covered, differences)
         };
-        let is_done =
-            workers.for_each(indices.len(), prepare, work, |position, (test, covered, ways)| {
+        let is_done = workers.for_each(
+            indices.len(),
+            prepare,
+            work,
+            |position, (test, covered, differences)| {
                 let role = if test.incomplete {
                     self.incomplete.push(test.name);
                     Role::Incomplete
@@ -150,8 +159,9 @@ impl Survey<'_> {
                     self.revealing += u32::from(test.verdict == Verdict::Revealed);
                     Role::Candidate(indices[position])
                 };
-                take(role, covered, ways)
-            });
+                take(role, covered, differences)
+            },
+        );
         self.is_done &= is_done.await;
     }
 }

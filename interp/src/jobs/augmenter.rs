@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use ripple_core::criteria::{Accumulator, Scope, Strategy};
-use ripple_core::matching::Diff;
-use ripple_core::report::{Offer, Progress};
+use ripple_core::augment::criteria::{Accumulator, Progress, Scope, Strategy};
+use ripple_core::diff::Diff;
+use ripple_core::report::Offer;
 use ripple_core::suite::{Suite, SuiteError, Test};
 
 use super::check_suite;

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
-use ripple_core::matching::Diff;
-use ripple_core::report::{CheckReport, CheckedChange, CheckedTest, End, FORMAT_VERSION, Verdict};
-use ripple_core::ripple::Ripple;
+use ripple_core::FORMAT_VERSION;
+use ripple_core::diff::Diff;
+use ripple_core::propagation::ripple::Ripple;
+use ripple_core::propagation::{CheckReport, CheckedChange, CheckedTest, End, Verdict};
 use ripple_core::suite::{Suite, SuiteError};
 
 use super::screen::Screen;

@@ -3,9 +3,11 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use ripple_core::matching::Diff;
-use ripple_core::report::{End, ExplainReport, FORMAT_VERSION, Step};
-use ripple_core::ripple::Ripple;
+use ripple_core::FORMAT_VERSION;
+use ripple_core::diff::Diff;
+use ripple_core::propagation::End;
+use ripple_core::propagation::ripple::Ripple;
+use ripple_core::report::{ExplainReport, Step};
 use ripple_core::suite::{Suite, SuiteError};
 
 use super::check_suite;

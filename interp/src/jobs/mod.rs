@@ -14,8 +14,8 @@ mod select;
 mod study;
 mod workers;
 
-use ripple_core::module::Module;
 use ripple_core::suite::{Suite, SuiteError};
+use ripple_core::wasm::module::Module;
 
 pub use augment::{DEFAULT_EXTRA_TESTS, augment};
 pub use augmenter::Augmenter;

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use ripple_core::harness::{Harness, Listing, TestBinary, changes_in_test_code};
-use ripple_core::matching::Diff;
-use ripple_core::module::Module;
-use ripple_core::outputs::Ending;
+use ripple_core::diff::{Diff, changes_in_test_code};
+use ripple_core::suite::harness::{Harness, Listing, TestBinary};
+use ripple_core::suite::outputs::Ending;
 use ripple_core::suite::{Bytes, Suite, SuiteError, Test};
+use ripple_core::wasm::module::Module;
 use ripple_core::{Both, Side};
 
 use crate::{Limits, Solo};

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ripple_core::Both;
-use ripple_core::coverage::{
+use ripple_core::diff::Diff;
+use ripple_core::instrument::probes::{Entity, Marks, Plan};
+use ripple_core::report::RecordReport;
+use ripple_core::selection::coverage::{
     Coverage, Digests, Outcome, RecordedTest, RelationBuilder, digest_of_outputs,
 };
-use ripple_core::matching::Diff;
-use ripple_core::module::{LoadError, Module};
-use ripple_core::probes::{Entity, Marks, Plan};
-use ripple_core::report::{FORMAT_VERSION, RecordReport};
 use ripple_core::selection::{Carrier, Decision, Strategy};
 use ripple_core::suite::{Suite, SuiteError};
+use ripple_core::wasm::module::{LoadError, Module};
+use ripple_core::{Both, FORMAT_VERSION};
 
 use super::select::decide;
 use super::{Workers, check_suite};
@@ -54,7 +54,7 @@ pub async fn record(
     let plan = Plan { entity: Some(entity), reads: true, ..Plan::default() };
     let program =
         Program::new(module, limits, workers.engine(), suite.tests.len()).probed(&plan)?;
-    let legend = program.probes().map(|probes| probes.legend.clone()).unwrap_or_default();
+    let probe_map = program.probes().map(|probes| probes.probe_map.clone()).unwrap_or_default();
 
     let mut relation = RelationBuilder::default();
     let mut tests = match basis {
@@ -64,7 +64,7 @@ pub async fn record(
             let selection = decide(earlier, &diff, suite, Strategy::Safe, limits, workers).await;
             carry_over(
                 earlier,
-                &Carrier::new(earlier, &diff, &legend),
+                &Carrier::new(earlier, &diff, &probe_map),
                 selection.decisions,
                 &mut relation,
             )
@@ -89,12 +89,12 @@ pub async fn record(
 
     let (name, module, relation) = (module.name.clone(), module.clone(), relation.finish());
     let tests = tests.into_iter().flatten().collect();
-    let coverage = Coverage { name, module, entity, legend, relation, tests };
+    let coverage = Coverage { name, module, entity, probe_map, relation, tests };
     let count = |outcome| coverage.tests.iter().filter(|test| test.outcome == outcome).count();
     let report = RecordReport {
         format_version: FORMAT_VERSION,
         entity,
-        entities: coverage.legend.entities.len(),
+        entities: coverage.probe_map.entities.len(),
         covered_entities: coverage.covered_entities().count(),
         tests: suite.tests.len(),
         ran,

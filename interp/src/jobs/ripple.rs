@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use ripple_core::matching::Diff;
-use ripple_core::report::{FORMAT_VERSION, RippleGraph, RippleReport};
+use ripple_core::FORMAT_VERSION;
+use ripple_core::diff::Diff;
+use ripple_core::propagation::graph::RippleGraph;
+use ripple_core::report::RippleReport;
 use ripple_core::suite::Test;
 
 use crate::{Limits, Pair, Tracking};

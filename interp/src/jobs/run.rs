@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use ripple_core::module::Module;
-use ripple_core::report::{FORMAT_VERSION, RanTest, RunReport};
+use ripple_core::FORMAT_VERSION;
+use ripple_core::report::{RanTest, RunReport};
 use ripple_core::suite::{Suite, SuiteError};
+use ripple_core::wasm::module::Module;
 
 use super::{Workers, check_suite};
 use crate::Limits;

@@ -7,12 +7,12 @@
 use std::sync::{Arc, OnceLock};
 
 use ripple_core::Both;
-use ripple_core::matching::Diff;
-use ripple_core::module::Module;
-use ripple_core::outputs::Ending;
-use ripple_core::probes::{Plan, Probes};
+use ripple_core::diff::Diff;
+use ripple_core::instrument::probes::{Plan, Probes};
 use ripple_core::selection::{Affected, Cause, Footprint};
 use ripple_core::suite::Test;
+use ripple_core::suite::outputs::Ending;
+use ripple_core::wasm::module::Module;
 
 use crate::engine::{Compiled, Effort, Engine, Rent, Run, race};
 use crate::{Comparison, Limits, Pair};
@@ -51,7 +51,7 @@ impl<'a> Screen<'a> {
         let quiet_steps = pair.quiet_steps();
         quiet_steps.set(Some(0));
         // Only the interpreter replays recordings.
-        let mut has_tried = !test.takes.is_empty();
+        let mut has_tried = !test.recorded_runs.is_empty();
         let try_compiled = |_| {
             let steps = quiet_steps.get().filter(|_| !has_tried)?;
             let compiled = self.compiled.get(steps, |effort| self.compile(effort))?;
@@ -98,7 +98,7 @@ fn fence(diff: &Diff) -> Option<Both<Fenced>> {
             footprint.blocks.iter().map(|&(function, offset, _)| (function, offset)).collect();
         let plan = Plan { reads: !footprint.bytes.is_empty(), tripwires, ..Plan::default() };
         let probes = Probes::new(&diff.modules[side], &plan).map_err(drop)?;
-        let causes = Affected::of_bytes(&footprint, &probes.legend).causes(&probes.legend);
+        let causes = Affected::of_bytes(&footprint, &probes.probe_map).causes(&probes.probe_map);
         Ok::<_, ()>(Fenced { probes, causes })
     });
     fenced.ok()

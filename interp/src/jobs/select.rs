@@ -4,13 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ripple_core::Both;
-use ripple_core::coverage::{Coverage, CoverageError, digest_of_outputs};
-use ripple_core::matching::{Diff, DiffOptions};
-use ripple_core::module::Module;
-use ripple_core::prediction::{self, Entities, Scope};
-use ripple_core::report::{Costs, PredictReport, SelectReport};
-use ripple_core::selection::{Selection, Strategy};
+use ripple_core::diff::{Diff, DiffOptions};
+use ripple_core::selection::coverage::{Coverage, CoverageError, digest_of_outputs};
+use ripple_core::selection::prediction::{self, Costs, Entities, PredictReport, Scope};
+use ripple_core::selection::{SelectReport, Selection, Strategy};
 use ripple_core::suite::{Suite, SuiteError};
+use ripple_core::wasm::module::Module;
 
 use super::{Workers, check_suite};
 use crate::Limits;
@@ -41,7 +40,7 @@ pub(super) async fn decide<'a>(
     let mut selection = Selection::new(coverage, diff, suite, strategy);
     let mut trial = selection.trial(coverage);
     // A recording of JavaScript's calls fits only the build that it was made on.
-    trial.retain(|&(index, _)| suite.tests[index].takes.is_empty());
+    trial.retain(|&(index, _)| suite.tests[index].recorded_runs.is_empty());
     let program = Program::new(&diff.modules.new, limits, workers.engine(), trial.len());
     let work = async |runner: &mut Runner<'_>, turn: usize| {
         let (index, recorded) = trial[turn];

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use ripple_core::criteria::{Criterion, Scope};
-use ripple_core::matching::Diff;
-use ripple_core::report::StudyReport;
-use ripple_core::study::Pool;
+use ripple_core::augment::criteria::{Criterion, Scope};
+use ripple_core::augment::study::{Pool, StudyReport};
+use ripple_core::diff::Diff;
 use ripple_core::suite::{Suite, SuiteError};
 
 use super::{Workers, check_suite};

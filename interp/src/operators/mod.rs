@@ -5,7 +5,7 @@
 
 pub mod vector;
 
-use ripple_core::outputs::Trap;
+use ripple_core::suite::outputs::Trap;
 use wasmi_core::TrapCode;
 
 /// Passes the list of scalar operators to a macro: unary, then binary, then the comparisons that

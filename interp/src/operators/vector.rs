@@ -2,7 +2,7 @@
 //!
 //! The relaxed operators take the deterministic choice that the specification names.
 
-use ripple_core::ir::Opcode;
+use ripple_core::wasm::ir::Opcode;
 use wasmi_core::{V128, simd};
 
 use super::Scalar;

@@ -7,7 +7,7 @@
 
 use std::cmp::Ordering;
 
-use ripple_core::outputs::Ending;
+use ripple_core::suite::outputs::Ending;
 use ripple_core::{Both, Side};
 
 use super::labels::Label;

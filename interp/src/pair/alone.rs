@@ -1,7 +1,7 @@
 //! One side, running until it has passed the place where the other waits.
 
 use ripple_core::Side;
-use ripple_core::outputs::Trap;
+use ripple_core::suite::outputs::Trap;
 
 use super::align::MOST_PATIENCE;
 use super::labels::Label;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use imara_diff::{Algorithm, InternedInput};
-use ripple_core::outputs::{Ending, Outputs};
+use ripple_core::suite::outputs::{Ending, Outputs};
 use ripple_core::{Both, Side};
 
 use super::Pair;

@@ -1,7 +1,7 @@
 //! What follows when the dispatch loop cannot run an instruction: a fault, the end of a side's test,
 //! or a rare operation, whose effects say how labels move.
 
-use ripple_core::outputs::Ending;
+use ripple_core::suite::outputs::Ending;
 use ripple_core::{Both, Side};
 
 use super::Pair;

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use ripple_core::Both;
-use ripple_core::matching::ChangeId;
-use ripple_core::module::Type;
-use ripple_core::report::Verdict;
-use ripple_core::ripple::{Death, Dependence, Difference, Flow, Infection, Ripple, Value};
-use ripple_core::site::Site;
+use ripple_core::diff::ChangeId;
+use ripple_core::diff::site::Site;
+use ripple_core::propagation::Verdict;
+use ripple_core::propagation::ripple::{
+    Death, Dependence, Difference, Flow, Infection, Ripple, Value,
+};
+use ripple_core::wasm::module::Type;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::labels::{Member, Stage, StepId};

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use cranelift_entity::packed_option::PackedOption;
-use ripple_core::matching::ChangeId;
+use ripple_core::diff::ChangeId;
 use rustc_hash::FxHashMap;
 
 use crate::code::SiteId;

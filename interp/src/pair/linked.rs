@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use ripple_core::matching::Diff;
-use ripple_core::module::FuncId;
-use ripple_core::outputs::{Ending, Limit};
+use ripple_core::diff::Diff;
 use ripple_core::suite::Test;
+use ripple_core::suite::outputs::{Ending, Limit};
+use ripple_core::wasm::module::FuncId;
 use ripple_core::{Both, Side};
 
 use super::Pair;

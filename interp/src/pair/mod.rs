@@ -23,11 +23,11 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use ripple_core::matching::{AddressMap, ChangeId, Diff, State};
-use ripple_core::outputs::{Ending, Limit, Outputs};
-use ripple_core::report::{CheckedTest, Mark, Verdict};
-use ripple_core::ripple::Ripple;
+use ripple_core::diff::{AddressMap, ChangeId, Diff, State};
+use ripple_core::propagation::ripple::Ripple;
+use ripple_core::propagation::{CheckedTest, Mark, Verdict};
 use ripple_core::suite::Test;
+use ripple_core::suite::outputs::{Ending, Limit, Outputs};
 use ripple_core::{Both, Side};
 
 use self::align::{Position, RUNAWAY_STEPS, Runaway};

@@ -1,9 +1,9 @@
 //! What a comparison leaves out when the test is a test binary's own.
 
 use ripple_core::Both;
-use ripple_core::outputs::Limit;
-use ripple_core::report::Verdict;
+use ripple_core::propagation::Verdict;
 use ripple_core::suite::Test;
+use ripple_core::suite::outputs::Limit;
 
 use super::{Comparison, Pair};
 use crate::Solo;
@@ -12,7 +12,8 @@ impl Pair {
     pub async fn run(&mut self, test: &Test) -> Comparison {
         let mut comparison = self.compare(test).await;
         let Some(binary) = &test.binary else { return comparison };
-        comparison.ripples.retain(|ripple| !binary.test_code.contains(&ripple.change));
+        let changes = &self.diffs[0].changes;
+        comparison.ripples.retain(|ripple| !binary.test_code.contains(&changes[ripple.change].id));
         let Some(&side) = binary.only_in.get(&test.name) else { return comparison };
 
         // The other build ran no test, so all that is known is which changes this one executed.

@@ -1,9 +1,9 @@
 //! Keeps the two sides of a recorded test in step, a part at a time.
 
-use ripple_core::matching::State;
-use ripple_core::outputs::Ending;
-use ripple_core::recording::{Event, Target};
+use ripple_core::diff::State;
 use ripple_core::suite::Test;
+use ripple_core::suite::outputs::Ending;
+use ripple_core::suite::recording::{Event, Target};
 use ripple_core::{Both, Side};
 
 use super::Pair;

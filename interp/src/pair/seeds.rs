@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ripple_core::matching::{ChangeId, Seed, State};
+use ripple_core::diff::{ChangeId, Seed, State};
 use ripple_core::{Both, Side};
 
 use super::Pair;

@@ -3,7 +3,7 @@
 //! While no register of the current frame has a label, the run is quiet: it moves no labels, and
 //! only watches for a read of labelled state.
 
-use ripple_core::outputs::Trap;
+use ripple_core::suite::outputs::Trap;
 use ripple_core::{Both, Side};
 
 use super::labels::Label;

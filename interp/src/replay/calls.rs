@@ -1,8 +1,8 @@
 //! Calls between JavaScript and the module, in both directions.
 
-use ripple_core::module::{Import, Signature, Type};
-use ripple_core::outputs::Ending;
-use ripple_core::recording::{Event, Slot, Target, Value, lasting_name};
+use ripple_core::suite::outputs::Ending;
+use ripple_core::suite::recording::{Event, Slot, Target, Value, lasting_name};
+use ripple_core::wasm::module::{Import, Signature, Type};
 
 use super::transcript::choice_of_function;
 use super::{Cast, Escape, Open};
@@ -151,7 +151,7 @@ impl Machine {
         &mut self,
         cast: &Cast,
         target: &Target,
-    ) -> Option<Option<ripple_core::module::FuncId>> {
+    ) -> Option<Option<ripple_core::wasm::module::FuncId>> {
         match target {
             Target::Start => Some(cast.module.start),
             Target::Export(name) => cast.module.exported_function(name).map(Some),

@@ -14,10 +14,10 @@ mod transcript;
 
 use std::sync::Arc;
 
-use ripple_core::module::{Module, Signature};
-use ripple_core::outputs::{Ending, Trap};
-use ripple_core::recording::{Event, Part, Recording, Value};
 use ripple_core::suite::Test;
+use ripple_core::suite::outputs::{Ending, Trap};
+use ripple_core::suite::recording::{Event, Part, Recording, Value};
+use ripple_core::wasm::module::{Module, Signature};
 use rustc_hash::FxHashMap;
 
 pub use self::transcript::{choice_of_function, seen_ever};
@@ -68,7 +68,7 @@ enum Escape {
 impl Replay {
     /// Gives nothing unless the test was recorded on the module.
     pub fn new(module: &Arc<Module>, test: &Test) -> Option<Replay> {
-        let take = test.takes.on(module)?;
+        let take = test.recorded_runs.on(module)?;
         let mut imports = module.functions.values().filter_map(|it| it.import.as_ref());
         let is_minified = imports.next().is_some_and(|import| import.module == "a");
         let (recording, module) = (take.recording.clone(), module.clone());
@@ -127,7 +127,7 @@ impl Machine {
     /// Whether a test comes later in the recording than the one that has just been replayed.
     pub fn can_resume(&self, test: &Test) -> bool {
         self.replay.as_ref().is_some_and(|replay| {
-            test.takes.on(&replay.cast.module).is_some_and(|take| {
+            test.recorded_runs.on(&replay.cast.module).is_some_and(|take| {
                 let is_same = Arc::ptr_eq(&take.recording, replay.recording());
                 replay.is_at_rest && is_same && take.part > replay.own_part
             })
@@ -137,19 +137,19 @@ impl Machine {
     /// Begins such a test on the state that the last one left, so that a suite takes linear time.
     pub fn resume(&mut self, test: &Test) {
         self.world = crate::wasi::World::new(test, self.limits);
-        let is_probed = self.sheet.watches_data();
+        let is_probed = self.bitmap.watches_data();
         let replay = self.replay_mut();
-        replay.own_part = test.takes.on(&replay.cast.module).map_or(0, |take| take.part);
+        replay.own_part = test.recorded_runs.on(&replay.cast.module).map_or(0, |take| take.part);
         replay.is_at_rest = false;
         // The probes' marks have stayed in their memory, and these must be made again.
         let (recording, played) = (replay.recording().clone(), replay.next_event);
         for event in recording.events[..played].iter().take_while(|_| is_probed) {
             match event {
                 Event::Read { at, bytes, .. } | Event::Write { at, bytes } => {
-                    self.sheet.insert_bytes((*at).into(), bytes.len() as u64);
+                    self.bitmap.insert_bytes((*at).into(), bytes.len() as u64);
                 }
                 Event::Copy { from, len, .. } => {
-                    self.sheet.insert_bytes((*from).into(), (*len).into())
+                    self.bitmap.insert_bytes((*from).into(), (*len).into())
                 }
                 _ => {}
             }

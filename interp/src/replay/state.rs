@@ -1,9 +1,9 @@
 //! What JavaScript does to a module's memory, tables and globals.
 
-use ripple_core::ir::Bulk;
-use ripple_core::module::{Import, Item, Module, TableId, Type};
-use ripple_core::outputs::{Ending, Limit, Trap};
-use ripple_core::recording::{Event, Place, Slot, Value};
+use ripple_core::suite::outputs::{Ending, Limit, Trap};
+use ripple_core::suite::recording::{Event, Place, Slot, Value};
+use ripple_core::wasm::ir::Bulk;
+use ripple_core::wasm::module::{Import, Item, Module, TableId, Type};
 
 use super::Cast;
 use super::calls::is_passable;
@@ -32,7 +32,7 @@ impl Machine {
                 self.follow_address(cast, slot(0), (*to).into());
                 self.follow_address(cast, slot(1), (*from).into());
                 let memory = cast.module.main_memory().ok_or(Trap::MemoryOutOfBounds)?;
-                self.sheet.insert_bytes((*from).into(), (*len).into());
+                self.bitmap.insert_bytes((*from).into(), (*len).into());
                 let operands = [*to, *from, *len].map(u64::from);
                 self.run_bulk(Bulk::MemoryCopy(memory, memory), operands).map(drop)
             }

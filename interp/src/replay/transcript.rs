@@ -6,8 +6,8 @@
 
 use std::hash::Hash;
 
-use ripple_core::outputs::Ending;
-use ripple_core::recording::{Addresses, Slot, Value};
+use ripple_core::suite::outputs::Ending;
+use ripple_core::suite::recording::{Addresses, Slot, Value};
 
 use super::Cast;
 use crate::effects::{Space, Span};

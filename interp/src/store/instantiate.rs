@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
-use ripple_core::module::{ConstExpr, Import, MemoryId, Module, Placement, TableId, Type};
-use ripple_core::outputs::{Ending, Limit, Trap};
+use ripple_core::suite::outputs::{Ending, Limit, Trap};
+use ripple_core::wasm::module::{ConstExpr, Import, MemoryId, Module, Placement, TableId, Type};
 
 use super::{FirstOwn, Function, Instance, MAX_TABLE_LEN, Memory, Store, Table, part};
 use crate::code::width;

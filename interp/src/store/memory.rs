@@ -1,7 +1,7 @@
 //! A linear memory that costs only as much as the program reaches into it.
 
-use ripple_core::module::{PAGE_BYTES, Size};
-use ripple_core::outputs::{Ending, Limit, Trap};
+use ripple_core::suite::outputs::{Ending, Limit, Trap};
+use ripple_core::wasm::module::{PAGE_BYTES, Size};
 
 use crate::wasi::GuestMemory;
 

@@ -11,10 +11,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
-use ripple_core::module::{
+use ripple_core::suite::outputs::Trap;
+use ripple_core::wasm::module::{
     DataId, ElementId, FuncId, GlobalId, Item, MemoryId, Module, Size, TableId, TagId, TypeId,
 };
-use ripple_core::outputs::Trap;
 use rustc_hash::FxHashMap;
 
 pub use memory::Memory;

@@ -1,6 +1,6 @@
 //! The numbers and layouts of WASI preview 1.
 
-use ripple_core::outputs::{Ending, Limit};
+use ripple_core::suite::outputs::{Ending, Limit};
 
 /// Why a call did not succeed.
 pub enum Failure {

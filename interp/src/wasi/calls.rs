@@ -1,6 +1,6 @@
 //! The list of WASI calls, with their signatures.
 
-use ripple_core::module::{Import, Module, Signature, Type};
+use ripple_core::wasm::module::{Import, Module, Signature, Type};
 
 use super::abi::Outcome;
 use super::{Guest, World};

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hasher};
 use std::ops::{Deref, Index, IndexMut};
 
-use ripple_core::outputs::Limit;
+use ripple_core::suite::outputs::Limit;
 use ripple_core::suite::{Bytes, Test};
 
 use super::abi::Kind;

@@ -1,7 +1,7 @@
 //! A module's memory as the host reaches it. Every access is reported as an effect.
 
-use ripple_core::module::MemoryId;
-use ripple_core::outputs::{Ending, Trap};
+use ripple_core::suite::outputs::{Ending, Trap};
+use ripple_core::wasm::module::MemoryId;
 
 use crate::effects::{Effects, Space, Span};
 

@@ -1,8 +1,8 @@
 //! Imports outside WASI. Each call is an output, and its results come from the test.
 
-use ripple_core::module::{Import, Signature, Type};
-use ripple_core::outputs::{Ending, Trap};
 use ripple_core::suite::Number;
+use ripple_core::suite::outputs::{Ending, Trap};
+use ripple_core::wasm::module::{Import, Signature, Type};
 
 use super::file_system::{IMPORT_LOG, STDERR};
 use super::{Guest, World};

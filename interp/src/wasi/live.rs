@@ -1,9 +1,9 @@
 //! Passes calls to a test's live imports, and reports what they do as effects.
 
 use ripple_core::digest_of;
-use ripple_core::module::{Import, Signature};
-use ripple_core::outputs::Ending;
+use ripple_core::suite::outputs::Ending;
 use ripple_core::suite::{CallerMemory, Importer, LiveImports};
+use ripple_core::wasm::module::{Import, Signature};
 
 use super::file_system::IMPORT_LOG;
 use super::{Guest, World};

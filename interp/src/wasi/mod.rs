@@ -19,10 +19,10 @@ mod transfer;
 
 use std::collections::BTreeMap;
 
-use ripple_core::harness::Harness;
-use ripple_core::module::{FuncId, Module};
-use ripple_core::outputs::{CallResult, Ending, Limit, Outputs};
+use ripple_core::suite::harness::Harness;
+use ripple_core::suite::outputs::{CallResult, Ending, Limit, Outputs};
 use ripple_core::suite::{Number, Test};
+use ripple_core::wasm::module::{FuncId, Module};
 
 pub use calls::check_imports;
 pub(crate) use calls::pointer_params;

@@ -1,6 +1,6 @@
 //! Arguments, the environment, random bytes and the end of the process.
 
-use ripple_core::outputs::Ending;
+use ripple_core::suite::outputs::Ending;
 
 use super::abi::{Errno, Outcome};
 use super::{Guest, World};

@@ -1,12 +1,12 @@
 //! Where chains are too many, the distance is lowered, and what is left is complete.
 
 use ripple_core::Side;
-use ripple_core::criteria::{Catalog, Chain, Covered, Goal, Requirement};
-use ripple_core::ir::NodeId;
-use ripple_core::matching::ChangeId;
-use ripple_core::module::FuncId;
-use ripple_core::ripple::Dependence;
-use ripple_core::site::Site;
+use ripple_core::augment::criteria::{Catalog, Chain, Covered, Goal, Requirement};
+use ripple_core::diff::ChangeId;
+use ripple_core::diff::site::Site;
+use ripple_core::propagation::ripple::Dependence;
+use ripple_core::wasm::ir::NodeId;
+use ripple_core::wasm::module::FuncId;
 
 use super::augment::{Augment, numbers, versions};
 

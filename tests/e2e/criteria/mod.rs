@@ -13,12 +13,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fastrand::Rng;
-use ripple_core::criteria::{Chain, Criterion, Fork, Goal, Requirement, Scope};
-use ripple_core::ir::Op;
-use ripple_core::matching::Diff;
-use ripple_core::module::Module;
-use ripple_core::site::Site;
-use ripple_core::slice::{Edge, Slicer};
+use ripple_core::augment::criteria::{Chain, Criterion, Fork, Goal, Requirement, Scope};
+use ripple_core::diff::Diff;
+use ripple_core::diff::site::Site;
+use ripple_core::propagation::slice::{Edge, Slicer};
+use ripple_core::wasm::ir::Op;
+use ripple_core::wasm::module::Module;
 use ripple_core::{Both, Side};
 use ripple_interp::{Limits, Observer, block_on};
 use serde_json::json;

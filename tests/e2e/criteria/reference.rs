@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ripple_core::ripple::Dependence::{self, Control, Data};
-use ripple_core::ripple::Difference;
+use ripple_core::propagation::ripple::Dependence::{self, Control, Data};
+use ripple_core::propagation::ripple::Difference;
 use ripple_core::{Both, Side};
 
 use super::trace::{Action, Event};

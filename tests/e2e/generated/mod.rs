@@ -12,11 +12,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ripple_core::Both;
-use ripple_core::matching::Diff;
-use ripple_core::module::{Module, Placement};
-use ripple_core::outputs::Outputs;
-use ripple_core::report::{Mark, Verdict};
+use ripple_core::diff::Diff;
+use ripple_core::propagation::{Mark, Verdict};
 use ripple_core::suite::Test;
+use ripple_core::suite::outputs::Outputs;
+use ripple_core::wasm::module::{Module, Placement};
 use ripple_interp::{Limits, Pair, Solo, Tracking, block_on};
 
 use self::oracle::Oracle;

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use ripple_core::module::{Module, Type};
-use ripple_core::outputs::{CallResult, Ending, Outputs, Trap};
+use ripple_core::suite::outputs::{CallResult, Ending, Outputs, Trap};
 use ripple_core::suite::{Argument, Call, Number, Test};
+use ripple_core::wasm::module::{Module, Type};
 use wasmtime::{Config, Engine, Instance, OptLevel, Store, Val};
 
 /// A mutant may never end.

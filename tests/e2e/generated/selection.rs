@@ -1,6 +1,6 @@
 //! Selection and the engines, on modules that use every feature.
 
-use ripple_core::probes::Entity;
+use ripple_core::instrument::probes::Entity;
 
 use super::subjects::{Generator, Subject, smith};
 use super::{Counts, chosen_seeds, each_seed, tangle};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use arbitrary::Unstructured;
 use fastrand::Rng;
-use ripple_core::module::{FuncId, Module, Type};
 use ripple_core::suite::{Argument, Call, Number, Test};
+use ripple_core::wasm::module::{FuncId, Module, Type};
 use wasm_smith::{Config, InstructionKind, InstructionKinds};
 
 use super::mutants;

@@ -98,7 +98,7 @@ pub fn generate(random: &mut Rng) -> Vec<u8> {
         expand(template, NESTING, 0, random)
     });
     let text = format!("(module {STATE} {})", functions.collect::<String>());
-    ripple_core::module::Module::load("tangle", text.into()).unwrap().bytes
+    ripple_core::wasm::module::Module::load("tangle", text.into()).unwrap().bytes
 }
 
 /// `labels` counts the labels around the template, which are named `$0`, `$1` and so on.

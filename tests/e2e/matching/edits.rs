@@ -1,6 +1,6 @@
 //! Programs in six languages, rebuilt with an edit or with none.
 
-use ripple_core::report::ChangeKind::{self, Code, Data};
+use ripple_core::diff::ChangeKind::{self, Code, Data};
 use ripple_tests::rebuilds::{Recipe, Replacement};
 use ripple_tests::subjects::{self, Level};
 

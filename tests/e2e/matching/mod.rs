@@ -12,13 +12,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ripple_core::Both;
-use ripple_core::matching::Diff;
-use ripple_core::module::Module;
-use ripple_core::report::Change;
-use ripple_core::source::embed_debug_file;
+use ripple_core::diff::{Change, Diff};
+use ripple_core::wasm::module::Module;
+use ripple_core::wasm::source::embed_debug_file;
 
 fn changes(old: &Path, new: &Path) -> Vec<Change> {
-    Diff::new(Both { old, new }.map(load)).report().changes
+    Diff::new(Both { old, new }.map(load)).changes.values().cloned().collect()
 }
 
 fn load(path: &Path) -> Arc<Module> {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use ripple_core::Both;
-use ripple_core::matching::Diff;
-use ripple_core::module::Module;
-use ripple_core::outputs::Outputs;
+use ripple_core::diff::Diff;
 use ripple_core::suite::Test;
+use ripple_core::suite::outputs::Outputs;
+use ripple_core::wasm::module::Module;
 use ripple_interp::{Limits, Solo, block_on};
 use ripple_tests::pairs::{Profile, SEMVER};
 use serde_json::json;

@@ -1,7 +1,7 @@
 //! Consecutive releases of real crates. What changed in each was read from their sources.
 
 use ripple_core::Both;
-use ripple_core::report::ChangeKind;
+use ripple_core::diff::ChangeKind;
 use ripple_tests::pairs::{self, Pair, Profile};
 use ripple_tests::ripple;
 

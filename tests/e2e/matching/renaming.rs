@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use ripple_core::Both;
-use ripple_core::matching::Diff;
-use ripple_core::module::Module;
-use ripple_core::report::ChangeKind::{self, Code, Data, Global, Interface, Table};
+use ripple_core::diff::ChangeKind::{self, Code, Data, Global, Interface, Table};
+use ripple_core::diff::Diff;
+use ripple_core::wasm::module::Module;
 
 #[track_caller]
 fn check(old: &str, edits: &[(&str, &str)], expected: &[ChangeKind]) {

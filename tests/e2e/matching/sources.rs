@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use ripple_core::module::Module;
+use ripple_core::wasm::module::Module;
 use ripple_tests::ripple;
 use serde_json::{Value, json};
 use wasm_encoder::{CustomSection, Encode, Section};

@@ -1,8 +1,8 @@
 //! In a test binary, a change is test code only if nothing that is tested can see it.
 
 use ripple_core::Both;
-use ripple_core::harness::{Harness, changes_in_test_code};
-use ripple_core::matching::Diff;
+use ripple_core::diff::{Diff, changes_in_test_code};
+use ripple_core::suite::harness::Harness;
 use ripple_tests::rebuilds::{Recipe, Replacement};
 
 use super::load;

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ripple_core::coverage::Coverage;
+use ripple_core::selection::coverage::Coverage;
 use ripple_tests::command::{binary, finish};
 use ripple_tests::subjects::{self, Level};
 use serde_json::{Value, json};

@@ -11,14 +11,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ripple_core::Both;
-use ripple_core::coverage::Coverage;
-use ripple_core::matching::Diff;
-use ripple_core::module::Module;
-use ripple_core::outputs::Outputs;
-use ripple_core::probes::Entity;
-use ripple_core::report::SelectedTest;
-use ripple_core::selection::{Selection, Strategy};
+use ripple_core::diff::Diff;
+use ripple_core::instrument::probes::Entity;
+use ripple_core::selection::coverage::Coverage;
+use ripple_core::selection::{SelectedTest, Selection, Strategy};
+use ripple_core::suite::outputs::Outputs;
 use ripple_core::suite::{Suite, Test};
+use ripple_core::wasm::module::Module;
 use ripple_interp::jobs::{self, Basis, InTurn, Workers};
 use ripple_interp::{Limits, block_on};
 use serde_json::{Value, json};
@@ -95,7 +94,7 @@ impl Recorded {
                 "`{}` on {} loses {lost:?} of {}",
                 test.name,
                 new.name,
-                fresh.legend.entities.len()
+                fresh.probe_map.entities.len()
             );
         }
         ran

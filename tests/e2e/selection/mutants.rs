@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
-use ripple_core::module::Module;
-use ripple_core::probes::Entity;
+use ripple_core::instrument::probes::Entity;
+use ripple_core::wasm::module::Module;
 use ripple_tests::subjects::{self, Level};
 use wasmparser::{ElementItems, Parser, Payload};
 
@@ -70,7 +70,7 @@ fn places(recorded: &Recorded, kind: Kind) -> Vec<usize> {
     let module = &coverage.module;
     let covered: Vec<usize> = coverage
         .covered_entities()
-        .map(|it| coverage.legend.entities[it as usize] as usize)
+        .map(|it| coverage.probe_map.entities[it as usize] as usize)
         .collect();
     for payload in Parser::new(0).parse_all(&module.bytes) {
         match (kind, payload.unwrap()) {

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use ripple_core::module::Module;
-use ripple_core::prediction::{Entities, Scope};
-use ripple_core::probes::Entity;
+use ripple_core::instrument::probes::Entity;
+use ripple_core::selection::prediction::{Entities, Scope};
+use ripple_core::wasm::module::Module;
 use ripple_interp::engine::Interpreter;
 use ripple_interp::jobs::{self, Question};
 use ripple_tests::command::finish;
@@ -168,7 +168,9 @@ fn check_rate(subject: &subjects::Subject, level: Level, pool_size: usize) {
     let own = Entities::new(coverage, Scope::OwnCode);
     let blocks = coverage.covered_entities().filter(|&it| own.weight(it) > 0);
     let sizes = blocks.map(|it| {
-        recorded.select(&with_store_at(&old, coverage.legend.entities[it as usize] as usize)).len()
+        recorded
+            .select(&with_store_at(&old, coverage.probe_map.entities[it as usize] as usize))
+            .len()
     });
     let sizes: Vec<usize> = sizes.collect();
     let real = sizes.iter().sum::<usize>() as f64 / (sizes.len() * pool_size) as f64;

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ripple_core::Both;
-use ripple_core::matching::Diff;
-use ripple_core::probes::Entity;
-use ripple_core::report::{Reason, Verdict};
+use ripple_core::diff::Diff;
+use ripple_core::instrument::probes::Entity;
+use ripple_core::propagation::Verdict;
+use ripple_core::selection::Reason;
 use ripple_core::suite::Test;
 use ripple_interp::jobs;
 use ripple_tests::command;

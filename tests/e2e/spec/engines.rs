@@ -4,9 +4,9 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use ripple_core::Both;
-use ripple_core::matching::Diff;
-use ripple_core::module::{FuncId, Module};
-use ripple_core::outputs::Ending;
+use ripple_core::diff::Diff;
+use ripple_core::suite::outputs::Ending;
+use ripple_core::wasm::module::{FuncId, Module};
 use ripple_interp::{Limits, Pair, Solo, Tracking, block_on};
 
 pub type Names<'a> = &'a dyn Fn(&str) -> Option<usize>;

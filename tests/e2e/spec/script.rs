@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ripple_core::module::{Item, Module};
-use ripple_core::outputs::{Ending, Limit, Trap};
+use ripple_core::suite::outputs::{Ending, Limit, Trap};
+use ripple_core::wasm::module::{Item, Module};
 use wast::lexer::Lexer;
 use wast::parser::{self, ParseBuffer};
 use wast::token::Id;

@@ -1,6 +1,6 @@
 //! A script's values and traps, as the interpreter has them.
 
-use ripple_core::outputs::Trap;
+use ripple_core::suite::outputs::Trap;
 use wast::core::{NanPattern, V128Pattern, WastArgCore, WastRetCore};
 use wast::token::{F32, F64};
 

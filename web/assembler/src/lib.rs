@@ -13,6 +13,6 @@ pub struct Assembled {
 
 #[wasm_bindgen]
 pub fn assemble(name: &str, text: &[u8]) -> Result<Assembled, JsError> {
-    let (binary, lines) = ripple_core::module::assemble(name, text)?;
+    let (binary, lines) = ripple_core::wasm::module::assemble(name, text)?;
     Ok(Assembled { binary, lines: serde_json::to_string(&lines)? })
 }

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use ripple_core::matching::Diff;
-use ripple_core::report::{CheckReport, Shard};
+use ripple_core::diff::Diff;
+use ripple_core::propagation::{CheckReport, Gate, Shard};
 use ripple_core::suite::Suite;
 use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Subject};
 
 use crate::config::{Config, ConfigOption};
-use crate::gate::{Gate, GateOptions};
+use crate::gate::GateOptions;
 use crate::html::{Html, Naming};
 use crate::options::{Builds, Engines, Running, SourceOptions, Tests};
 use crate::publish::Publish;

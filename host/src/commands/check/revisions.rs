@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use ripple_core::Side;
-use ripple_core::harness::Harness;
-use ripple_core::matching::Diff;
-use ripple_core::module::Module;
-use ripple_core::report::{CheckReport, CheckedChange, Combined, ExplainReport};
+use ripple_core::diff::{Change, Diff};
+use ripple_core::propagation::{CheckReport, CheckedChange, Combined};
+use ripple_core::report::ExplainReport;
 use ripple_core::suite::Suite;
+use ripple_core::suite::harness::Harness;
+use ripple_core::wasm::module::Module;
 use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Subject};
 
@@ -55,9 +56,10 @@ impl Checking {
             let prefix =
                 if built.pairs.len() > 1 { format!("{}::", pair.label) } else { String::new() };
             if let Some(name) = &self.explain {
-                let is_product =
-                    |(id, _): &(_, _)| suite.binary().is_none_or(|it| !it.test_code.contains(id));
-                let ids = combined.number(diff.changes.iter().filter(is_product).map(|(_, it)| it));
+                let is_product = |change: &&Change| {
+                    suite.binary().is_none_or(|it| !it.test_code.contains(&change.id))
+                };
+                let ids = combined.number(diff.changes.values().filter(is_product));
                 match suite.tests.iter().find(|test| name.strip_prefix(&prefix) == Some(&test.name))
                 {
                     Some(test) => {

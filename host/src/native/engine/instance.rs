@@ -3,10 +3,10 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use ripple_core::module::{FuncId, MemoryId, Module};
-use ripple_core::outputs::{Ending, Trap};
-use ripple_core::probes::{Probes, Sheet, memory_export};
+use ripple_core::instrument::probes::{CoverageBitmap, Probes, memory_export};
 use ripple_core::suite::Test;
+use ripple_core::suite::outputs::{Ending, Trap};
+use ripple_core::wasm::module::{FuncId, MemoryId, Module};
 use ripple_interp::Limits;
 use ripple_interp::effects::Effects;
 use ripple_interp::engine::{Compiled, Run, Watched};
@@ -38,7 +38,7 @@ pub struct Linked {
 
 struct Host {
     world: World,
-    sheet: Sheet,
+    bitmap: CoverageBitmap,
     effects: Effects,
     /// Why a call to an import stopped the test.
     ending: Option<Ending>,
@@ -148,7 +148,7 @@ impl Compiled for Linked {
         let share = if self.module.tags.is_empty() { 1 } else { SHARE_WITH_EXCEPTIONS };
         let host = Host {
             world: World::new(test, self.limits),
-            sheet: probes.map(|probes| Sheet::new(&probes.legend)).unwrap_or_default(),
+            bitmap: probes.map(|probes| CoverageBitmap::new(&probes.probe_map)).unwrap_or_default(),
             effects: Effects::default(),
             ending: None,
             growth: Growth { limit: memory / share, uncreated: self.module.memories.len() },
@@ -163,12 +163,12 @@ impl Compiled for Linked {
             return None;
         };
         let steps = fuel - store.get_fuel().ok().filter(|&left| left > 0)?;
-        let sheet = std::mem::take(&mut store.data_mut().sheet);
+        let bitmap = std::mem::take(&mut store.data_mut().bitmap);
         let marks = match probes.zip(probes.and_then(|probes| probes.memory)) {
             Some((probes, memory)) => {
-                probes.marks(sheet, self.memory(&mut store, instance, memory)?.data(&store))
+                probes.marks(bitmap, self.memory(&mut store, instance, memory)?.data(&store))
             }
-            None => sheet.finish(),
+            None => bitmap.finish(),
         };
         Some(Run {
             outputs: store.data().world.outputs(ending, script.take_results()),
@@ -231,7 +231,7 @@ fn with_guest<T>(
     };
     let memory: &mut dyn GuestMemory =
         if let Some(bytes) = &mut bytes { bytes } else { NoMemory::get() };
-    let mut memory = Watched { memory, sheet: &mut host.sheet };
+    let mut memory = Watched { memory, bitmap: &mut host.bitmap };
     work(&mut Guest::new(&mut memory, MemoryId::from_u32(0), &mut host.effects), &mut host.world)
 }
 

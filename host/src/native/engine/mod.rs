@@ -9,8 +9,8 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ripple_core::module::{Module, PAGE_BYTES};
-use ripple_core::probes::Compilable;
+use ripple_core::instrument::probes::Compilable;
+use ripple_core::wasm::module::{Module, PAGE_BYTES};
 use ripple_interp::Limits;
 use ripple_interp::engine::{Compiled, Effort, Engine};
 use wasmtime::{Config, Enabled, OperatorCost, PoolingAllocationConfig};

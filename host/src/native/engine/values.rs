@@ -1,6 +1,6 @@
 //! wasmtime's values and traps, as the interpreter has them. Nothing stands for one it lacks.
 
-use ripple_core::outputs::Trap;
+use ripple_core::suite::outputs::Trap;
 use wasmtime::{Val, ValType};
 
 /// A reference crosses to the host only if it is null.

@@ -1,6 +1,6 @@
 //! GitHub's workflow commands, which put a message beside each line that needs one.
 
-use ripple_core::report::Verdict;
+use ripple_core::propagation::Verdict;
 
 use super::{Findings, current_line};
 use crate::render::check::warnings;

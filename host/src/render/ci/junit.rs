@@ -4,7 +4,7 @@ use std::io;
 
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
-use ripple_core::report::{CheckedChange, CheckedTest, Mark};
+use ripple_core::propagation::{CheckedChange, CheckedTest, Mark};
 
 use super::Findings;
 use crate::render::snippet::subject;

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use ripple_core::report::Tally;
+use ripple_core::propagation::Tally;
 
 use super::{Findings, current_line};
 use crate::render::text;

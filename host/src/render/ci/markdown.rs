@@ -1,6 +1,6 @@
 //! Markdown for a pull request. What needs attention comes first.
 
-use ripple_core::report::CheckedChange;
+use ripple_core::propagation::CheckedChange;
 
 use super::Findings;
 use crate::render::check::{summary, warnings};

@@ -8,7 +8,8 @@ mod markdown;
 use std::path::Path;
 
 use ripple_core::Side;
-use ripple_core::report::{CheckReport, CheckedChange, Place};
+use ripple_core::diff::Place;
+use ripple_core::propagation::{CheckReport, CheckedChange, Gate};
 
 pub use annotations::annotations;
 pub use junit::junit;
@@ -17,7 +18,6 @@ pub use markdown::markdown;
 
 use super::Sources;
 use super::check::describe;
-use crate::gate::Gate;
 
 pub struct Findings<'a> {
     pub report: &'a CheckReport,

@@ -2,9 +2,9 @@
 //! rule of its own for them.
 
 use ripple_core::Both;
-use ripple_core::ir::{self, Callee, NodeId};
-use ripple_core::matching::Diff;
-use ripple_core::module::Type;
+use ripple_core::diff::Diff;
+use ripple_core::wasm::ir::{self, Callee, NodeId};
+use ripple_core::wasm::module::Type;
 
 use super::frame::{callee_signature, first_param, total_width, width};
 use super::operands::{NO_IMMEDIATE, Operand, WIDE};

@@ -8,8 +8,8 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
-use ripple_core::ir::{self, Body, Callee, NodeId, Uses, VarId};
-use ripple_core::module::{Module, Signature, Type};
+use ripple_core::wasm::ir::{self, Body, Callee, NodeId, Uses, VarId};
+use ripple_core::wasm::module::{Module, Signature, Type};
 
 use super::shortcuts::{Shortcut, Shortcuts};
 use crate::code::{FIRST_RESULT, Reg};

@@ -4,7 +4,7 @@
 //! function says, plus what its jumps went back, less what they skipped.
 
 use cranelift_entity::SecondaryMap;
-use ripple_core::ir::{self, NodeId};
+use ripple_core::wasm::ir::{self, NodeId};
 use ripple_core::{Both, Side};
 
 use super::operands::{NARROW, NO_IMMEDIATE};

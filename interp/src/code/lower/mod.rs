@@ -10,10 +10,10 @@ mod values;
 use std::borrow::Cow;
 
 use cranelift_entity::SecondaryMap;
-use ripple_core::ir::{self, Body, NodeId};
-use ripple_core::matching::{BodyMatch, ChangeId, Diff};
-use ripple_core::module::{FuncId, Module, Type};
-use ripple_core::site::Sites;
+use ripple_core::diff::site::Sites;
+use ripple_core::diff::{BodyMatch, ChangeId, Diff};
+use ripple_core::wasm::ir::{self, Body, NodeId};
+use ripple_core::wasm::module::{FuncId, Module, Type};
 use ripple_core::{Both, Side};
 
 use self::frame::Frame;

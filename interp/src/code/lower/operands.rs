@@ -1,8 +1,8 @@
 //! Brings operands into the form that an instruction takes, by the same steps on both sides.
 
 use ripple_core::Both;
-use ripple_core::ir::NodeId;
-use ripple_core::matching::ChangeId;
+use ripple_core::diff::ChangeId;
+use ripple_core::wasm::ir::NodeId;
 
 use super::shortcuts::Shortcut;
 use super::{Input, Lowering};

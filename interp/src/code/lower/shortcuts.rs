@@ -3,11 +3,10 @@
 use std::mem::discriminant;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use ripple_core::Both;
-use ripple_core::Side;
-use ripple_core::ir::{self, Body, NodeId, Opcode, Uses, VarId};
-use ripple_core::matching::BodyMatch;
-use ripple_core::module::Type;
+use ripple_core::diff::BodyMatch;
+use ripple_core::wasm::ir::{self, Body, NodeId, Opcode, Uses, VarId};
+use ripple_core::wasm::module::Type;
+use ripple_core::{Both, Side};
 
 use crate::code::Op;
 

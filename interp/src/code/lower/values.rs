@@ -1,8 +1,8 @@
 //! Lowers the nodes that compute, load and store.
 
 use ripple_core::Both;
-use ripple_core::ir::{self, Access, Bulk, NodeId, Opcode};
-use ripple_core::module::Type;
+use ripple_core::wasm::ir::{self, Access, Bulk, NodeId, Opcode};
+use ripple_core::wasm::module::Type;
 
 use super::frame::{total_width, width};
 use super::operands::{NARROW, NO_IMMEDIATE, Operand, WIDE};

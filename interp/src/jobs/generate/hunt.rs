@@ -6,9 +6,9 @@
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
-use ripple_core::generate::{Candidate, Guide, Scrutiny};
-use ripple_core::matching::ChangeId;
-use ripple_core::report::Verdict;
+use ripple_core::augment::generate::{Candidate, Guide, Scrutiny};
+use ripple_core::diff::ChangeId;
+use ripple_core::propagation::Verdict;
 use ripple_core::suite::Test;
 
 use super::SearchProgress;

@@ -7,9 +7,10 @@ mod trial;
 use std::sync::Arc;
 
 use ripple_core::Both;
-use ripple_core::generate::{Aim, Guide, Steering};
-use ripple_core::matching::Diff;
-use ripple_core::report::{Generation, Unrevealed, Verdict};
+use ripple_core::augment::generate::{Aim, Guide, Steering};
+use ripple_core::diff::Diff;
+use ripple_core::propagation::Verdict;
+use ripple_core::report::{Generation, Unrevealed};
 use ripple_core::suite::{Suite, SuiteError, Test};
 
 use self::hunt::{Find, Hunt};
@@ -63,8 +64,8 @@ pub async fn generate(
         diff.modules.as_ref().map(|it| Program::new(it, brief, engine, search.runs as usize));
     let new = new.probed(&aim.plan(search.steering));
     let new = new.map_err(|it| SuiteError { suite: it.module, line: None, cause: it.cause })?;
-    let legend = &new.probes().expect("it has just been probed").legend;
-    let guide = Guide::new(diff, &aim, legend, search.steering, search.seed.into());
+    let probe_map = &new.probes().expect("it has just been probed").probe_map;
+    let guide = Guide::new(diff, &aim, probe_map, search.steering, search.seed.into());
 
     let mut hunt = Hunt::new(guide, &suite.tests, search.runs, goes_on);
     let prepare = || Bench::new(diff, Both { old: &old, new: &new }, brief, limits);

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use ripple_core::Side;
-use ripple_core::generate::shrink;
-use ripple_core::matching::Diff;
-use ripple_core::outputs::Ending;
-use ripple_core::report::Verdict;
+use ripple_core::augment::generate::shrink;
+use ripple_core::diff::Diff;
+use ripple_core::propagation::Verdict;
 use ripple_core::suite::Test;
+use ripple_core::suite::outputs::Ending;
 
 use super::hunt::Find;
 use crate::jobs::Workers;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use ripple_core::generate::{Candidate, Scrutiny};
-use ripple_core::matching::Diff;
-use ripple_core::probes::Marks;
-use ripple_core::ripple::Ripple;
+use ripple_core::augment::generate::{Candidate, Scrutiny};
+use ripple_core::diff::Diff;
+use ripple_core::instrument::probes::Marks;
+use ripple_core::propagation::ripple::Ripple;
 use ripple_core::suite::Test;
 use ripple_core::{Both, Side};
 

@@ -6,11 +6,11 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use ripple_core::criteria::Chain;
-use ripple_core::matching::ChangeId;
-use ripple_core::probes::Word;
-use ripple_core::ripple::Dependence;
-use ripple_core::site::Site;
+use ripple_core::augment::criteria::Chain;
+use ripple_core::diff::ChangeId;
+use ripple_core::diff::site::Site;
+use ripple_core::instrument::probes::Word;
+use ripple_core::propagation::ripple::Dependence;
 use rustc_hash::FxHashMap;
 
 use crate::code::SiteId;

@@ -12,9 +12,9 @@ mod walker;
 
 use std::sync::Arc;
 
-use ripple_core::criteria::{Covered, Scope};
-use ripple_core::matching::{ChangeId, Diff};
-use ripple_core::ripple::Difference;
+use ripple_core::augment::criteria::{Covered, Scope};
+use ripple_core::diff::{ChangeId, Diff};
+use ripple_core::propagation::ripple::Difference;
 use ripple_core::{Both, Side};
 
 use self::plan::Plan;

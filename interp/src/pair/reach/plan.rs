@@ -1,9 +1,9 @@
 //! What following reach needs to know of each slot, worked out once.
 
 use cranelift_entity::packed_option::PackedOption;
-use ripple_core::criteria::{Branch, Fork};
-use ripple_core::ir::{self, Cfg, ControlDependence, NodeId};
-use ripple_core::matching::{ChangeId, Diff};
+use ripple_core::augment::criteria::{Branch, Fork};
+use ripple_core::diff::{ChangeId, Diff};
+use ripple_core::wasm::ir::{self, Cfg, ControlDependence, NodeId};
 use ripple_core::{Both, Side};
 use rustc_hash::FxHashMap;
 

@@ -2,11 +2,11 @@
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use ripple_core::criteria::{Branch, Covered, Criterion, Goal, Requirement};
-use ripple_core::matching::ChangeId;
-use ripple_core::probes::Word;
-use ripple_core::ripple::{Dependence, Difference};
-use ripple_core::site::Site;
+use ripple_core::augment::criteria::{Branch, Covered, Criterion, Goal, Requirement};
+use ripple_core::diff::ChangeId;
+use ripple_core::diff::site::Site;
+use ripple_core::instrument::probes::Word;
+use ripple_core::propagation::ripple::{Dependence, Difference};
 use rustc_hash::FxHashMap;
 
 use super::chains::{ChainId, Chains, GroupId};

@@ -3,7 +3,7 @@
 use cranelift_entity::packed_option::PackedOption;
 use indexmap::IndexMap;
 use itertools::{EitherOrBoth, Itertools};
-use ripple_core::probes::Word;
+use ripple_core::instrument::probes::Word;
 use rustc_hash::FxBuildHasher;
 
 use crate::code::SiteId;

@@ -8,7 +8,7 @@ use std::cell::Cell;
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use ripple_core::ripple::Dependence::{Control, Data};
+use ripple_core::propagation::ripple::Dependence::{Control, Data};
 
 use super::plan::{AT_EXIT, Planned, Shape, SidePlan};
 use super::rules::{Rules, STACK_ADDRESS};

@@ -4,7 +4,7 @@
 //! it, unless they are equal in turn. What has no label is never compared.
 
 use ripple_core::Both;
-use ripple_core::module::Type;
+use ripple_core::wasm::module::Type;
 
 use super::{Label, Seen, Spot, Tracker};
 use crate::code::Role;

@@ -5,7 +5,7 @@
 //! stepping over a hunk, or a detour inside one line or one library call, is not a parting of paths.
 
 use cranelift_entity::packed_option::PackedOption;
-use ripple_core::module::Type;
+use ripple_core::wasm::module::Type;
 use ripple_core::{Both, Side};
 
 use super::{Label, Operation, PrivateStack, Seen, Spot, Stage, Tracker};

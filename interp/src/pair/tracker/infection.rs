@@ -2,8 +2,8 @@
 //! revealed. Each step rewrites a label and notes a finding.
 
 use cranelift_entity::packed_option::PackedOption;
-use ripple_core::matching::ChangeId;
-use ripple_core::report::Verdict;
+use ripple_core::diff::ChangeId;
+use ripple_core::propagation::Verdict;
 use ripple_core::{Both, Side};
 
 use super::{Label, Member, Operation, Seen, Stage, Tracker, pack};

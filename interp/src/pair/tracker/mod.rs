@@ -7,7 +7,7 @@ mod complex;
 mod infection;
 mod spot;
 
-use ripple_core::matching::AddressMap;
+use ripple_core::diff::AddressMap;
 use ripple_core::{Both, Side};
 
 pub use aligned::Traced;

@@ -1,7 +1,7 @@
 //! Where an instruction runs, in terms of sites.
 
 use cranelift_entity::packed_option::PackedOption;
-use ripple_core::module::Type;
+use ripple_core::wasm::module::Type;
 
 use super::Seen;
 use crate::code::{Meta, SiteId};

@@ -1,0 +1,160 @@
+//! Where the changes are in the new build, how far each block is from them, and what guards them.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Steering;
+use super::leads::Leads;
+use crate::Side;
+use crate::diff::{ChangeId, Diff};
+use crate::instrument::probes::{Blocks, Marks, Plan, ProbeMap, can_probe_comparison};
+use crate::propagation::Verdict;
+use crate::propagation::slice::Calls;
+use crate::wasm::ir::{BlockId, NodeId};
+use crate::wasm::module::FuncId;
+
+/// A comparison probe adds some thirty instructions to its comparison, so only the nearest get one.
+const GAUGES_A_CHANGE: usize = 8;
+const MOST_GAUGES: usize = 64;
+const FAR: u32 = u32::MAX;
+
+type Block = (FuncId, BlockId);
+
+pub struct Aim<'a> {
+    diff: &'a Diff,
+    blocks: FxHashMap<FuncId, Blocks<'a>>,
+    calls: Calls,
+    /// A test that enters none of a change's blocks does not execute it.
+    targets: SecondaryMap<ChangeId, Vec<Block>>,
+    /// Every edited node, with its build.
+    pub(super) edited: Vec<(Side, FuncId, NodeId)>,
+}
+
+/// By entity, the distance to the nearest change that no test reaches.
+pub(super) struct Course(Vec<u32>);
+
+impl<'a> Aim<'a> {
+    pub fn new(diff: &'a Diff) -> Aim<'a> {
+        let module = &diff.modules.new;
+        let defined = module.functions.keys().filter(|&it| module.functions[it].import.is_none());
+        let mut aim = Aim {
+            diff,
+            blocks: defined.map(|it| (it, Blocks::new(module, it))).collect(),
+            calls: Calls::new(module),
+            targets: SecondaryMap::new(),
+            edited: Vec::new(),
+        };
+        for functions in diff.functions.iter().filter(|pair| diff.is_edited(Side::Old, pair.old)) {
+            let (matched, cfg) = (diff.body_match(functions), &aim.blocks[&functions.new].cfg);
+            for side in Side::BOTH {
+                // What only the old build has is entered from the last node that both have.
+                let mut block = cfg.entry();
+                for node in diff.modules[side].body(functions[side]).instructions() {
+                    let in_new = match side {
+                        Side::Old => matched.nodes.partner(side, node),
+                        Side::New => Some(node),
+                    };
+                    block = in_new.map_or(block, |node| cfg.block_of(node));
+                    if let Some(change) = matched.changes[side][node] {
+                        aim.targets[change].push((functions.new, block));
+                        aim.edited.push((side, functions[side], node));
+                    }
+                }
+            }
+        }
+        aim
+    }
+
+    /// The probes that the new build needs.
+    pub fn plan(&self, steering: Steering) -> Plan {
+        let count = (GAUGES_A_CHANGE * self.diff.changes.len()).min(MOST_GAUGES);
+        let comparisons =
+            self.nearest_comparisons(if steering == Steering::Full { count } else { 0 });
+        Plan { comparisons, ..Plan::blocks() }
+    }
+
+    /// The comparisons in own code that are nearest to a change, on the ways that lead to it.
+    pub(super) fn nearest_comparisons(&self, count: usize) -> Vec<(FuncId, NodeId)> {
+        let (module, own_code) = (&self.diff.modules.new, &self.diff.own_code.new);
+        let blocks = self.by_distance(self.targets.values().flatten().copied()).map(|it| it.0);
+        let own = blocks.filter(|&(function, _)| own_code.has_function(module, function));
+        let nodes = own.flat_map(|(function, block)| {
+            self.blocks[&function].cfg.blocks[block].nodes().map(move |node| (function, node))
+        });
+        nodes
+            .filter(|&(function, node)| can_probe_comparison(module, function, node))
+            .take(count)
+            .collect()
+    }
+
+    /// By word of marks, the entities that hold an open change. Nothing if one lies in data, which
+    /// any block may read.
+    pub(super) fn targets(
+        &self,
+        probe_map: &ProbeMap,
+        open: &BTreeMap<ChangeId, Leads>,
+    ) -> Option<Vec<u64>> {
+        let mut seeds = self.diff.seeds.old.iter().chain(&self.diff.seeds.new);
+        if seeds.any(|seed| open.contains_key(&seed.change)) {
+            return None;
+        }
+        let mut words = vec![0u64; probe_map.mark_count().div_ceil(64) as usize];
+        let blocks = open.keys().flat_map(|&change| &self.targets[change]);
+        for entity in blocks.flat_map(|&block| self.entities(probe_map, block)) {
+            words[entity as usize / 64] |= 1 << (entity % 64);
+        }
+        Some(words)
+    }
+
+    pub(super) fn course(&self, probe_map: &ProbeMap, open: &BTreeMap<ChangeId, Leads>) -> Course {
+        let unreached = open.iter().filter(|(_, leads)| leads.verdict() == Verdict::Unreached);
+        let blocks = unreached.flat_map(|(&change, _)| &self.targets[change]).copied();
+        let mut distances = vec![FAR; probe_map.mark_count() as usize];
+        for (block, distance) in self.by_distance(blocks) {
+            for entity in self.entities(probe_map, block) {
+                distances[entity as usize] = distance.min(distances[entity as usize]);
+            }
+        }
+        Course(distances)
+    }
+
+    /// Every way to the block enters one of these.
+    fn entities(
+        &self,
+        probe_map: &ProbeMap,
+        (function, block): Block,
+    ) -> impl Iterator<Item = u32> {
+        self.blocks[&function].guards(block).into_iter().filter_map(|it| probe_map.entity_at(it))
+    }
+
+    /// The blocks from which jumps and calls lead to the targets, nearest first.
+    fn by_distance(
+        &self,
+        targets: impl Iterator<Item = Block>,
+    ) -> impl Iterator<Item = (Block, u32)> {
+        let mut seen = FxHashSet::default();
+        let mut queue: VecDeque<_> =
+            targets.filter(|&it| seen.insert(it)).map(|it| (it, 0)).collect();
+        std::iter::from_fn(move || {
+            let ((function, block), distance) = queue.pop_front()?;
+            let cfg = &self.blocks[&function].cfg;
+            let jumps = cfg.blocks[block].predecessors.iter().map(|&from| (function, from));
+            let calls = (block == cfg.entry()).then(|| self.calls.that_can_call(function));
+            let calls = calls.into_iter().flatten();
+            let calls =
+                calls.map(|(caller, call)| (caller, self.blocks[&caller].cfg.block_of(call)));
+            queue.extend(
+                jumps.chain(calls).filter(|&it| seen.insert(it)).map(|it| (it, distance + 1)),
+            );
+            Some(((function, block), distance))
+        })
+    }
+}
+
+impl Course {
+    pub fn distance(&self, marks: &Marks) -> u32 {
+        marks.iter().map(|mark| self.0[mark as usize]).min().unwrap_or(FAR)
+    }
+}

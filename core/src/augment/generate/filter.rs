@@ -1,0 +1,105 @@
+//! Decides from a candidate's marks how closely to look at it, on whichever worker has run it.
+
+use std::sync::Arc;
+
+use super::random::Random;
+use super::seen::Seen;
+use crate::instrument::probes::{Marks, ProbeMap};
+use crate::suite::Test;
+
+/// Marks cannot show an infection, so one candidate in this many is tracked regardless: the first
+/// number for any that reaches a change, and the second if its parent infects.
+const SAMPLED: [u32; 2] = [32, 12];
+/// The same if its parent infects, and it also covers something that no infecting test has.
+const PROMISING: u32 = 4;
+
+pub struct Candidate {
+    pub test: Test,
+    rule: Rule,
+}
+
+/// What a candidate deserves once the new build has run it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scrutiny {
+    /// It reaches no change that is still to be revealed.
+    None,
+    /// Run the old build too, and track the pair only if the outputs differ.
+    Compare,
+    Track,
+}
+
+enum Rule {
+    Always(Scrutiny),
+    /// The filter is as it was when the candidate was proposed, and the lots were drawn then.
+    Filtered {
+        filter: Arc<CandidateFilter>,
+        is_sampled: bool,
+        is_promising: bool,
+    },
+}
+
+#[derive(Clone)]
+pub(super) struct CandidateFilter {
+    /// See [`super::Aim::targets`].
+    pub targets: Option<Vec<u64>>,
+    /// What the tests that reach a change have covered, and what those that infect have.
+    reaching: Seen,
+    infecting: Seen,
+}
+
+impl Candidate {
+    pub fn with(test: Test, scrutiny: Scrutiny) -> Candidate {
+        Candidate { test, rule: Rule::Always(scrutiny) }
+    }
+
+    pub(super) fn filtered(
+        test: Test,
+        filter: &Arc<CandidateFilter>,
+        parent_infects: bool,
+        random: &mut Random,
+    ) -> Candidate {
+        let is_sampled = random.one_in(SAMPLED[usize::from(parent_infects)]);
+        let is_promising = parent_infects && random.one_in(PROMISING);
+        Candidate {
+            test,
+            rule: Rule::Filtered { filter: filter.clone(), is_sampled, is_promising },
+        }
+    }
+
+    pub fn scrutiny(&self, marks: &Marks) -> Scrutiny {
+        match &self.rule {
+            Rule::Always(scrutiny) => *scrutiny,
+            Rule::Filtered { filter, .. } if !filter.may_reach(marks) => Scrutiny::None,
+            Rule::Filtered { filter, is_sampled, is_promising } => {
+                let is_tracked = *is_sampled
+                    || filter.reaching.lacks_any(marks)
+                    || (*is_promising && filter.infecting.lacks_any(marks));
+                if is_tracked { Scrutiny::Track } else { Scrutiny::Compare }
+            }
+        }
+    }
+}
+
+impl CandidateFilter {
+    pub fn new(probe_map: &ProbeMap, targets: Option<Vec<u64>>) -> CandidateFilter {
+        CandidateFilter { targets, reaching: Seen::new(probe_map), infecting: Seen::new(probe_map) }
+    }
+
+    /// Says whether the marks are new among the tests that get as far. Only then is it copied.
+    pub fn add(this: &mut Arc<CandidateFilter>, marks: &Marks, infects: bool) -> bool {
+        let is_new_reaching = this.may_reach(marks) && this.reaching.lacks_any(marks);
+        let is_new_infecting = infects && this.infecting.lacks_any(marks);
+        if is_new_reaching {
+            Arc::make_mut(this).reaching.add(marks);
+        }
+        if is_new_infecting {
+            Arc::make_mut(this).infecting.add(marks);
+        }
+        is_new_reaching || is_new_infecting
+    }
+
+    fn may_reach(&self, marks: &Marks) -> bool {
+        let Some(targets) = &self.targets else { return true };
+        marks.0.iter().any(|word| word.bits & targets[word.index as usize] != 0)
+    }
+}

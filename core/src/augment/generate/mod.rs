@@ -1,0 +1,158 @@
+//! Makes up tests that reveal a change, by mutating those that come closest.
+//!
+//! The [`Guide`] runs nothing. It proposes a [`Candidate`], which says how closely to look at it, and
+//! learns from the result. Every choice comes from its seed and from results that no engine can alter.
+
+mod aim;
+mod bytes;
+mod dictionary;
+mod filter;
+mod leads;
+mod mutate;
+mod random;
+mod seen;
+mod shrink;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use fastrand::Rng;
+
+pub use self::aim::Aim;
+use self::aim::Course;
+use self::dictionary::Dictionary;
+use self::filter::CandidateFilter;
+pub use self::filter::{Candidate, Scrutiny};
+use self::leads::Leads;
+use self::mutate::Mutator;
+use self::random::Random;
+use self::seen::Seen;
+pub use self::shrink::shrink;
+use crate::diff::{ChangeId, Diff};
+use crate::instrument::probes::{Marks, ProbeMap};
+use crate::propagation::Verdict;
+use crate::propagation::ripple::Ripple;
+use crate::suite::Test;
+
+/// One parent in this many is any test at all, so that the search never commits to a dead end.
+const EXPLORING: u32 = 8;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Steering {
+    #[default]
+    Full,
+    /// What a differential fuzzer does. It is here to be measured against.
+    CoverageAlone,
+}
+
+pub struct Guide<'a> {
+    diff: &'a Diff,
+    aim: &'a Aim<'a>,
+    probe_map: &'a ProbeMap,
+    steering: Steering,
+    random: Random,
+    dictionary: Dictionary,
+    /// The tests that were the first to do something, and their marks.
+    corpus: Vec<(Test, Marks)>,
+    /// The changes that nothing has revealed yet.
+    open: BTreeMap<ChangeId, Leads>,
+    course: Course,
+    /// For each test in the corpus, how near it comes to a change that none reaches.
+    distances: Vec<u32>,
+    seen: Seen,
+    filter: Arc<CandidateFilter>,
+}
+
+impl<'a> Guide<'a> {
+    /// `probe_map` is that of the new build's probes, made with [`Aim::plan`].
+    pub fn new(
+        diff: &'a Diff,
+        aim: &'a Aim<'a>,
+        probe_map: &'a ProbeMap,
+        steering: Steering,
+        seed: u64,
+    ) -> Guide<'a> {
+        let open: BTreeMap<_, _> = diff.changes.keys().map(|it| (it, Leads::default())).collect();
+        Guide {
+            diff,
+            aim,
+            probe_map,
+            steering,
+            random: Random(Rng::with_seed(seed)),
+            dictionary: Dictionary::new(diff, (steering == Steering::Full).then_some(aim)),
+            corpus: Vec::new(),
+            course: aim.course(probe_map, &open),
+            distances: Vec::new(),
+            seen: Seen::new(probe_map),
+            filter: Arc::new(CandidateFilter::new(probe_map, aim.targets(probe_map, &open))),
+            open,
+        }
+    }
+
+    /// There must have been a test to learn from.
+    pub fn propose(&mut self) -> Candidate {
+        let (parent, parent_infects) = self.choose_parent();
+        let partner = &self.corpus[self.random.below(self.corpus.len())].0;
+        let (module, dictionary) = (&self.diff.modules.new, &self.dictionary);
+        let mut mutator = Mutator { random: &mut self.random, module, dictionary, partner };
+        let test = mutator.mutate(&self.corpus[parent].0);
+        match self.steering {
+            Steering::Full => {
+                Candidate::filtered(test, &self.filter, parent_infects, &mut self.random)
+            }
+            Steering::CoverageAlone => Candidate::with(test, Scrutiny::Compare),
+        }
+    }
+
+    fn choose_parent(&mut self) -> (usize, bool) {
+        let (random, count) = (&mut self.random, self.corpus.len());
+        let leads = random.pick(self.open.values());
+        match leads.filter(|_| self.steering == Steering::Full && !random.one_in(EXPLORING)) {
+            None => (random.below(count), false),
+            Some(leads) => leads.choose(random).unwrap_or_else(|| {
+                let rivals = [(); 4].map(|()| random.below(count));
+                (rivals.into_iter().min_by_key(|&it| self.distances[it]).unwrap_or(0), false)
+            }),
+        }
+    }
+
+    /// `ripples` is empty for a test that was not tracked. Gives the changes that it is the first to reveal.
+    pub fn learn(&mut self, test: &Test, marks: Marks, ripples: &[Ripple]) -> Vec<ChangeId> {
+        let is_revealed = |it: &&Ripple| it.verdict == Verdict::Revealed;
+        let mut revealed = Vec::from_iter(ripples.iter().filter(is_revealed).map(|it| it.change));
+        revealed.retain(|change| self.open.remove(change).is_some());
+        let mut is_stale = !revealed.is_empty();
+
+        let mut is_kept = self.seen.add(&marks) || self.corpus.is_empty();
+        if self.steering == Steering::Full {
+            let infects = ripples.iter().any(|it| it.verdict == Verdict::Infected);
+            let is_new = CandidateFilter::add(&mut self.filter, &marks, infects);
+            for ripple in ripples {
+                let Some(leads) = self.open.get_mut(&ripple.change) else { continue };
+                is_stale |= leads.verdict() == Verdict::Unreached;
+                is_kept |= leads.offer(self.corpus.len(), ripple, is_new);
+            }
+        }
+        if is_kept {
+            self.distances.push(self.course.distance(&marks));
+            self.corpus.push((test.clone(), marks));
+        }
+        if is_stale {
+            Arc::make_mut(&mut self.filter).targets = self.aim.targets(self.probe_map, &self.open);
+            self.course = self.aim.course(self.probe_map, &self.open);
+            self.distances = self.corpus.iter().map(|it| self.course.distance(&it.1)).collect();
+        }
+        revealed
+    }
+
+    pub fn open_count(&self) -> usize {
+        self.open.len()
+    }
+
+    /// Each change that nothing has revealed, its highest verdict, and the test that took it farthest.
+    pub fn open(&self) -> impl Iterator<Item = (ChangeId, Verdict, Option<&Test>)> {
+        self.open.iter().map(|(&change, leads)| {
+            (change, leads.verdict(), leads.best().map(|index| &self.corpus[index].0))
+        })
+    }
+}

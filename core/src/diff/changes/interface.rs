@@ -1,0 +1,93 @@
+//! Compares exports, imports and the start function.
+
+use std::collections::BTreeSet;
+
+use super::Finder;
+use super::owners::Lead;
+use crate::diff::{ChangeKind, Place, State};
+use crate::wasm::module::Item;
+use crate::{Both, Side};
+
+impl Finder<'_> {
+    pub(super) fn exports(&mut self) {
+        let modules = self.builds.modules;
+        let names: BTreeSet<&String> =
+            modules.old.exports.keys().chain(modules.new.exports.keys()).collect();
+        for name in names {
+            let items = modules.map(|module| module.exports.get(name).copied());
+            if !items.transpose().is_some_and(|items| self.is_same_item(items)) {
+                let side = if items.new.is_some() { Side::New } else { Side::Old };
+                let change = self.add_named(
+                    ChangeKind::Interface,
+                    name.clone(),
+                    Place { side, ..Place::default() },
+                    (),
+                );
+                self.seed_both(change, |_| State::Export(name.clone()));
+                for (side, item) in items.iter() {
+                    if let Item::Function(function) = item {
+                        self.owners.spread(side, Lead::Function(*function), Some(change));
+                    }
+                }
+            }
+        }
+        let starts = modules.map(|module| module.start);
+        if starts != Both::default()
+            && !starts.transpose().is_some_and(|it| self.builds.functions.contains(it))
+        {
+            let change =
+                self.add_named(ChangeKind::Interface, "start".to_owned(), Place::default(), ());
+            self.seed_both(change, |_| State::Start);
+            starts.iter().for_each(|(side, &start)| {
+                self.owners.spread(side, Lead::Function(start), Some(change))
+            });
+        }
+    }
+
+    /// An import that a change calls is part of that change.
+    pub(super) fn imports(&mut self) {
+        let (builds, items) = (self.builds, &self.builds.items);
+        let mut seen = BTreeSet::new();
+        for side in [Side::New, Side::Old] {
+            let module = builds.modules[side];
+            let functions = module.functions.iter().filter(|(id, _)| {
+                builds.functions.partner(side, *id).is_none()
+                    && self.owners.of(side, Lead::Function(*id)).flatten().is_none()
+            });
+            let mut imports: Vec<_> = functions.map(|(_, function)| &function.import).collect();
+            imports.extend(items.globals.lone(side, &module.globals).map(|it| &it.import));
+            imports.extend(items.tables.lone(side, &module.tables).map(|it| &it.import));
+            imports.extend(items.memories.lone(side, &module.memories).map(|it| &it.import));
+            imports.extend(items.tags.lone(side, &module.tags).map(|it| &it.import));
+            for name in imports
+                .into_iter()
+                .flatten()
+                .map(ToString::to_string)
+                .filter(|it| seen.insert(it.clone()))
+            {
+                let change = self.add_named(
+                    ChangeKind::Interface,
+                    name,
+                    Place { side, ..Place::default() },
+                    "import",
+                );
+                self.seed_both(change, |_| State::Start);
+            }
+        }
+    }
+
+    fn is_same_item(&self, items: Both<Item>) -> bool {
+        let (builds, paired) = (self.builds, &self.builds.items);
+        match (items.old, items.new) {
+            (Item::Function(old), Item::Function(new)) => {
+                builds.functions.contains(Both { old, new })
+                    && builds.modules.old.signature(old) == builds.modules.new.signature(new)
+            }
+            (Item::Global(old), Item::Global(new)) => paired.globals.contains(Both { old, new }),
+            (Item::Table(old), Item::Table(new)) => paired.tables.contains(Both { old, new }),
+            (Item::Memory(old), Item::Memory(new)) => paired.memories.contains(Both { old, new }),
+            (Item::Tag(old), Item::Tag(new)) => paired.tags.contains(Both { old, new }),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! A function's bytes, divided into what a rebuild renumbers and what it does not.
+//!
+//! Most functions of two builds differ only in the former. Outlines settle those without lifting.
+
+use std::ops::{Range, RangeInclusive};
+
+use cranelift_entity::PrimaryMap;
+use wasmparser::{BinaryReader, BlockType, FunctionBody, Operator};
+
+use super::data::Image;
+use crate::pause::collect_with_pauses;
+use crate::wasm::module::{FEATURES, FuncId, GlobalId, Module, TypeId};
+use crate::{Both, digest_of};
+
+/// A linked module uses its stack pointer or its data in one of its first few functions.
+const FUNCTIONS_SEARCHED: usize = 256;
+
+/// A constant this large takes five bytes anyway.
+const FIVE_BYTES_UNPADDED: u32 = 1 << 27;
+
+#[derive(Default)]
+pub(super) struct Outline {
+    /// The signature and the code, less the references.
+    pub shape: Vec<u8>,
+    pub digest: u64,
+    pub references: Vec<Reference>,
+    /// Constants that a load or store plainly takes as its address, where addresses are not marked.
+    pub accessed: Vec<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reference {
+    Function(FuncId),
+    Global(GlobalId),
+    /// A constant or a memory offset that may be an address or a table slot.
+    Number(u32),
+}
+
+/// How addresses are told from other numbers.
+pub(super) enum Marking {
+    /// The linker left each address and table slot padded to five bytes.
+    Padded,
+    /// Any number that lies among the static data, or among Go's code addresses, may be one.
+    Guessed { statics: RangeInclusive<u32>, code: Range<u32> },
+}
+
+impl Marking {
+    pub fn of(modules: Both<&Module>, images: Both<&Image>) -> Marking {
+        if has_padding(modules.old) && has_padding(modules.new) {
+            return Marking::Padded;
+        }
+        let Both { old, new } = images.map(|image| &image.statics);
+        let statics = *old.start().min(new.start())..=*old.end().max(new.end());
+        let Both { old, new } = images.map(Image::code_addresses);
+        Marking::Guessed { statics, code: old.start..old.end.max(new.end) }
+    }
+
+    pub fn is_exact(&self) -> bool {
+        matches!(self, Marking::Padded)
+    }
+
+    pub fn marks(&self, number: u32, is_padded: bool) -> bool {
+        match self {
+            Marking::Padded => is_padded && number < FIVE_BYTES_UNPADDED,
+            Marking::Guessed { statics, code } => {
+                statics.contains(&number) || code.contains(&number)
+            }
+        }
+    }
+}
+
+pub(super) async fn of_each_function(
+    module: &Module,
+    marking: &Marking,
+) -> PrimaryMap<FuncId, Outline> {
+    collect_with_pauses(module.functions.keys().map(|it| Outline::new(module, it, marking))).await
+}
+
+impl Outline {
+    fn new(module: &Module, function: FuncId, marking: &Marking) -> Outline {
+        let mut shape = Vec::with_capacity(module.functions[function].code.len() + 8);
+        let mut references = Vec::new();
+        let identity = |ty| module.signatures[TypeId::from_u32(ty)].identity.to_le_bytes();
+        shape.extend(module.signature(function).identity.to_le_bytes());
+        let (mut accessed, mut operands) = (Vec::new(), Operands::default());
+        each_instruction(module, function, |operator, bytes| {
+            use Operator::*;
+            if let Some(operator) = operator.as_ref().filter(|_| !marking.is_exact()) {
+                accessed.extend(operands.step(operator, bytes[0]));
+            }
+            let (reference, kept) = match operator {
+                Some(
+                    Call { function_index }
+                    | ReturnCall { function_index }
+                    | RefFunc { function_index },
+                ) => (Reference::Function(FuncId::from_u32(function_index)), 1),
+                Some(GlobalGet { global_index } | GlobalSet { global_index }) => {
+                    (Reference::Global(GlobalId::from_u32(global_index)), 1)
+                }
+                Some(
+                    CallIndirect { type_index, table_index }
+                    | ReturnCallIndirect { type_index, table_index },
+                ) => {
+                    shape.push(bytes[0]);
+                    shape.extend(table_index.to_le_bytes());
+                    return shape.extend(identity(type_index));
+                }
+                Some(
+                    CallRef { type_index: ty }
+                    | ReturnCallRef { type_index: ty }
+                    | Block { blockty: BlockType::FuncType(ty) }
+                    | Loop { blockty: BlockType::FuncType(ty) }
+                    | If { blockty: BlockType::FuncType(ty) },
+                ) => {
+                    shape.extend([bytes[0], 0]);
+                    return shape.extend(identity(ty));
+                }
+                _ => match operator.and_then(|operator| trailing_number(&operator)) {
+                    Some(number) if marking.marks(number, ends_padded(bytes)) => {
+                        // No number is spelled like this, so a marked one never passes for a plain
+                        // one.
+                        shape.extend([0xff; 11]);
+                        (Reference::Number(number), start_of_last_number(bytes))
+                    }
+                    _ => return shape.extend_from_slice(bytes),
+                },
+            };
+            shape.extend_from_slice(&bytes[..kept]);
+            references.push(reference);
+        });
+        Outline { digest: digest_of(&shape), shape, references, accessed }
+    }
+
+    pub fn callees(&self) -> impl Iterator<Item = FuncId> {
+        self.references.iter().filter_map(|reference| match reference {
+            Reference::Function(function) => Some(*function),
+            _ => None,
+        })
+    }
+
+    pub fn numbers(&self) -> impl Iterator<Item = u32> {
+        self.references.iter().filter_map(|reference| match reference {
+            Reference::Number(number) => Some(*number),
+            _ => None,
+        })
+    }
+}
+
+/// The top two values on the operand stack, where they are known to be constants.
+#[derive(Default)]
+struct Operands([Option<u32>; 2]);
+
+impl Operands {
+    /// Gives the address that the instruction accesses, if it is such a constant.
+    fn step(&mut self, operator: &Operator<'_>, opcode: u8) -> Option<u32> {
+        const LOADS: RangeInclusive<u8> = 0x28..=0x35;
+        const STORES: RangeInclusive<u8> = 0x36..=0x3e;
+        let [under, top] = self.0;
+        self.0 = match *operator {
+            Operator::I32Const { value } => [top, Some(value as u32)],
+            Operator::I64Const { .. } | Operator::LocalGet { .. } => [top, None],
+            _ if LOADS.contains(&opcode) => [under, None],
+            _ => [None, None],
+        };
+        top.filter(|_| LOADS.contains(&opcode)).or(under.filter(|_| STORES.contains(&opcode)))
+    }
+}
+
+/// Visits the declarations of locals, which have no operator, and then each instruction.
+fn each_instruction<'a>(
+    module: &'a Module,
+    function: FuncId,
+    mut visit: impl FnMut(Option<Operator<'a>>, &'a [u8]),
+) {
+    let range = module.functions[function].code.clone();
+    if range.is_empty() {
+        return;
+    }
+    let code = BinaryReader::new_features(&module.bytes[range.clone()], range.start, FEATURES);
+    let validated = "the module was validated when it was loaded";
+    let mut operators = FunctionBody::new(code).get_operators_reader().expect(validated);
+    visit(None, &module.bytes[range.start..operators.original_position()]);
+    while !operators.eof() {
+        let (operator, offset) = operators.read_with_offset().expect(validated);
+        visit(Some(operator), &module.bytes[offset..operators.original_position()]);
+    }
+}
+
+macro_rules! offset_if_last {
+    (memarg = $memarg:ident) => {
+        u32::try_from($memarg.offset).ok()
+    };
+    ($($other:ident = $value:ident),*) => {{
+        $(let _ = $value;)*
+        None
+    }};
+}
+
+macro_rules! define_trailing_offset {
+    ($(@$proposal:ident $op:ident $({ $($field:ident: $ty:ty),* })? => $visit:ident ($($arity:tt)*))*) => {
+        fn trailing_offset(operator: &Operator<'_>) -> Option<u32> {
+            match operator {
+                $(Operator::$op $({ $($field),* })? => offset_if_last!($($($field = $field),*)?),)*
+                _ => None,
+            }
+        }
+    };
+}
+wasmparser::for_each_operator!(define_trailing_offset);
+
+/// The constant or memory offset that an instruction ends in.
+fn trailing_number(operator: &Operator<'_>) -> Option<u32> {
+    match *operator {
+        Operator::I32Const { value } => Some(value as u32),
+        Operator::I64Const { value } => u32::try_from(value).ok(),
+        _ => trailing_offset(operator),
+    }
+}
+
+fn start_of_last_number(instruction: &[u8]) -> usize {
+    let before = &instruction[..instruction.len() - 1];
+    before.iter().rposition(|byte| byte & 0x80 == 0).map_or(1, |last| last + 1)
+}
+
+fn ends_padded(instruction: &[u8]) -> bool {
+    const I64_CONST: u8 = 0x42;
+    matches!(*instruction, [first, .., a, b, c, d, 0] if first != I64_CONST && a & b & c & d & 0x80 != 0)
+}
+
+/// Calls do not count, since Go pads them and nothing else.
+fn has_padding(module: &Module) -> bool {
+    let defined = module.functions.iter().filter(|(_, function)| function.import.is_none());
+    defined.take(FUNCTIONS_SEARCHED).any(|(function, _)| {
+        let mut is_found = false;
+        each_instruction(module, function, |operator, bytes| {
+            is_found |= ends_padded(bytes)
+                && operator.is_some_and(|operator| {
+                    matches!(operator, Operator::GlobalGet { .. })
+                        || trailing_number(&operator).is_some_and(|it| it < FIVE_BYTES_UNPADDED)
+                });
+        });
+        is_found
+    })
+}

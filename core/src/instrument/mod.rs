@@ -1,0 +1,8 @@
+//! Rewrites a module so that running it answers a question.
+//!
+//! The result is an ordinary module, which either engine runs. This layer never runs one.
+
+pub mod probes;
+
+/// A variant exports a function of this name, which takes the number of a patch and turns it on.
+pub const SWITCH_EXPORT: &str = "ripple:switch";

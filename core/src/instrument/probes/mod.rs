@@ -1,0 +1,255 @@
+//! Adds code to a module that notes which blocks a test enters and which static data it reads.
+//!
+//! A probe stores one byte to a memory that is added for the purpose, so the program's own memory,
+//! indices and outputs stay as they are. Every engine runs the same probed module, and so finds the
+//! same coverage.
+//!
+//! The probes are spliced in at the file offsets that the lifted nodes keep. Rewriting with walrus
+//! was declined: it would decode every body a second time into a tree of its own, and it renumbers
+//! functions and drops dead code, so that its blocks are not those onto which changes map.
+
+mod blocks;
+mod comparisons;
+mod compilable;
+mod marks;
+mod reads;
+mod splice;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use cranelift_entity::SecondaryMap;
+use serde::{Deserialize, Serialize};
+use wasm_encoder::{InstructionSink, MemArg};
+
+pub use blocks::Blocks;
+pub use comparisons::{can_probe_comparison, end_of_side};
+pub use compilable::{Compilable, memory_export};
+pub use marks::{CoverageBitmap, Marks, Word};
+pub use reads::{Read, Reads};
+
+use self::splice::Splice;
+use crate::wasm::ir::{BlockId, NodeId};
+use crate::wasm::module::{FuncId, GRANULE, LoadError, MemoryId, Module, PAGE_BYTES, StaticData};
+
+/// The unit of code whose coverage is noted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+pub enum Entity {
+    #[default]
+    Block,
+    Function,
+}
+
+/// What to add to a module.
+#[derive(Clone, Default)]
+pub struct Plan {
+    pub entity: Option<Entity>,
+    /// Whether to note the static data that is read.
+    pub reads: bool,
+    /// Blocks, by function and offset, that trap as soon as they are entered.
+    pub tripwires: Vec<(FuncId, u32)>,
+    /// Comparisons that note how close their operands come.
+    pub comparisons: Vec<(FuncId, NodeId)>,
+}
+
+/// What each mark stands for: first the entities, then the granules of static data.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProbeMap {
+    /// The file offset at which each entity starts, in ascending order.
+    pub entities: Vec<u32>,
+    pub data: StaticData,
+}
+
+pub struct Probes {
+    /// Has the same indices as the original, and no debug information.
+    pub module: Arc<Module>,
+    pub probe_map: ProbeMap,
+    /// Holds a byte for each entity, then one for each granule of the main memory.
+    pub memory: Option<MemoryId>,
+    /// By entity: an entity without a probe, from which alone this one can be entered.
+    implies: Vec<Option<u32>>,
+}
+
+impl Plan {
+    /// Enough to tell which blocks a test enters.
+    pub fn blocks() -> Plan {
+        Plan { entity: Some(Entity::Block), ..Plan::default() }
+    }
+}
+
+impl Probes {
+    pub fn new(module: &Module, plan: &Plan) -> Result<Probes, LoadError> {
+        let data = if plan.reads { StaticData::of(module) } else { StaticData::default() };
+        let mut builder = Builder {
+            splice: Splice::default(),
+            probe_map: ProbeMap { entities: Vec::new(), data },
+            implies: Vec::new(),
+            // A module without a memory gets an empty one first, so that WASI never takes ours.
+            memory: module.memories.len().max(1) as u32,
+        };
+        let defined =
+            || module.functions.keys().filter(|&it| module.functions[it].import.is_none());
+        for &(function, offset) in &plan.tripwires {
+            builder.splice.insert(function, offset, |code| code.unreachable());
+        }
+        match plan.entity {
+            Some(Entity::Block) => defined().for_each(|it| builder.probe_blocks(module, it)),
+            Some(Entity::Function) => defined().for_each(|it| builder.probe_entry(module, it)),
+            None => {}
+        }
+        plan.comparisons
+            .iter()
+            .for_each(|&(function, node)| builder.probe_comparison(module, function, node));
+        let mut bytes = builder.probe_map.entities.len() as u64;
+        if !builder.probe_map.data.is_empty() {
+            defined().for_each(|function| builder.probe_reads(module, function));
+            bytes += (1 << 32) / GRANULE + PAGE_BYTES;
+        }
+
+        let Builder { mut splice, probe_map, implies, memory } = builder;
+        if bytes > 0 {
+            splice.memories.extend(module.memories.is_empty().then_some(0));
+            splice.memories.push(bytes.div_ceil(PAGE_BYTES));
+        }
+        let fingerprint = module.fingerprint().to_owned().into();
+        let mut module =
+            Module::from_binary(&module.name, splice.apply(module), None).map_err(|error| {
+                LoadError { cause: format!("it has no room for probes: {}", error.cause), ..error }
+            })?;
+        module.fingerprint = fingerprint;
+        let memory = (bytes > 0).then(|| MemoryId::from_u32(memory));
+        Ok(Probes { module: Arc::new(module), probe_map, memory, implies })
+    }
+
+    /// How many bytes at the start of [`Probes::memory`] hold all that [`Probes::marks`] reads.
+    pub fn used_bytes(&self) -> u64 {
+        self.probe_map.entities.len() as u64 + self.probe_map.data.granules.end
+    }
+
+    /// Completes a bitmap with what the probes stored during a test.
+    pub fn marks(&self, mut bitmap: CoverageBitmap, stored: &[u8]) -> Marks {
+        let (entities, granules) = stored.split_at(self.probe_map.entities.len());
+        marks::for_each_nonzero(entities, |entered| {
+            let mut entity = Some(entered);
+            while let Some(new) = entity.filter(|&it| bitmap.insert(it)) {
+                entity = self.implies[new as usize];
+            }
+        });
+        let Range { start, end } = self.probe_map.data.granules;
+        marks::for_each_nonzero(&granules[start as usize..end as usize], |granule| {
+            bitmap.insert(entities.len() as u32 + granule);
+        });
+        bitmap.finish()
+    }
+}
+
+impl ProbeMap {
+    pub fn mark_count(&self) -> u32 {
+        self.entities.len() as u32 + self.data.granule_count()
+    }
+
+    /// Whether it could have been made for the module.
+    pub fn fits(&self, module: &Module) -> bool {
+        self.entities.is_sorted() && self.data == StaticData::of(module)
+    }
+
+    pub fn entity_at(&self, offset: u32) -> Option<u32> {
+        self.entities.binary_search(&offset).ok().map(|index| index as u32)
+    }
+
+    pub fn mark_of_granule(&self, granule: u64) -> Option<u32> {
+        let granules = &self.data.granules;
+        granules
+            .contains(&granule)
+            .then(|| self.entities.len() as u32 + (granule - granules.start) as u32)
+    }
+
+    /// The marks of which a probed read of any of these bytes leaves at least one. There is no such
+    /// promise for bytes outside the static data.
+    pub fn marks_of_bytes(&self, bytes: &Range<u64>) -> Option<Range<u32>> {
+        let Range { start, end } = self.data.granules_reading(bytes)?;
+        Some(self.entities.len() as u32 + start..self.entities.len() as u32 + end)
+    }
+}
+
+struct Builder {
+    splice: Splice,
+    probe_map: ProbeMap,
+    implies: Vec<Option<u32>>,
+    memory: u32,
+}
+
+impl Builder {
+    fn probe_entry(&mut self, module: &Module, function: FuncId) {
+        let entity = self.add_entity(Blocks::entry_offset(module, function));
+        self.probe(function, entity);
+    }
+
+    fn probe_blocks(&mut self, module: &Module, function: FuncId) {
+        let blocks = Blocks::new(module, function);
+        let mut entities = SecondaryMap::<BlockId, u32>::new();
+        blocks.offsets().for_each(|(block, offset)| entities[block] = self.add_entity(offset));
+        for (block, _) in blocks.offsets() {
+            if blocks.is_implied(block) {
+                for &successor in &blocks.cfg.blocks[block].successors {
+                    self.implies[entities[successor] as usize] = Some(entities[block]);
+                }
+            } else {
+                self.probe(function, entities[block]);
+            }
+        }
+    }
+
+    fn add_entity(&mut self, offset: u32) -> u32 {
+        self.probe_map.entities.push(offset);
+        self.implies.push(None);
+        self.implies.len() as u32 - 1
+    }
+
+    fn probe(&mut self, function: FuncId, entity: u32) {
+        let flag = MemArg { offset: entity.into(), align: 0, memory_index: self.memory };
+        let offset = self.probe_map.entities[entity as usize];
+        self.splice
+            .insert(function, offset, |code| code.i32_const(0).i32_const(1).i32_store8(flag));
+    }
+
+    fn probe_reads(&mut self, module: &Module, function: FuncId) {
+        let reads = Reads::new(module, function, &self.probe_map.data);
+        let [address, len] = splice::Scratch::of(module, function).narrow;
+        let (first, memory) = (self.probe_map.entities.len() as u64, self.memory);
+        let offset_of = |node: NodeId| module.body(function).nodes[node].offset;
+        for (node, read) in reads.iter() {
+            match read {
+                // Whole granules of the offset cost nothing as part of the store's own.
+                Read::Load { offset, bytes } => {
+                    self.splice.insert(function, offset_of(node), |code| {
+                        let (whole, rest) =
+                            (u64::from(offset) / GRANULE, u64::from(offset) % GRANULE);
+                        let flag = MemArg { offset: first + whole, align: 0, memory_index: memory };
+                        code.local_tee(address).local_get(address);
+                        if rest > 0 {
+                            code.i32_const(rest as i32).i32_add();
+                        }
+                        match u64::from(bytes) > GRANULE {
+                            true => to_granules(code).i32_const(0x101).i32_store16(flag),
+                            false => to_granules(code).i32_const(1).i32_store8(flag),
+                        }
+                    })
+                }
+                Read::Copy => self.splice.insert(function, offset_of(node), |code| {
+                    code.local_set(len).local_tee(address).local_get(address);
+                    to_granules(code).i32_const(first as i32).i32_add().i32_const(1).local_get(len);
+                    to_granules(code).i32_const(1).i32_add().memory_fill(memory).local_get(len)
+                }),
+                Read::Fixed(_) | Read::Anywhere => continue,
+            }
+            self.splice.add_scratch_locals(function);
+        }
+    }
+}
+
+fn to_granules<'a, 'b>(code: &'a mut InstructionSink<'b>) -> &'a mut InstructionSink<'b> {
+    code.i32_const(GRANULE.ilog2() as i32).i32_shr_u()
+}

@@ -1,0 +1,154 @@
+//! The answer of `check`.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Shard, Verdict};
+use crate::diff::{Change, Diff, Place};
+use crate::propagation::ripple::{Death, Ripple, Value};
+use crate::suite::outputs::Ending;
+use crate::{Both, Side};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+pub struct CheckReport {
+    pub format_version: u32,
+    pub changes: Vec<CheckedChange>,
+    pub tests: Vec<CheckedTest>,
+    pub notes: Vec<String>,
+    /// Some tests were not run.
+    pub interrupted: bool,
+    /// Left out of the report of a whole suite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+pub struct CheckedChange {
+    #[serde(flatten)]
+    pub change: Change,
+    pub verdict: Verdict,
+    /// How many dependences far the infection got in the witness.
+    pub distance: Option<u32>,
+    pub tally: Tally,
+    /// Of the tests with the highest verdict, the first in which the infection got farthest.
+    pub witness: Option<String>,
+    /// Where the witness lost the difference, unless it revealed it.
+    pub end: Option<End>,
+    /// The reason that the user gave for exempting the change from any gate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<String>,
+}
+
+/// How many tests got at least as far as each verdict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+pub struct Tally {
+    pub executed: u32,
+    pub infected: u32,
+    pub revealed: u32,
+}
+
+/// Where a difference was last seen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+pub struct End {
+    #[serde(flatten)]
+    pub place: Place,
+    /// Completes the sentence "It dies here, where …".
+    pub cause: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+pub struct CheckedTest {
+    pub name: String,
+    pub verdict: Verdict,
+    pub differs: bool,
+    pub mark: Option<Mark>,
+    /// Both sides were cut short, so the verdict may be too low.
+    pub incomplete: bool,
+    /// Left out where both sides ended well.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub endings: Option<Both<Ending>>,
+    /// The ids of the changes that the test reveals.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reveals: Vec<String>,
+    /// The one test binary that has the test, so that there are no outputs to compare.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only_in: Option<Side>,
+    /// A test binary's test that passes on neither build, and so may stop before a change.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fails_on_both: bool,
+}
+
+/// Why outputs differ that no infection reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+pub enum Mark {
+    /// Moved addresses or source positions.
+    Layout,
+    /// A fault of wasm-ripple's.
+    Unexplained,
+}
+
+impl CheckReport {
+    /// The report of no tests on these changes.
+    pub fn untested(changes: impl IntoIterator<Item = Change>) -> CheckReport {
+        CheckReport {
+            format_version: crate::FORMAT_VERSION,
+            changes: changes.into_iter().map(CheckedChange::unreached).collect(),
+            tests: Vec::new(),
+            notes: Vec::new(),
+            interrupted: false,
+            shard: None,
+        }
+    }
+
+    pub fn is_incomplete(&self) -> bool {
+        self.interrupted || self.tests.iter().any(|test| test.incomplete)
+    }
+}
+
+impl CheckedChange {
+    pub fn unreached(change: Change) -> CheckedChange {
+        let (verdict, distance, tally, witness, end, accepted) = Default::default();
+        CheckedChange { change, verdict, distance, tally, witness, end, accepted }
+    }
+}
+
+impl Tally {
+    pub fn add(&mut self, verdict: Verdict) {
+        self.executed += u32::from(verdict >= Verdict::Executed);
+        self.infected += u32::from(verdict >= Verdict::Infected);
+        self.revealed += u32::from(verdict >= Verdict::Revealed);
+    }
+}
+
+impl End {
+    pub fn of(diff: &Diff, ripple: &Ripple) -> Option<End> {
+        match ripple.frontier() {
+            _ if ripple.verdict == Verdict::Revealed => None,
+            Some((_, _, Some(death))) => Some(End::by(diff, death)),
+            Some((site, _, None)) => {
+                let cause = "the difference is left behind and nothing that follows depends on it";
+                Some(End { place: diff.place(site), cause: cause.to_owned() })
+            }
+            None => ripple.deaths.first().map(|death| End::by(diff, death)),
+        }
+    }
+
+    pub fn by(diff: &Diff, death: &Death) -> End {
+        let cause = match death.value {
+            Value::Number { .. } => format!("both sides compute {}", diff.describe(death.value)),
+            Value::Path(_) => "both sides go the same way".to_owned(),
+            Value::Opaque => "a call has the same effect on both sides".to_owned(),
+        };
+        End { place: diff.place(death.at), cause }
+    }
+}

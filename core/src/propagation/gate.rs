@@ -1,0 +1,47 @@
+//! What a report must show for a check to succeed.
+
+use rustc_hash::FxHashSet;
+
+use super::{CheckReport, CheckedChange, CheckedTest, Verdict};
+use crate::count;
+
+#[derive(Clone, Copy, Default)]
+pub struct Gate {
+    pub require: Option<Verdict>,
+    pub expect_same: bool,
+}
+
+impl Gate {
+    pub fn or(self, otherwise: Gate) -> Gate {
+        if self.require.is_some() || self.expect_same { self } else { otherwise }
+    }
+
+    pub fn failure(self, report: &CheckReport) -> Option<String> {
+        let changes = report.changes.iter().filter(|change| self.refuses_change(change)).count();
+        let tests = self.refused_tests(report).len();
+        match self.require {
+            Some(required) if changes > 0 => {
+                Some(format!("`--require {required}` is not met by {}", count(changes, "change")))
+            }
+            _ if tests > 0 => {
+                Some(format!("`--expect-same` is not met by {}", count(tests, "test")))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn refuses_change(self, change: &CheckedChange) -> bool {
+        change.accepted.is_none() && Some(change.verdict) < self.require
+    }
+
+    /// The names of the tests whose outputs differ, unless accepted changes alone are the cause.
+    pub fn refused_tests(self, report: &CheckReport) -> FxHashSet<&str> {
+        let accepted = report.changes.iter().filter(|change| change.accepted.is_some());
+        let accepted: FxHashSet<&String> = accepted.map(|change| &change.change.id).collect();
+        let is_excused = |test: &CheckedTest| {
+            !test.reveals.is_empty() && test.reveals.iter().all(|id| accepted.contains(id))
+        };
+        let differing = report.tests.iter().filter(|test| self.expect_same && test.differs);
+        differing.filter(|test| !is_excused(test)).map(|test| test.name.as_str()).collect()
+    }
+}

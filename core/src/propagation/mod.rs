@@ -1,0 +1,20 @@
+//! How far the effect of each change gets: what a run showed, what it could have shown, the
+//! verdicts, and the gates that judge them.
+
+mod accept;
+mod check;
+mod combine;
+mod gate;
+pub mod graph;
+mod merge;
+pub mod ripple;
+pub mod slice;
+mod test_binary;
+mod verdict;
+
+pub use accept::Accept;
+pub use check::{CheckReport, CheckedChange, CheckedTest, End, Mark, Tally};
+pub use combine::Combined;
+pub use gate::Gate;
+pub use merge::{Shard, merge_shards};
+pub use verdict::Verdict;

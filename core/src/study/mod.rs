@@ -1,9 +1,0 @@
-//! Compares the criteria by the method of Santelices and Harrold's section V.
-
-mod suites;
-mod summary;
-
-pub use suites::Pool;
-
-/// How many random suites are built for each strategy.
-pub const SUITES: usize = 100;

@@ -1,0 +1,236 @@
+//! A validated module: its declarations at once, and its bodies and debug information on demand.
+
+mod const_expr;
+mod features;
+mod names;
+mod parse;
+mod static_data;
+mod text;
+mod types;
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
+use sha2::{Digest, Sha256};
+use wasmparser::ValidatorResources;
+
+pub use const_expr::{ConstExpr, ConstOp};
+pub use features::FEATURES;
+pub(crate) use static_data::known_value;
+pub use static_data::{GRANULE, StaticData};
+pub use text::{TextLines, assemble};
+pub use types::{Signature, Size, Type};
+
+use crate::pause::at_once;
+use crate::wasm::ir::{self, Body};
+use crate::wasm::source::DebugInfo;
+
+crate::ids!(TypeId, FuncId, GlobalId, TableId, MemoryId, TagId, ElementId, DataId);
+
+/// The largest module that is loaded. File offsets are kept in 32 bits.
+pub const MAX_MODULE_BYTES: usize = 1 << 30;
+pub const PAGE_BYTES: u64 = 1 << 16;
+
+pub struct Module {
+    /// What messages call the module: usually its path.
+    pub name: String,
+    /// The binary encoding, also for a module that was given as text.
+    pub bytes: Vec<u8>,
+    pub signatures: PrimaryMap<TypeId, Signature>,
+    pub functions: PrimaryMap<FuncId, Function>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+    pub tables: PrimaryMap<TableId, Table>,
+    pub memories: PrimaryMap<MemoryId, Memory>,
+    pub tags: PrimaryMap<TagId, Tag>,
+    pub elements: PrimaryMap<ElementId, Element>,
+    pub data: PrimaryMap<DataId, Data>,
+    pub exports: FxHashMap<String, Item>,
+    pub start: Option<FuncId>,
+    /// Where things stand in the source, for a module that was given as text.
+    pub text: Option<TextLines>,
+    pub(crate) custom_sections: Vec<(String, Range<usize>)>,
+    pub(crate) code_section_start: usize,
+    pub(crate) resources: Option<ValidatorResources>,
+    debug_info: OnceLock<DebugInfo>,
+    stack_pointer: OnceLock<Option<GlobalId>>,
+    pub(crate) fingerprint: OnceLock<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{module}: {cause}")]
+pub struct LoadError {
+    pub module: String,
+    pub cause: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Import {
+    pub module: String,
+    pub name: String,
+}
+
+/// Anything that can be exported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Item {
+    Function(FuncId),
+    Global(GlobalId),
+    Table(TableId),
+    Memory(MemoryId),
+    Tag(TagId),
+}
+
+pub struct Function {
+    pub ty: TypeId,
+    pub import: Option<Import>,
+    /// The name in the name section, which may be mangled.
+    pub symbol: Option<String>,
+    /// The first name under which it is exported.
+    pub export: Option<String>,
+    /// The body's place in [`Module::bytes`]; empty for an import.
+    pub code: Range<usize>,
+    pub(crate) named_locals: Vec<u32>,
+    body: OnceLock<Body>,
+}
+
+pub struct Global {
+    pub ty: Type,
+    pub mutable: bool,
+    pub import: Option<Import>,
+    pub symbol: Option<String>,
+    pub init: ConstExpr,
+}
+
+pub struct Table {
+    pub element: Type,
+    pub size: Size,
+    pub import: Option<Import>,
+    pub init: ConstExpr,
+}
+
+pub struct Memory {
+    pub pages: Size,
+    pub shared: bool,
+    pub import: Option<Import>,
+}
+
+pub struct Tag {
+    pub ty: TypeId,
+    pub import: Option<Import>,
+}
+
+pub struct Element {
+    pub placement: Placement<TableId>,
+    pub items: Vec<ConstExpr>,
+}
+
+pub struct Data {
+    pub placement: Placement<MemoryId>,
+    pub symbol: Option<String>,
+    /// The contents' place in [`Module::bytes`].
+    pub bytes: Range<usize>,
+}
+
+/// What instantiation does with a segment.
+pub enum Placement<Target> {
+    Active { target: Target, offset: ConstExpr },
+    Passive,
+    Declared,
+}
+
+impl Module {
+    /// Loads a module in the binary or the text format.
+    pub fn load(name: &str, bytes: Vec<u8>) -> Result<Module, LoadError> {
+        if bytes.starts_with(b"\0asm") {
+            return Module::from_binary(name, bytes, None);
+        }
+        let (binary, lines) = assemble(name, &bytes)?;
+        Module::from_binary(name, binary, Some(lines))
+    }
+
+    /// All that the npm package's analyzer reaches must use this, or it would link the text parser.
+    pub fn from_binary(
+        name: &str,
+        bytes: Vec<u8>,
+        text: Option<TextLines>,
+    ) -> Result<Module, LoadError> {
+        at_once(Module::with_pauses(name, bytes, text))
+    }
+
+    pub async fn with_pauses(
+        name: &str,
+        bytes: Vec<u8>,
+        text: Option<TextLines>,
+    ) -> Result<Module, LoadError> {
+        let loaded = parse::load(name, bytes, text).await;
+        loaded.map_err(|cause| LoadError { module: name.to_owned(), cause })
+    }
+
+    /// A function's lifted body. An import's is empty.
+    pub fn body(&self, function: FuncId) -> &Body {
+        self.functions[function].body.get_or_init(|| ir::lift(self, function))
+    }
+
+    pub fn signature(&self, function: FuncId) -> &Signature {
+        &self.signatures[self.functions[function].ty]
+    }
+
+    pub fn exported_function(&self, name: &str) -> Option<FuncId> {
+        match self.exports.get(name)? {
+            Item::Function(function) => Some(*function),
+            _ => None,
+        }
+    }
+
+    /// Imports of every kind.
+    pub fn imports(&self) -> impl Iterator<Item = &Import> {
+        let imports = self.functions.values().map(|it| &it.import);
+        let imports = imports.chain(self.globals.values().map(|it| &it.import));
+        let imports = imports.chain(self.tables.values().map(|it| &it.import));
+        let imports = imports.chain(self.memories.values().map(|it| &it.import));
+        imports.chain(self.tags.values().map(|it| &it.import)).flatten()
+    }
+
+    /// The memory that WASI calls and a test's bytes refer to.
+    pub fn main_memory(&self) -> Option<MemoryId> {
+        match self.exports.get("memory") {
+            Some(Item::Memory(memory)) => Some(*memory),
+            _ => self.memories.keys().next(),
+        }
+    }
+
+    pub fn data_bytes(&self, data: DataId) -> &[u8] {
+        &self.bytes[self.data[data].bytes.clone()]
+    }
+
+    pub fn custom_section(&self, name: &str) -> Option<&[u8]> {
+        let (_, range) = self.custom_sections.iter().find(|(found, _)| found == name)?;
+        Some(&self.bytes[range.clone()])
+    }
+
+    /// The SHA-256 of the build, in hexadecimal. A module with probes has that of its original.
+    pub fn fingerprint(&self) -> &str {
+        self.fingerprint.get_or_init(|| format!("{:x}", Sha256::digest(&self.bytes)))
+    }
+
+    pub fn debug_info(&self) -> &DebugInfo {
+        self.debug_info.get_or_init(|| DebugInfo::read(self))
+    }
+
+    pub(crate) fn debug_info_mut(&mut self) -> &mut DebugInfo {
+        self.debug_info();
+        self.debug_info.get_mut().expect("it has just been read")
+    }
+
+    /// The global that points to the top of the stack which compilers keep in linear memory.
+    pub fn stack_pointer(&self) -> Option<GlobalId> {
+        *self.stack_pointer.get_or_init(|| ir::find_stack_pointer(self))
+    }
+}
+
+impl std::fmt::Display for Import {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}.{}", self.module, self.name)
+    }
+}

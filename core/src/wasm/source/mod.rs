@@ -1,0 +1,153 @@
+//! Where code came from: files, lines and inlined calls.
+
+mod dwarf;
+mod external;
+mod locals;
+mod own_code;
+mod path_map;
+mod source_map;
+mod variables;
+
+use std::sync::OnceLock;
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+
+pub use external::{embed_debug_file, named_debug_file};
+pub(crate) use locals::Locals;
+pub use own_code::{Package, PathFilter, is_library_path};
+pub use path_map::PathMapping;
+pub use variables::Variable;
+
+use crate::wasm::ir::NodeId;
+use crate::wasm::module::{FuncId, Module};
+
+crate::ids!(FileId);
+
+/// A module's source files and line tables. Empty where it has none, or only broken ones.
+#[derive(Default)]
+pub struct DebugInfo {
+    pub files: PrimaryMap<FileId, SourceFile>,
+    units: dwarf::Units,
+    /// From a source map, which stands in for DWARF.
+    rows: source_map::Rows,
+    path_map: Vec<PathMapping>,
+    /// Sorted by address.
+    variables: OnceLock<Vec<Variable>>,
+}
+
+pub struct SourceFile {
+    pub path: String,
+    /// The digest of the text that was compiled, which DWARF 5 can carry.
+    pub md5: Option<[u8; 16]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Location {
+    pub file: FileId,
+    /// From 1, or 0 for code that the compiler credits to no line.
+    pub line: u32,
+    /// From 1, or 0 where unknown.
+    pub column: u32,
+}
+
+impl DebugInfo {
+    pub(crate) fn read(module: &Module) -> DebugInfo {
+        if module.text.is_some() {
+            let file = SourceFile { path: module.name.clone(), md5: None };
+            return DebugInfo { files: [file].into_iter().collect(), ..DebugInfo::default() };
+        }
+        match source_map::read(module) {
+            Some((files, rows)) => {
+                DebugInfo { files: files.into_iter().collect(), rows, ..DebugInfo::default() }
+            }
+            None => dwarf::read(module),
+        }
+    }
+
+    /// Innermost first. It may give nothing where no frame is wanted.
+    fn frames(
+        &self,
+        module: &Module,
+        offset: u32,
+        is_wanted: impl Fn(FileId) -> bool,
+    ) -> impl Iterator<Item = Location> {
+        entry_at(&self.rows, offset.into())
+            .into_iter()
+            .chain(self.units.frames(module, offset, is_wanted))
+    }
+}
+
+impl Module {
+    /// A node's location, then that of each call that it was inlined through, innermost first.
+    pub fn frames(&self, function: FuncId, node: NodeId) -> Vec<Location> {
+        let node = &self.body(function).nodes[node];
+        let Some(text) = &self.text else {
+            return self.debug_info().frames(self, node.offset, |_| true).collect();
+        };
+        let defined = function.index().checked_sub(self.functions.len() - text.functions.len());
+        let lines = defined.and_then(|index| text.functions.get(index));
+        let line = lines.and_then(|lines| lines.get(node.step as usize));
+        line.map(|&line| Location::in_text(line)).into_iter().collect()
+    }
+
+    /// The innermost frame at a file offset that lies in one of the wanted files.
+    pub fn innermost_frame_in(
+        &self,
+        offset: u32,
+        is_wanted: impl Fn(FileId) -> bool,
+    ) -> Option<Location> {
+        self.debug_info().frames(self, offset, &is_wanted).find(|frame| is_wanted(frame.file))
+    }
+
+    /// The static variable that holds an address, where debug information describes it.
+    pub fn variable_at(&self, address: u32) -> Option<&Variable> {
+        let info = self.debug_info();
+        let variables = info.variables.get_or_init(|| {
+            let mut variables = variables::read(self);
+            let paths = variables.iter_mut().filter_map(|variable| variable.defined.as_mut());
+            paths.for_each(|(path, _)| path_map::apply(&info.path_map, path));
+            variables
+        });
+        let after = variables.partition_point(|variable| variable.bytes.start <= address);
+        variables[..after].last().filter(|variable| variable.bytes.contains(&address))
+    }
+
+    pub fn path(&self, file: FileId) -> &str {
+        &self.debug_info().files[file].path
+    }
+
+    /// Whether any code outside the toolchain's libraries has source lines.
+    pub fn has_source_lines(&self) -> bool {
+        self.debug_info().files.values().any(|file| !is_library_path(&file.path))
+    }
+}
+
+impl Location {
+    /// A line of a module that was given as text.
+    pub fn in_text(line: u32) -> Location {
+        Location { file: FileId::new(0), line, column: 0 }
+    }
+}
+
+/// In a table whose entries each hold from their address to the next one's.
+fn entry_at<T: Copy>(table: &[(u64, Option<T>)], address: u64) -> Option<T> {
+    table[..table.partition_point(|(start, _)| *start <= address)].last()?.1
+}
+
+/// Joins paths as text, since they are those of the machine that built the module.
+fn join_path(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut path = String::new();
+    for part in parts {
+        let part = part.as_ref();
+        if part.starts_with(['/', '\\']) || part.get(1..2) == Some(":") {
+            path.clear();
+        }
+        if part != "." && !part.is_empty() {
+            if !path.is_empty() && !path.ends_with('/') {
+                path.push('/');
+            }
+            path.push_str(part.trim_start_matches("./"));
+        }
+    }
+    path
+}
