@@ -37,7 +37,7 @@ pub fn binary(name: impl AsRef<OsStr>) -> Command {
             .for_each(|name| _ = cargo.env_remove(name));
         // Naming a test or benchmark keeps the features that it was built with, so nothing is built twice.
         let like_this: &[&str] = if cfg!(debug_assertions) {
-            &["--test", "e2e"]
+            &["--test", "scenarios"]
         } else {
             &["--release", "--bench", "speed"]
         };

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::command::finish;
+use crate::command::{binary, finish};
 
 /// A program from the folder into which `scripts/setup` puts what the system lacks, or else from PATH.
 pub fn tool(name: &str) -> Command {
@@ -19,6 +19,16 @@ pub fn tool(name: &str) -> Command {
         command.env_remove(inherited);
     }
     command
+}
+
+/// Runs a script in bash, with our commands and the compilers on its PATH, and a git identity.
+pub fn shell(script: &str) -> Command {
+    let commands = PathBuf::from(binary("wasm-ripple").get_program());
+    let mut shell = tool("bash");
+    shell.args(["-c", &format!("PATH=$0:$PATH\n{script}")]).arg(commands.parent().unwrap());
+    shell.envs(wasip1_variables()).env_remove("CLICOLOR_FORCE");
+    shell.env("GIT_CONFIG_GLOBAL", crate::fixture("projects/gitconfig"));
+    shell
 }
 
 /// A C and C++ compiler for WASI.

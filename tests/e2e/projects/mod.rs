@@ -9,8 +9,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use ripple_tests::command::{Finished, binary, finish};
-use ripple_tests::toolchain::{tool, wasip1_variables};
+use ripple_tests::command::{Finished, finish};
+use ripple_tests::toolchain::shell;
 use ripple_tests::{build_folder, fixture};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -58,13 +58,10 @@ impl Project {
     /// A shell in the project, with the commands on its PATH. Projects share a target folder, since
     /// building the standard library is slow.
     fn shell(&self, script: &str) -> Command {
-        let commands = PathBuf::from(binary("wasm-ripple").get_program());
-        let mut shell = tool("bash");
-        shell.args(["-euc", &format!("PATH=$0:$PATH\n{script}")]).arg(commands.parent().unwrap());
-        shell.current_dir(self.path("")).envs(wasip1_variables()).env_remove("CLICOLOR_FORCE");
+        let mut shell = shell(&format!("set -eu\n{script}"));
+        shell.current_dir(self.path(""));
         shell.env("CARGO_TARGET_DIR", build_folder("projects/target"));
         shell.env("WASM_RIPPLE_CACHE", build_folder("projects/cache"));
-        shell.env("GIT_CONFIG_GLOBAL", fixture("projects/gitconfig"));
         shell
     }
 
