@@ -27,7 +27,7 @@ runs:
       shell: bash
       working-directory: ${{ github.action_path }}
       run: |
-        digest=$(find Cargo.* core interp host tests/demo -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)
+        digest=$(find Cargo.* core interp host -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)
         echo "digest=$digest" >> "$GITHUB_OUTPUT"
         echo "$RUNNER_TEMP/wasm-ripple/bin" >> "$GITHUB_PATH"
 

@@ -10,7 +10,7 @@ use ripple_core::wasm::source::{PathFilter, embed_debug_file, named_debug_file};
 use ripple_core::{Both, Side};
 
 use crate::System;
-use crate::inputs::read;
+use crate::inputs::{protect_sources, read};
 use crate::options::{Builds, SourceOptions};
 
 pub fn module(system: &impl System, path: &Path) -> Result<Arc<Module>> {
@@ -44,7 +44,8 @@ impl SourceOptions {
             module.map_paths(&self.path_map);
             anyhow::Ok(Arc::new(module))
         })?;
-        Ok(Arc::new(Diff::with_options(modules, &DiffOptions { own_files })))
+        let diff = Diff::with_options(modules, &DiffOptions { own_files });
+        protect_sources(system, &diff).map(|()| Arc::new(diff))
     }
 }
 

@@ -33,7 +33,7 @@ pub struct Html {
 }
 
 /// What the page shows beside the verdicts, gathered from one pair of builds or from several.
-pub struct Gallery<'a> {
+pub struct PageBuilder<'a> {
     /// Without one, nothing is gathered.
     path: Option<&'a Path>,
     limits: Limits,
@@ -50,10 +50,14 @@ pub struct Naming<'a> {
 }
 
 impl Html {
-    pub fn gallery(&self, limits: Limits) -> Gallery<'_> {
+    pub fn output(&self) -> Option<&Path> {
+        self.html.as_deref()
+    }
+
+    pub fn page_builder(&self, limits: Limits) -> PageBuilder<'_> {
         let builds = Both { old: "old", new: "new" }.map(str::to_owned);
         let (ripples, sources) = Default::default();
-        Gallery {
+        PageBuilder {
             path: self.html.as_deref(),
             limits,
             builds,
@@ -71,7 +75,7 @@ impl Naming<'_> {
     }
 }
 
-impl Gallery<'_> {
+impl PageBuilder<'_> {
     pub async fn add(
         &mut self,
         diff: &Arc<Diff>,
@@ -90,7 +94,7 @@ impl Gallery<'_> {
             ripple.graphs.retain_mut(|graph| {
                 naming.change_ids.get(&graph.change).map(|id| graph.change.clone_from(id)).is_some()
             });
-            self.hang(ripple)?;
+            self.add_ripple(ripple)?;
         }
         self.add_sources(diff, check, sources);
         Ok(())
@@ -108,11 +112,11 @@ impl Gallery<'_> {
         }
         let witnesses = witnesses(check);
         ripples.sort_by_key(|ripple| !witnesses.contains(ripple.test.name.as_str()));
-        ripples.into_iter().try_for_each(|ripple| self.hang(ripple))
+        ripples.into_iter().try_for_each(|ripple| self.add_ripple(ripple))
     }
 
     /// Keeps a ripple if there is room for it.
-    fn hang(&mut self, ripple: RippleReport) -> Result<()> {
+    fn add_ripple(&mut self, ripple: RippleReport) -> Result<()> {
         if let Some(left) = self.room.checked_sub(serde_json::to_string(&ripple)?.len()) {
             self.room = left;
             self.ripples.push(ripple);
@@ -138,7 +142,7 @@ impl Gallery<'_> {
     }
 
     pub fn write(self, system: &impl System, check: &CheckReport) -> Result<()> {
-        let Gallery { path: Some(path), builds, ripples, sources, .. } = self else {
+        let PageBuilder { path: Some(path), builds, ripples, sources, .. } = self else {
             return Ok(());
         };
         let page =

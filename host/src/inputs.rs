@@ -1,9 +1,12 @@
 //! Reads modules and suites.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use ripple_core::Side;
+use ripple_core::diff::Diff;
 use ripple_core::suite::recording::{self, Recordings};
 use ripple_core::suite::{Argument, Bytes, Call, Suite, Test};
 use ripple_core::wasm::module::Module;
@@ -18,6 +21,27 @@ const FILE_MARK: &str = "@@";
 
 pub fn read(system: &impl System, path: &Path, limit: u64) -> Result<Vec<u8>> {
     system.read(path, limit).with_context(|| path.display().to_string())
+}
+
+/// Refuses an output that names a file which is read later, or by another program.
+pub fn protect(system: &impl System, path: &Path) -> Result<()> {
+    system.protect(path).with_context(|| path.display().to_string())
+}
+
+/// The same for the source files of two builds.
+pub fn protect_sources(system: &impl System, diff: &Diff) -> Result<()> {
+    let mut files = Side::BOTH.into_iter().flat_map(|side| diff.own_files(side));
+    files.try_for_each(|file| protect(system, Path::new(file)))
+}
+
+/// A relative path with `/` between its parts. A byte that is not UTF-8 is spelled as in `\xff`, so
+/// that different files keep different names.
+pub fn portable_name(path: &Path) -> String {
+    let spell = |part: &OsStr| -> String {
+        let chunks = part.as_encoded_bytes().utf8_chunks();
+        chunks.map(|it| format!("{}{}", it.valid(), it.invalid().escape_ascii())).collect()
+    };
+    Vec::from_iter(path.iter().map(spell)).join("/")
 }
 
 fn is_recording(path: &Path) -> bool {
@@ -70,10 +94,9 @@ impl Tests {
 
     fn test_of_file(&self, system: &impl System, folder: &Path, file: &Path) -> Result<Test> {
         let bytes = Bytes::from(read(system, &folder.join(file), MAX_INPUT_BYTES)?);
-        let name = file.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
         let args = shlex::split(self.args.as_deref().unwrap_or_default())
             .context("`--args` has an unclosed quote")?;
-        let mut test = Test { name, ..Test::default() };
+        let mut test = Test { name: portable_name(file), ..Test::default() };
         if let Some(export) = self.call.clone() {
             test.calls =
                 Some(vec![Call { export, args: vec![Argument::Bytes { bytes }], returns: None }]);

@@ -6,6 +6,7 @@ mod builds;
 mod commands;
 mod config;
 mod gate;
+mod guard;
 mod html;
 mod inputs;
 #[cfg(not(target_family = "wasm"))]
@@ -21,11 +22,12 @@ mod system;
 
 use std::ffi::OsString;
 
+use anyhow::Context;
 use clap::Parser;
 
 pub use options::EngineChoice;
 pub use status::Status;
-pub use system::{GIT_PATCHES, System};
+pub use system::{FileId, GIT_PATCHES, System};
 
 /// Runs a command line, whose first word is the program.
 pub async fn run(args: impl IntoIterator<Item = OsString>, system: &impl System) -> Status {
@@ -49,18 +51,19 @@ async fn parse_and_run<CommandLine: Parser>(
     system: &impl System,
     run: impl AsyncFnOnce(CommandLine) -> anyhow::Result<Status>,
 ) -> Status {
-    match CommandLine::try_parse_from(args) {
-        Ok(command_line) => run(command_line).await.unwrap_or_else(|error| {
-            system.print_error(&render::error(&error));
-            Status::BadInput
-        }),
+    let status = match CommandLine::try_parse_from(args) {
+        Ok(command_line) => run(command_line).await,
         Err(usage) if usage.use_stderr() => {
-            system.print_error(&usage.render().ansi().to_string());
-            Status::BadInput
+            system.print_error(&render::without_ci_commands(&usage.render().ansi().to_string()));
+            Ok(Status::BadInput)
         }
         Err(help) => {
             system.print(&help.render().ansi().to_string());
-            Status::Done
+            Ok(Status::Done)
         }
-    }
+    };
+    system.flush().context("standard output").and(status).unwrap_or_else(|error| {
+        system.print_error(&render::without_ci_commands(&render::error(&error)));
+        Status::BadInput
+    })
 }

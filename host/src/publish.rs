@@ -1,6 +1,6 @@
 //! Where the report of a check goes: the terminal, and the files that CI systems read.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Args;
@@ -31,6 +31,10 @@ pub struct Publish {
 }
 
 impl Publish {
+    pub fn outputs(&self) -> impl Iterator<Item = &Path> {
+        [&self.markdown, &self.junit, &self.lcov].into_iter().filter_map(Option::as_deref)
+    }
+
     /// `explain` is the command that explains a test of the same builds, up to the test's name.
     pub fn publish(
         &self,
@@ -44,8 +48,8 @@ impl Publish {
         let folder = system.current_folder().unwrap_or_default();
         let findings = Findings { report, gate, sources, folder: &folder };
         match (self.github, self.format.json) {
-            (true, false) => system.print(&ci::annotations(&findings)),
-            (true, true) => system.print_error(&ci::annotations(&findings)),
+            (true, false) => system.unguarded().print(&ci::annotations(&findings)),
+            (true, true) => system.unguarded().print_error(&ci::annotations(&findings)),
             (false, _) => {}
         }
         let write = |path: &Option<PathBuf>, render: fn(&Findings<'_>) -> String| {
@@ -56,7 +60,10 @@ impl Publish {
         };
         write(&self.markdown, ci::markdown)?;
         write(&self.junit, ci::junit)?;
-        write(&self.lcov, ci::lcov)?;
+        // LCOV has no way to say that it is partial.
+        if !report.interrupted {
+            write(&self.lcov, ci::lcov)?;
+        }
         Ok(crate::gate::judge(gate, report, system))
     }
 }

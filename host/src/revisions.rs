@@ -120,7 +120,8 @@ impl Built {
         let new = load(&pair.new, &pair.label)?;
         let old =
             pair.old.as_ref().map(|old| load(old, &format!("{} (old)", pair.label))).transpose()?;
-        Ok(Arc::new(Diff::new(Both { old: old.unwrap_or_else(|| new.clone()), new })))
+        let diff = Diff::new(Both { old: old.unwrap_or_else(|| new.clone()), new });
+        inputs::protect_sources(system, &diff).map(|()| Arc::new(diff))
     }
 }
 

@@ -17,28 +17,29 @@ pub fn parse(text: &str) -> Result<Shard> {
     Ok(Shard { index, count, inputs: String::new(), require: None, expect_same: false })
 }
 
-/// Deals out the tests of one suite after another, and digests all that the results depend on.
-pub struct Dealer {
+/// Picks this shard's tests from one suite after another. It also digests all that the results
+/// depend on, so that `merge` can refuse shards of different runs.
+pub struct Sharder {
     shard: Shard,
-    dealt: usize,
+    tests_seen: usize,
     digest: Sha256,
 }
 
-impl Dealer {
-    pub fn new(shard: Shard, limits: Limits) -> Dealer {
+impl Sharder {
+    pub fn new(shard: Shard, limits: Limits) -> Sharder {
         let digest = Sha256::new_with_prefix(format!("{} {limits:?}", env!("CARGO_PKG_VERSION")));
-        Dealer { shard, dealt: 0, digest }
+        Sharder { shard, tests_seen: 0, digest }
     }
 
-    pub fn deal(&mut self, diff: &Diff, suite: &mut Suite) -> io::Result<()> {
+    pub fn keep_own_tests(&mut self, diff: &Diff, suite: &mut Suite) -> io::Result<()> {
         for module in [&diff.modules.old, &diff.modules.new] {
             self.digest.update(Sha256::digest(&module.bytes));
         }
         let mut digest = io::BufWriter::new(&mut self.digest);
         serde_json::to_writer(&mut digest, &suite.tests)?;
         suite.tests.retain(|_| {
-            self.dealt += 1;
-            self.shard.holds(self.dealt - 1)
+            self.tests_seen += 1;
+            self.shard.holds(self.tests_seen - 1)
         });
         digest.flush()
     }

@@ -5,42 +5,60 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ripple_interp::engine::{Engine, Interpreter};
+use ripple_interp::engine::Engine;
 use ripple_interp::jobs::Workers;
 
 use crate::options::EngineChoice;
 use crate::revisions::{Built, Recipe};
 
-pub trait System {
+/// The same for every path that leads to one file.
+pub type FileId = u64;
+
+pub trait System: Sized {
     /// Refuses a file of more than `limit` bytes without reading it.
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>>;
 
-    /// Writes a file whole, or not at all.
+    /// Fails if an output of the command would replace this file. Reading a file asks this too.
+    fn protect(&self, _input: &Path) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Writes a plain file whole, or not at all. A link, a pipe or a device is written through.
     fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()>;
 
     /// The files under a folder, sorted and relative to it. A path that is no folder gives nothing.
     fn files_under(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>>;
 
+    /// Only plain files have one.
+    fn file_id(&self, path: &Path) -> Option<FileId>;
+
     /// When a file was last written, since the Unix epoch.
     fn modified(&self, path: &Path) -> Option<Duration>;
 
     /// Where relative paths start, if the system can tell.
-    fn current_folder(&self) -> Option<PathBuf> {
-        std::env::current_dir().ok()
-    }
+    fn current_folder(&self) -> Option<PathBuf>;
 
     /// The text may hold ANSI styles, which are kept only where they are wanted.
     fn print(&self, text: &str);
 
     fn print_error(&self, text: &str);
 
+    /// Fails if any of what `print` was given has been lost, other than to a closed pipe.
+    fn flush(&self) -> io::Result<()>;
+
+    /// The same system, on which commands to a CI runner can be printed.
+    fn unguarded(&self) -> &impl System {
+        self
+    }
+
+    /// Says that Ctrl-C need not wait for the tests that are running.
+    fn discard_partial_results(&self) {}
+
     /// As many as there are cores, unless `count` says otherwise.
     fn workers(&self, count: Option<NonZeroUsize>) -> impl Workers;
 
     /// A source file's patches without context, newest first, if git has any.
-    fn patches(&self, _file: &Path) -> Option<String> {
-        None
-    }
+    fn patches(&self, file: &Path) -> Option<String>;
 
     /// Builds a revision and the working tree.
     fn build(&self, _base: &str, _recipe: &Recipe) -> anyhow::Result<Built> {
@@ -48,9 +66,7 @@ pub trait System {
     }
 
     /// Gives nothing for an engine that this system lacks.
-    fn engine(&self, choice: EngineChoice) -> Option<&'static dyn Engine> {
-        (choice != EngineChoice::Wasmtime).then_some(&Interpreter)
-    }
+    fn engine(&self, choice: EngineChoice) -> Option<&'static dyn Engine>;
 }
 
 /// What git is told, for [`System::patches`]. The last two keep a repository's settings from

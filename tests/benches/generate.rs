@@ -21,7 +21,7 @@ const SUITE_SIZE: usize = 10;
 const SECONDS: f64 = 1.0;
 
 fn main() {
-    let filter = std::env::args().skip(1).find(|it| !it.starts_with('-')).unwrap_or_default();
+    let filter = ripple_tests::bench_filter();
     let level = if std::env::args().any(|it| it == "--O2") { Level::O2 } else { Level::O0 };
     let (mut medians, mut searches, mut successes) = (Vec::new(), 0, 0);
     println!("| change | pool reveals | found | median ms | coverage alone: found | median ms |");

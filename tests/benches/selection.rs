@@ -15,7 +15,7 @@ const SMALL_TESTS: usize = 5_000;
 const LARGE_SUITE: usize = 100_000;
 
 fn main() {
-    let filter = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
+    let filter = ripple_tests::bench_filter();
     let parts: [(&str, fn()); 3] =
         [("long", long_tests), ("small", small_tests), ("large", large_suite)];
     parts.into_iter().filter(|(name, _)| name.contains(&filter)).for_each(|(_, part)| part());

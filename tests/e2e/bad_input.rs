@@ -1,8 +1,8 @@
 //! Bad input exits 2 and names the file and the cause. Odd input gives what clean input does.
 
 use ripple_tests::command::finish;
-use ripple_tests::fixture;
 use ripple_tests::scratch::Scratch;
+use ripple_tests::{demo, fixture};
 use serde_json::{Value, json};
 
 const MODULE: &str = r#"(module (global (import "env" "base") i32) (memory 1)
@@ -19,7 +19,7 @@ fn assert_refused(scratch: &Scratch, words: &str, place: &str, cause: &str) {
 
 #[test]
 fn a_bad_module_is_refused_with_its_cause() {
-    let real = std::fs::read(fixture("demo/old/postage.wasm")).unwrap();
+    let real = std::fs::read(demo("old/postage.wasm")).unwrap();
     let modules: [(&[u8], &str); 13] = [
         (b"", "empty"),
         (&real[..real.len() / 2], "cut short"),
@@ -102,7 +102,7 @@ fn broken_debug_information_costs_only_the_locations() {
     let scratch = Scratch::with(&[]);
     let outcome = |damage: &dyn Fn(&mut [u8])| {
         for side in ["old", "new"] {
-            let bytes = std::fs::read(fixture(&format!("demo/{side}/postage.wasm"))).unwrap();
+            let bytes = std::fs::read(demo(&format!("{side}/postage.wasm"))).unwrap();
             let module = ripple_core::wasm::module::Module::load(side, bytes.clone()).unwrap();
             let mut damaged = bytes;
             for name in [".debug_info", ".debug_line", ".debug_abbrev"] {
@@ -113,7 +113,7 @@ fn broken_debug_information_costs_only_the_locations() {
             scratch.write(side, damaged);
         }
         let mut command = scratch.command("check old new --json --tests");
-        let report = finish(command.arg(fixture("demo/tests.jsonl"))).succeeded().json();
+        let report = finish(command.arg(demo("tests.jsonl"))).succeeded().json();
         let tests = report["tests"].as_array().unwrap().iter();
         tests
             .map(|it| (it["differs"].clone(), it["mark"].clone(), it["verdict"] == "revealed"))

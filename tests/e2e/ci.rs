@@ -5,7 +5,6 @@ use std::path::Path;
 use std::process::Command;
 
 use ripple_tests::command::{Finished, binary, finish};
-use ripple_tests::fixture;
 use tempfile::TempDir;
 
 const ODD: &str = "]]><a href=\"x\">&|`*\u{1b}[2J\u{ffff}\n::error::@all";
@@ -14,10 +13,10 @@ const ODD: &str = "]]><a href=\"x\">&|`*\u{1b}[2J\u{ffff}\n::error::@all";
 fn demo() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     for side in ["old", "new"] {
-        let module = fixture("demo").join(side).join("postage.wasm");
+        let module = ripple_tests::demo("").join(side).join("postage.wasm");
         fs::copy(module, folder.path().join(format!("{side}.wasm"))).unwrap();
     }
-    let suite = fs::read_to_string(fixture("demo/tests.jsonl")).unwrap();
+    let suite = fs::read_to_string(ripple_tests::demo("tests.jsonl")).unwrap();
     let mut odd: serde_json::Value = serde_json::from_str(suite.lines().next().unwrap()).unwrap();
     odd["name"] = ODD.into();
     fs::write(folder.path().join("tests.jsonl"), format!("{suite}{odd}")).unwrap();

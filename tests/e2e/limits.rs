@@ -184,3 +184,29 @@ fn ctrl_c_ends_a_command_that_has_nothing_to_show() {
 fn interrupt(words: &str) -> Finished {
     command::interrupt(&mut pair(1, [ENDLESS_LOOP; 2], 1).command(words))
 }
+
+#[test]
+fn after_ctrl_c_a_report_says_that_it_is_partial_or_is_not_written() {
+    let scratch = pair(1, [ENDLESS_LOOP; 2], 1);
+    let reports = "--junit junit.xml --markdown summary.md --lcov lcov.info --github";
+    let finished = command::interrupt(&mut scratch.command(&format!("{CHECK} {reports}")));
+    assert!(finished.stderr.contains("::error title=interrupted::"), "{}", finished.stderr);
+    let read = |name| std::fs::read_to_string(scratch.file(name)).unwrap();
+    assert!(read("junit.xml").contains(r#"<error message="the run was interrupted"#));
+    assert!(read("summary.md").contains("Interrupted"));
+    assert!(!scratch.file("lcov.info").exists());
+
+    scratch.write("figures.svg", "earlier");
+    let study = "study old.wat new.wat --tests tests.jsonl --svg figures.svg";
+    assert_eq!(command::interrupt(&mut scratch.command(study)).status, 3);
+    assert_eq!(read("figures.svg"), "earlier");
+}
+
+/// With this limit, the compiled test would run for years.
+#[test]
+fn ctrl_c_does_not_wait_for_a_test_that_is_being_recorded() {
+    let limit = "--max-steps 1000000000000000000";
+    let output =
+        interrupt(&format!("record old.wat --tests tests.jsonl -o c --engine wasmtime {limit}"));
+    assert!(output.status == 3 && output.stderr.contains("interrupted"), "{}", output.stderr);
+}

@@ -5,14 +5,24 @@ use serde_json::json;
 
 #[test]
 fn a_coverage_file_of_the_first_format_selects_tests() {
-    let [coverage, new, tests] =
-        ["stored/1/postage.cov", "demo/new/postage.wasm", "demo/tests.jsonl"].map(fixture);
+    let [coverage, new, tests] = [
+        "stored/1/postage.cov",
+        "../host/assets/demo/new/postage.wasm",
+        "../host/assets/demo/tests.jsonl",
+    ]
+    .map(fixture);
     let report = ripple!("select", coverage, new, "--tests", tests, "--json").succeeded().json();
     let selected = report["selected"].as_array().unwrap().iter();
     assert_eq!(Vec::from_iter(selected.map(|test| &test["reason"])), ["change"; 4]);
     assert_eq!(report["notes"], json!([]));
 
-    let unchanged = ripple!("select", coverage, fixture("demo/old/postage.wasm"), "--tests", tests);
+    let unchanged = ripple!(
+        "select",
+        coverage,
+        fixture("../host/assets/demo/old/postage.wasm"),
+        "--tests",
+        tests
+    );
     assert_eq!(unchanged.succeeded().stdout, "");
 }
 

@@ -230,8 +230,7 @@ fn a_source_file_that_was_edited_after_the_build_is_not_shown() {
 #[test]
 fn the_demo_was_built_from_its_sources() {
     for side in ["old", "new"] {
-        let (folder, scratch) =
-            (ripple_tests::fixture("demo").join(side), tempfile::tempdir().unwrap());
+        let (folder, scratch) = (ripple_tests::demo("").join(side), tempfile::tempdir().unwrap());
         let fresh = scratch.path().join("postage.wasm");
         let flags =
             "--target=wasm32 -nostdlib -g -fdebug-compilation-dir=. -Wl,--no-entry postage.c -o";

@@ -46,7 +46,7 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn play(scenario: &Scenario) -> Result<(), Failed> {
-    let scratch = Scratch::with(&[]);
+    let scratch = Scratch::empty();
     let run = |script: &str| {
         let mut shell = shell(&format!("{PRELUDE}{script}"));
         shell.env("WASM_RIPPLE_CACHE", scratch.path().join("cache")).env("NO_COLOR", "1");
@@ -54,7 +54,9 @@ fn play(scenario: &Scenario) -> Result<(), Failed> {
     };
     let files = &scenario.files;
     for (folder, files) in [("old", &files.old), ("new", &files.new), ("repo", &files.old)] {
-        files.iter().for_each(|(name, text)| scratch.write(&format!("{folder}/{name}"), text));
+        for (name, text) in files {
+            scratch.write(&format!("{folder}/{name}"), text);
+        }
     }
     scratch.write("repo/.gitignore", "target\n*.wasm\n");
     let setup = scenario.setup.join("\n");
@@ -63,7 +65,9 @@ fn play(scenario: &Scenario) -> Result<(), Failed> {
     for name in files.old.keys().filter(|&name| !files.new.contains_key(name)) {
         fs::remove_file(scratch.path().join("repo").join(name))?;
     }
-    files.new.iter().for_each(|(name, text)| scratch.write(&format!("repo/{name}"), text));
+    for (name, text) in &files.new {
+        scratch.write(&format!("repo/{name}"), text);
+    }
 
     for Step { command, expectations } in &scenario.steps {
         let finished = run(command);

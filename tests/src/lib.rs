@@ -16,6 +16,16 @@ pub fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// A path inside the folder of the built-in demo.
+pub fn demo(path: &str) -> PathBuf {
+    fixture("../host/assets/demo").join(path)
+}
+
+/// The word that `cargo bench` was given to choose rows by, which may be empty.
+pub fn bench_filter() -> String {
+    std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default()
+}
+
 /// The folder that holds the binaries which cargo built along with this one.
 fn profile_folder() -> PathBuf {
     let this = std::env::current_exe().unwrap();

@@ -1,7 +1,9 @@
 //! A temporary folder, and commands that run in it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use serde_json::Value;
 
 use crate::command::{Finished, binary, finish};
 
@@ -14,9 +16,15 @@ pub struct Measured {
 }
 
 impl Scratch {
+    pub fn empty() -> Scratch {
+        Scratch::with(&[])
+    }
+
     pub fn with(files: &[(&str, &str)]) -> Scratch {
         let scratch = Scratch(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(path, text)| scratch.write(path, text));
+        for (path, text) in files {
+            scratch.write(path, text);
+        }
         scratch
     }
 
@@ -24,10 +32,26 @@ impl Scratch {
         self.0.path()
     }
 
-    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
-        let path = self.path().join(path);
+    pub fn file(&self, path: &str) -> PathBuf {
+        self.path().join(path)
+    }
+
+    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.file(path);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, bytes).unwrap();
+        std::fs::write(&path, bytes).unwrap();
+        path
+    }
+
+    pub fn suite(&self, tests: impl IntoIterator<Item = Value>) -> PathBuf {
+        self.write("tests.jsonl", tests.into_iter().map(|it| format!("{it}\n")).collect::<String>())
+    }
+
+    /// Records a module given as text, and gives the coverage file.
+    pub fn record(&self, name: &str, module: &str, suite: &Path) -> PathBuf {
+        let (module, coverage) = (self.write(&format!("{name}.wat"), module), self.file(name));
+        crate::ripple!("record", module, "--tests", suite, "-o", coverage).succeeded();
+        coverage
     }
 
     /// The words are split at spaces.

@@ -15,7 +15,7 @@ export async function runCommand(args: string[]): Promise<number> {
   initSync({ module: fs.readFileSync(new URL("../wasm/command_bg.wasm", import.meta.url)) });
   onPanic({ panicked: (message) => console.error(message) });
   process.on("SIGINT", () => process.exit(INCOMPLETE));
-  // A closed pipe is the reader's choice, and no error.
+  // `flush` reports the errors that matter.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
   try {
     return await finish<number>(run(["wasm-ripple", ...args], node), {});
@@ -24,6 +24,9 @@ export async function runCommand(args: string[]): Promise<number> {
     return INCOMPLETE;
   }
 }
+
+/** The first error in writing to standard output. */
+let printError: NodeJS.ErrnoException | null = null;
 
 const node: Node = {
   read: worded((path, limit) => {
@@ -34,10 +37,16 @@ const node: Node = {
   }),
 
   write: worded((path, bytes) => {
-    const draft = `${path}.${randomUUID()}`;
+    const isDescriptor = /^\/(dev\/(stdout|stderr|fd)|proc)\b/.test(path);
+    const isPlainFile = status(path)?.isFile();
+    if (isDescriptor || (!isPlainFile && fs.lstatSync(path, { throwIfNoEntry: false }))) {
+      return fs.appendFileSync(path, bytes);
+    }
+    const target = isPlainFile ? fs.realpathSync(path) : path;
+    const draft = `${target}.${randomUUID()}`;
     try {
       fs.writeFileSync(draft, bytes, { flush: true });
-      fs.renameSync(draft, path);
+      fs.renameSync(draft, target);
     } finally {
       fs.rmSync(draft, { force: true });
     }
@@ -46,6 +55,17 @@ const node: Node = {
   filesUnder: worded((path) => (status(path)?.isDirectory() ? filesUnder(path) : undefined)),
 
   modified: (path) => status(path)?.mtimeMs,
+
+  fileId(path) {
+    if (!status(path)?.isFile()) return undefined;
+    const { dev, ino } = fs.statSync(path, { bigint: true });
+    return `${dev}:${ino}`;
+  },
+
+  flush: worded(() => {
+    // A closed pipe is the reader's choice, as with `| head`.
+    if (printError && printError.code !== "EPIPE") throw printError;
+  }),
 
   folder: () => process.cwd(),
 
@@ -62,6 +82,7 @@ const node: Node = {
     const { NO_COLOR, CLICOLOR_FORCE } = process.env;
     const hasColours = !NO_COLOR && (CLICOLOR_FORCE || (stream.isTTY && stream.hasColors()));
     stream.write(hasColours ? styled : plain);
+    if (descriptor === 1) printError ??= stream.errored;
   },
 };
 

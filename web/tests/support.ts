@@ -13,9 +13,9 @@ const NATIVE = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug/wa
 export type Files = Record<"old" | "new" | "tests", string>;
 
 export const DEMO: Files = {
-  old: join(ROOT, "tests/demo/old/postage.wasm"),
-  new: join(ROOT, "tests/demo/new/postage.wasm"),
-  tests: join(ROOT, "tests/demo/tests.jsonl"),
+  old: join(ROOT, "host/assets/demo/old/postage.wasm"),
+  new: join(ROOT, "host/assets/demo/new/postage.wasm"),
+  tests: join(ROOT, "host/assets/demo/tests.jsonl"),
 };
 
 /** A module that spins for a given number of turns, and then returns `step`. */

@@ -1,13 +1,12 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ripple_core::augment::criteria::{Criterion, Strategy};
 use ripple_interp::jobs;
 
 use super::generate::Generate;
-use crate::inputs::MAX_INPUT_BYTES;
 use crate::options::{Builds, Distance, Format, Running, Tests};
 use crate::render::{self, Sources};
 use crate::{Status, System};
@@ -29,7 +28,7 @@ pub struct Augment {
     pool: Option<PathBuf>,
     /// Write the chosen tests to this JSON Lines file
     #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// What the suite is asked to do with each change
     #[arg(long, default_value_t, value_parser = criteria())]
     criterion: Criterion,
@@ -54,7 +53,6 @@ impl Augment {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         let diff = self.builds.diff(system)?;
         let modules = [&*diff.modules.old, &diff.modules.new];
-        self.output.iter().try_for_each(|output| self.refuse_to_replace_input(system, output))?;
 
         let strategy = Strategy { criterion: self.criterion, distance: self.distance.distance };
         let (limits, workers) =
@@ -94,22 +92,5 @@ impl Augment {
             let is_only_file = !are_folders[index] && are_folders[1 - index];
             if is_only_file { Tests { args: None, call: None, ..tests } } else { tests }
         })
-    }
-
-    /// Goes by contents, since a file has many names.
-    fn refuse_to_replace_input(&self, system: &impl System, output: &Path) -> Result<()> {
-        let contents = |path: &Path| system.read(path, MAX_INPUT_BYTES).ok();
-        let Some(existing) = contents(output) else { return Ok(()) };
-        for input in
-            self.tests.tests.iter().chain(&self.pool).chain([&self.builds.old, &self.builds.new])
-        {
-            ensure!(
-                contents(input).as_ref() != Some(&existing),
-                "{}: writing the added tests there would replace the input {}",
-                output.display(),
-                input.display()
-            );
-        }
-        Ok(())
     }
 }

@@ -2,6 +2,7 @@ use anyhow::Result;
 use clap::Parser;
 
 use super::check::Checking;
+use crate::guard::Guarded;
 use crate::options::Tests;
 use crate::revisions::{CargoOptions, Recipe};
 use crate::{Status, System};
@@ -21,6 +22,7 @@ pub struct CargoRipple {
 
 impl CargoRipple {
     pub async fn run(self, system: &impl System) -> Result<Status> {
+        let system = &Guarded::new(system, self.checking.outputs())?;
         let config = self.checking.config.read(system)?;
         let base = self.base.as_deref().or(config.base.as_deref()).unwrap_or("HEAD");
         let manifest =

@@ -15,14 +15,14 @@ use crate::render::{self, Sources};
 use crate::{Status, System};
 
 const BUILDS: Both<&[u8]> = Both {
-    old: include_bytes!("../../../tests/demo/old/postage.wasm"),
-    new: include_bytes!("../../../tests/demo/new/postage.wasm"),
+    old: include_bytes!("../../assets/demo/old/postage.wasm"),
+    new: include_bytes!("../../assets/demo/new/postage.wasm"),
 };
 const SOURCES: Both<&str> = Both {
-    old: include_str!("../../../tests/demo/old/postage.c"),
-    new: include_str!("../../../tests/demo/new/postage.c"),
+    old: include_str!("../../assets/demo/old/postage.c"),
+    new: include_str!("../../assets/demo/new/postage.c"),
 };
-const TESTS: &str = include_str!("../../../tests/demo/tests.jsonl");
+const TESTS: &str = include_str!("../../assets/demo/tests.jsonl");
 
 const INTRODUCTION: &str = "\
 Three lines of a postage calculator were edited, and its tests run all three.

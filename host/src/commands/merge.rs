@@ -32,6 +32,10 @@ pub struct Merge {
 }
 
 impl Merge {
+    pub fn outputs(&self) -> Vec<&Path> {
+        self.publish.outputs().chain(self.html.output()).collect()
+    }
+
     pub fn run(self, system: &impl System) -> Result<Status> {
         let (mut reports, mut pages) = (Vec::new(), Vec::new());
         for path in &self.reports {
@@ -45,9 +49,9 @@ impl Merge {
             expect_same: gate.expect_same || shard.expect_same,
         });
         let report = merge_shards(reports).map_err(Error::msg)?;
-        let mut gallery = self.html.gallery(Limits::default());
-        gallery.add_pages(pages, &report)?;
-        gallery.write(system, &report)?;
+        let mut html = self.html.page_builder(Limits::default());
+        html.add_pages(pages, &report)?;
+        html.write(system, &report)?;
         self.publish.publish(system, &report, self.gate.or(strictest), &Sources::none(), None)
     }
 }

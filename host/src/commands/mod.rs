@@ -15,11 +15,14 @@ mod run;
 mod select;
 mod study;
 
+use std::path::Path;
+
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 pub use cargo::CargoRipple;
 
+use crate::guard::Guarded;
 use crate::{Status, System};
 
 /// Follow a change through two builds of a WebAssembly module
@@ -49,6 +52,7 @@ enum Command {
 
 impl CommandLine {
     pub async fn run(self, system: &impl System) -> Result<Status> {
+        let system = &Guarded::new(system, self.command.outputs(system))?;
         match self.command {
             Command::Demo(command) => command.run(system).await,
             Command::Diff(command) => command.run(system),
@@ -62,6 +66,26 @@ impl CommandLine {
             Command::Run(command) => command.run(system).await,
             Command::Merge(command) => command.run(system),
             Command::Completions(command) => command.run(system),
+        }
+    }
+}
+
+impl Command {
+    /// The files that the command may write.
+    fn outputs(&self, system: &impl System) -> Vec<&Path> {
+        match self {
+            Command::Check(command) => command.checking.outputs(),
+            Command::Record(command) => Vec::from_iter(command.output(system)),
+            Command::Select(command) => Vec::from_iter(command.output.as_deref()),
+            Command::Augment(command) => Vec::from_iter(command.output.as_deref()),
+            Command::Study(command) => Vec::from_iter(command.svg.as_deref()),
+            Command::Merge(command) => command.outputs(),
+            Command::Demo(_)
+            | Command::Diff(_)
+            | Command::Explain(_)
+            | Command::Predict(_)
+            | Command::Run(_)
+            | Command::Completions(_) => Vec::new(),
         }
     }
 }

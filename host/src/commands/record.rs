@@ -40,7 +40,14 @@ enum Unit {
 }
 
 impl Record {
+    /// Nothing for `--update X -o X`, which is meant to replace its input.
+    pub fn output(&self, system: &impl System) -> Option<&Path> {
+        let updated = self.update.as_deref().and_then(|path| system.file_id(path));
+        (updated.is_none() || updated != system.file_id(&self.output)).then_some(&self.output)
+    }
+
     pub async fn run(self, system: &impl System) -> Result<Status> {
+        system.discard_partial_results();
         let module = inputs::module(system, &self.module)?;
         let limits = self.running.limits(&self.tests);
         let suite = self.tests.or_own(system, jobs::Subject::One(&module), limits).await?;

@@ -24,7 +24,7 @@ pub struct Select {
     minimize: bool,
     /// Write the selected tests as a suite, in place of printing their names
     #[arg(long, short, value_name = "SUITE")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]

@@ -27,7 +27,7 @@ pub struct Study {
     seed: u64,
     /// Draw the three figures in this file
     #[arg(long, value_name = "FILE")]
-    svg: Option<PathBuf>,
+    pub svg: Option<PathBuf>,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -48,7 +48,7 @@ impl Study {
         let report =
             jobs::study(&diffs, &pool, self.distance.distance, self.seed, limits, &workers).await?;
         system.print(&self.format.render(&report, || render::study(&report)));
-        if let Some(path) = &self.svg {
+        if let Some(path) = self.svg.as_ref().filter(|_| !report.interrupted) {
             let written = system.write(path, render::figures(&report)?.as_bytes());
             written.with_context(|| path.display().to_string())?;
         }

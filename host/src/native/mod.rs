@@ -3,34 +3,31 @@
 mod build;
 mod engine;
 mod history;
-mod pipeline;
+mod interrupt;
+mod progress;
 mod threads;
 
+use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Read, Write};
 use std::num::NonZeroUsize;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::OnceLock;
 use std::time::{Duration, UNIX_EPOCH};
 
 use ripple_interp::block_on;
 use ripple_interp::engine::Engine;
 use ripple_interp::jobs::Workers;
 
+use self::interrupt::is_interrupted;
 use crate::options::EngineChoice;
 use crate::revisions::{Built, Recipe};
-use crate::{Status, System};
+use crate::{FileId, Status, System};
 
-/// How long Ctrl-C waits for a command that has run no test to end by itself.
-const GRACE: Duration = Duration::from_secs(1);
-
-static HAS_RUN_TESTS: AtomicBool = AtomicBool::new(false);
-static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-fn is_interrupted() -> bool {
-    IS_INTERRUPTED.load(Ordering::Relaxed)
-}
+/// The first error in writing to standard output.
+static PRINT_ERROR: OnceLock<io::Error> = OnceLock::new();
 
 /// Where what can be made again is kept from one run to the next.
 fn cache_folder() -> Option<PathBuf> {
@@ -38,39 +35,30 @@ fn cache_folder() -> Option<PathBuf> {
     chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("wasm-ripple")))
 }
 
-pub fn main(command: impl Future<Output = Status>) -> ExitCode {
-    let _ = ctrlc::set_handler(interrupt);
+/// The whole of `wasm-ripple`. With this here, the commands are compiled once for both programs.
+pub fn main() -> ExitCode {
+    finish(crate::run(std::env::args_os(), &Native))
+}
+
+/// The whole of `cargo-ripple`.
+pub fn cargo_main() -> ExitCode {
+    finish(crate::run_cargo(std::env::args_os(), &Native))
+}
+
+fn finish(command: impl Future<Output = Status>) -> ExitCode {
+    interrupt::listen();
     let status = std::panic::catch_unwind(AssertUnwindSafe(|| block_on(command, is_interrupted)));
-    let status = status.map(|it| it.unwrap_or_else(|| give_up())).ok();
+    let status = status.map(|it| it.unwrap_or_else(|| interrupt::give_up())).ok();
     ExitCode::from(status.filter(|_| !is_interrupted()).unwrap_or(Status::Incomplete) as u8)
 }
 
-/// The first Ctrl-C lets a job report what it has. The second does not wait.
-fn interrupt() {
-    if IS_INTERRUPTED.swap(true, Ordering::Relaxed) {
-        give_up();
-    }
-    // Loading and matching never pause, and have nothing to show half-way.
-    std::thread::spawn(|| {
-        std::thread::sleep(GRACE);
-        if !HAS_RUN_TESTS.load(Ordering::Relaxed) {
-            give_up();
-        }
-    });
-}
-
-fn give_up() -> ! {
-    Native.print_error(&crate::render::error(&anyhow::anyhow!("interrupted, with no result")));
-    std::process::exit(Status::Incomplete as i32)
-}
-
-pub struct Native;
+struct Native;
 
 impl System for Native {
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         let too_large =
             || io::Error::other(format!("it is larger than the limit of {limit} bytes"));
-        let file = std::fs::File::open(path)?;
+        let file = File::open(path)?;
         let len = Some(file.metadata()?.len()).filter(|&len| len <= limit).ok_or_else(too_large)?;
         let mut bytes = Vec::with_capacity(len as usize);
         // A pipe has no length to go by.
@@ -79,7 +67,15 @@ impl System for Native {
     }
 
     fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
+        // /dev/stdout may lead to a plain file, which holds what has been printed so far.
+        let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
+            .iter()
+            .any(|folder| path.starts_with(folder));
+        if is_descriptor || path.symlink_metadata().is_ok() && !path.is_file() {
+            return File::options().create(true).append(true).open(path)?.write_all(bytes);
+        }
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let mut file = atomic_write_file::AtomicWriteFile::open(target)?;
         file.write_all(bytes)?;
         file.commit()
     }
@@ -95,13 +91,34 @@ impl System for Native {
         path.is_dir().then(|| relative.collect())
     }
 
+    fn file_id(&self, path: &Path) -> Option<FileId> {
+        let handle = path.is_file().then(|| same_file::Handle::from_path(path))?.ok()?;
+        Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(handle))
+    }
+
+    fn current_folder(&self) -> Option<PathBuf> {
+        std::env::current_dir().ok()
+    }
+
     fn modified(&self, path: &Path) -> Option<Duration> {
         path.metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()
     }
 
-    /// A closed pipe is the reader's choice, and no error.
     fn print(&self, text: &str) {
-        let _ = anstream::stdout().lock().write_all(text.as_bytes());
+        let mut stdout = anstream::stdout().lock();
+        if let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+            PRINT_ERROR.get_or_init(|| error);
+        }
+    }
+
+    fn flush(&self) -> io::Result<()> {
+        // A closed pipe is the reader's choice, as with `| head`.
+        let error = PRINT_ERROR.get().filter(|it| it.kind() != io::ErrorKind::BrokenPipe);
+        error.map_or(Ok(()), |error| Err(io::Error::other(error)))
+    }
+
+    fn discard_partial_results(&self) {
+        interrupt::discard_partial_results();
     }
 
     fn print_error(&self, text: &str) {

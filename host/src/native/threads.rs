@@ -1,20 +1,19 @@
-//! Shares a job's tests among threads, and shows progress once a run is long enough to need it.
+//! The thread pool. It shares a job's tasks among threads, and hands their results back in order.
 
-use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Once, mpsc};
-use std::time::{Duration, Instant};
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::{ControlFlow, Range};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, mpsc};
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use ripple_interp::block_on;
 use ripple_interp::engine::Engine;
 use ripple_interp::jobs::{Agenda, Workers};
 
-use super::is_interrupted;
+use super::interrupt::{self, is_interrupted};
+use super::progress::{self, Progress};
 use crate::options::EngineChoice;
 
-pub const PROGRESS_DELAY: Duration = Duration::from_millis(400);
-
+/// How many threads work, the calling one included.
 pub struct Threads(pub usize);
 
 impl Workers for Threads {
@@ -25,45 +24,11 @@ impl Workers for Threads {
         work: impl AsyncFn(&mut State, usize) -> Done + Sync,
         mut take: impl FnMut(usize, Done),
     ) -> bool {
-        super::HAS_RUN_TESTS.store(true, Ordering::Relaxed);
-        let (next, progress) = (AtomicUsize::new(0), Progress::new(count));
-        let work_until_done = |deliver: &mut dyn FnMut(usize, Done)| {
-            let mut state = None;
-            let should_stop = || {
-                progress.show_if_due();
-                is_interrupted()
-            };
-            while let index = next.fetch_add(1, Ordering::Relaxed)
-                && index < count
-                && let Some(done) =
-                    block_on(work(state.get_or_insert_with(&prepare), index), should_stop)
-            {
-                progress.bar.inc(1);
-                deliver(index, done);
-            }
-        };
-
-        let (sender, receiver) = mpsc::channel();
-        let (mut early, mut taken) = (BTreeMap::new(), 0);
-        std::thread::scope(|scope| {
-            for sender in std::iter::repeat_n(sender, self.0.min(count).saturating_sub(1)) {
-                scope.spawn(move || {
-                    work_until_done(&mut |index, done| drop(sender.send((index, done))))
-                });
-            }
-            // This thread works too, and collects the others' results between its own tests.
-            work_until_done(&mut |index, done| {
-                early.extend(receiver.try_iter().chain([(index, done)]));
-                while let Some(done) = early.remove(&taken) {
-                    take(taken, done);
-                    taken += 1;
-                }
-            });
-            early.extend(receiver);
-        });
-        progress.bar.finish_and_clear();
-        let is_done = taken + early.len() == count;
-        early.into_iter().for_each(|(index, done)| take(index, done));
+        let mut agenda = Indices { left: 0..count, taken: 0, take: &mut take };
+        let progress = Progress::of_tests(count);
+        let after_gap = run(self.0.min(count), &mut agenda, progress, prepare, work);
+        let is_done = agenda.taken + after_gap.len() == count;
+        after_gap.into_iter().for_each(|(index, done)| take(index, done));
         is_done
     }
 
@@ -73,12 +38,12 @@ impl Workers for Threads {
         prepare: impl Fn() -> State + Sync,
         work: impl AsyncFn(&mut State, A::Task) -> A::Done + Sync,
     ) -> bool {
-        super::HAS_RUN_TESTS.store(true, Ordering::Relaxed);
-        super::pipeline::follow(self.0, agenda, prepare, work)
+        run(self.0, agenda, Progress::open_ended(), prepare, work);
+        !is_interrupted()
     }
 
     fn carry_on(&self) {
-        super::IS_INTERRUPTED.store(false, Ordering::Relaxed);
+        interrupt::forget();
     }
 
     fn engine(&self) -> &'static dyn Engine {
@@ -86,26 +51,134 @@ impl Workers for Threads {
     }
 }
 
-struct Progress {
-    bar: ProgressBar,
-    start: Instant,
-    shown: Once,
+/// Works until the agenda ends or Ctrl-C is pressed. Gives the results that the agenda did not get,
+/// by the numbers of their tasks.
+fn run<State, A: Agenda>(
+    threads: usize,
+    agenda: &mut A,
+    progress: Progress,
+    prepare: impl Fn() -> State + Sync,
+    work: impl AsyncFn(&mut State, A::Task) -> A::Done + Sync,
+) -> BTreeMap<usize, A::Done> {
+    interrupt::tests_have_started();
+    let (queue, (sender, results)) = (Queue::new(), mpsc::channel());
+    let should_stop = || {
+        progress.show_if_due();
+        is_interrupted() || queue.is_closed()
+    };
+    let do_task = |state: &mut Option<State>, (number, task)| {
+        let done = block_on(work(state.get_or_insert_with(&prepare), task), should_stop)?;
+        progress.advance();
+        sender.send((number, done)).ok()
+    };
+    let help = || {
+        let (_closer, mut state) = (Closer(&queue), None);
+        while queue.wait_for_task().and_then(|task| do_task(&mut state, task)).is_some() {}
+    };
+
+    let mut waiting = BTreeMap::new();
+    std::thread::scope(|scope| {
+        let _closer = Closer(&queue);
+        (1..threads).for_each(|_| drop(scope.spawn(help)));
+        let (mut state, mut posted, mut taken) = (None, 0, 0);
+        while !is_interrupted() && !queue.is_closed() {
+            while let Some(task) = agenda.next() {
+                queue.push((posted, task));
+                posted += 1;
+            }
+            progress.set_status(|| agenda.status());
+            waiting.extend(results.try_iter());
+            if let Some(done) = waiting.remove(&taken) {
+                taken += 1;
+                if agenda.take(done).is_break() {
+                    break;
+                }
+            } else if taken == posted {
+                break;
+            } else if let Some(task) = queue.pop() {
+                do_task(&mut state, task);
+            } else {
+                waiting.extend(results.recv_timeout(progress::DELAY));
+            }
+        }
+    });
+    waiting.extend(results.try_iter());
+    waiting
 }
 
-impl Progress {
-    fn new(count: usize) -> Progress {
-        let bar = ProgressBar::with_draw_target(Some(count as u64), ProgressDrawTarget::hidden());
-        Progress { bar, start: Instant::now(), shown: Once::new() }
+/// The agenda of a job whose tasks are all known at the start.
+struct Indices<'a, Done> {
+    left: Range<usize>,
+    taken: usize,
+    take: &'a mut dyn FnMut(usize, Done),
+}
+
+impl<Done: Send> Agenda for Indices<'_, Done> {
+    type Task = usize;
+    type Done = Done;
+
+    fn next(&mut self) -> Option<usize> {
+        self.left.next()
     }
 
-    fn show_if_due(&self) {
-        if !self.shown.is_completed() && self.start.elapsed() > PROGRESS_DELAY {
-            self.shown.call_once(|| {
-                let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} tests, {elapsed}");
-                self.bar.set_style(style.expect("the template is valid"));
-                self.bar.set_draw_target(ProgressDrawTarget::stderr());
-                self.bar.enable_steady_tick(PROGRESS_DELAY);
-            });
+    fn take(&mut self, done: Done) -> ControlFlow<()> {
+        (self.take)(self.taken, done);
+        self.taken += 1;
+        ControlFlow::Continue(())
+    }
+
+    fn status(&self) -> String {
+        String::new()
+    }
+}
+
+/// The tasks that no thread has started.
+struct Queue<Task> {
+    tasks: Mutex<VecDeque<Task>>,
+    changed: Condvar,
+    is_closed: AtomicBool,
+}
+
+impl<Task> Queue<Task> {
+    fn new() -> Queue<Task> {
+        Queue { tasks: Mutex::default(), changed: Condvar::new(), is_closed: false.into() }
+    }
+
+    fn push(&self, task: Task) {
+        let mut tasks = self.tasks();
+        tasks.push_back(task);
+        // Threads wait only while the queue is empty.
+        if tasks.len() == 1 {
+            self.changed.notify_all();
         }
+    }
+
+    fn pop(&self) -> Option<Task> {
+        self.tasks().pop_front()
+    }
+
+    fn wait_for_task(&self) -> Option<Task> {
+        let tasks = self.changed.wait_while(self.tasks(), |it| it.is_empty() && !self.is_closed());
+        tasks.ok()?.pop_front()
+    }
+
+    fn is_closed(&self) -> bool {
+        self.is_closed.load(Ordering::Relaxed)
+    }
+
+    fn tasks(&self) -> MutexGuard<'_, VecDeque<Task>> {
+        self.tasks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Stops all the threads once one of them leaves, even by a panic.
+struct Closer<'a, Task>(&'a Queue<Task>);
+
+impl<Task> Drop for Closer<'_, Task> {
+    fn drop(&mut self) {
+        let mut tasks = self.0.tasks();
+        tasks.clear();
+        self.0.is_closed.store(true, Ordering::Relaxed);
+        self.0.changed.notify_all();
     }
 }

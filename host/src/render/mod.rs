@@ -22,6 +22,7 @@ use ripple_core::suite::outputs::{Ending, Limit};
 
 pub use augment::augment;
 pub use check::check;
+pub use ci::without_ci_commands;
 pub use diff::diff;
 pub use dot::dot;
 pub use explain::explain;

@@ -7,7 +7,7 @@ use ripple_core::instrument::probes::Entity;
 use ripple_core::report::RecordReport;
 use ripple_core::selection::{Reason, SelectReport};
 
-use super::{BOLD, WARNING, count, notes, text};
+use super::{BOLD, WARNING, count, notes, text, without_ci_commands};
 
 pub fn record(report: &RecordReport, file: &str) -> String {
     if report.interrupted {
@@ -40,7 +40,12 @@ pub(super) fn noun(entity: Entity) -> &'static str {
 }
 
 pub fn selected_names(report: &SelectReport) -> String {
-    report.selected.iter().map(|test| text(&test.name) + "\n").collect()
+    report.selected.iter().map(|test| name_on_a_line(&test.name) + "\n").collect()
+}
+
+/// Another program reads the name, so a tab stays a tab.
+fn name_on_a_line(name: &str) -> String {
+    without_ci_commands(&Vec::from_iter(name.split('\t').map(text)).join("\t")).into_owned()
 }
 
 /// How many tests were selected for each reason.
@@ -62,7 +67,12 @@ pub fn select(report: &SelectReport) -> String {
         let why = because(reason, change.map(|position| &report.changes[position]));
         lines += &format!("  {tests:>width$}  {}\n", text(&why), width = selected.len());
     }
-    lines + &notes(&report.notes)
+    let escaped = report.selected.iter().filter(|it| name_on_a_line(&it.name) != it.name).count();
+    let escaped = (escaped > 0).then(|| {
+        let names = count(escaped, "name");
+        format!("{names} can be printed only with escapes. `--json` and `--output` are exact")
+    });
+    lines + &notes(report.notes.iter().chain(&escaped))
 }
 
 fn because(reason: Reason, change: Option<&Change>) -> String {

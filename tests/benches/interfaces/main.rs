@@ -55,7 +55,7 @@ const JOBS: [&str; 8] = [
 ];
 
 fn main() {
-    let filter = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
+    let filter = ripple_tests::bench_filter();
     println!(
         "| input | job | command | Node, first | Node, later | Chromium, first | Chromium, later |"
     );

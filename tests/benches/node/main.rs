@@ -13,7 +13,7 @@ use ripple_tests::{build_folder, fixture, ripple};
 const COLUMNS: [&str; 3] = ["`run` ÷ wasmi", "first `check` ÷ native", "later `check` ÷ native"];
 
 fn main() {
-    let filter = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
+    let filter = ripple_tests::bench_filter();
     let wasmi = build_wasmi();
     println!("| workload | {} |\n| --- |{}", COLUMNS.join(" | "), " ---: |".repeat(COLUMNS.len()));
     let print = |name: &str, row: [f64; 3]| {

@@ -9,7 +9,7 @@ use std::path::Path;
 use ripple_tests::timing::{cpu_seconds, geometric_mean, least};
 
 fn main() {
-    let filter = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
+    let filter = ripple_tests::bench_filter();
     kernels::print(&filter);
     crates::print(&filter);
 }

@@ -163,7 +163,6 @@ fn an_edit_to_zig_is_one_change_on_its_line() {
 }
 
 #[test]
-#[ignore = "compiles Go's library"]
 fn an_edit_to_go_is_one_change_in_its_function() {
     let cases = [
         BONUS,

@@ -61,7 +61,7 @@ fn reasons(coverage: &Path, new: &Path, suite: &Path) -> Vec<String> {
 
 #[test]
 fn each_kind_of_change_selects_just_the_tests_that_meet_it() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let suite = scratch.suite(passing_tests());
     let coverage = scratch.record("old", MODULE, &suite);
     let store = "(i32.store (i32.const 16) (i32.const 1))";
@@ -84,7 +84,7 @@ fn each_kind_of_change_selects_just_the_tests_that_meet_it() {
 
 #[test]
 fn new_edited_failed_and_unfinished_tests_are_selected_with_their_reasons() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let with_fixture = json!({"name": "fixture", "files": {"in": {"path": "in.txt"}}, "calls": []});
     let tests = |stdin: &str| {
         let typed = json!({"name": "typed", "stdin": stdin, "calls": []});
@@ -98,7 +98,7 @@ fn new_edited_failed_and_unfinished_tests_are_selected_with_their_reasons() {
         ]
     };
     scratch.write("in.txt", "a".repeat(5000));
-    let (module, coverage) = (scratch.write("old.wat", MODULE), scratch.path("coverage"));
+    let (module, coverage) = (scratch.write("old.wat", MODULE), scratch.file("coverage"));
     let suite = scratch.suite(tests("a"));
     let recorded =
         ripple!("record", module, "--tests", suite, "-o", coverage, "--max-steps", "1000");
@@ -116,7 +116,7 @@ fn new_edited_failed_and_unfinished_tests_are_selected_with_their_reasons() {
 
 #[test]
 fn where_safety_cannot_be_shown_all_tests_are_taken_and_a_note_says_why() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let suite = scratch.suite(passing_tests());
     let coverage = scratch.record("old", MODULE, &suite);
     let new = scratch
@@ -132,12 +132,12 @@ fn where_safety_cannot_be_shown_all_tests_are_taken_and_a_note_says_why() {
 
 #[test]
 fn minimizing_takes_one_test_for_an_entity_and_says_that_it_is_not_safe() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let suite = scratch.suite(passing_tests());
     let coverage = scratch.record("old", MODULE, &suite);
     let new =
         MODULE.replacen("(i32.const 30)", "(i32.const 31)", 1).replacen("i32.gt_u", "i32.ge_u", 1);
-    let (new, written) = (scratch.write("new.wat", new), scratch.path("selected.jsonl"));
+    let (new, written) = (scratch.write("new.wat", new), scratch.file("selected.jsonl"));
     let selected =
         ripple!("select", coverage, new, "--tests", suite, "--minimize", "-o", written).succeeded();
     assert!(
@@ -152,7 +152,7 @@ fn minimizing_takes_one_test_for_an_entity_and_says_that_it_is_not_safe() {
 
 #[test]
 fn an_update_runs_only_the_selected_tests_and_serves_the_next_build() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let suite = scratch.suite(passing_tests());
     let coverage = scratch.record("old", MODULE, &suite);
     let second = MODULE.replacen("(i32.shl (local.get 0)", "(i32.shl (i32.ctz (local.get 0))", 1);
@@ -171,7 +171,7 @@ fn an_update_runs_only_the_selected_tests_and_serves_the_next_build() {
 
 #[test]
 fn a_damaged_or_newer_coverage_file_is_refused_by_name() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let suite = scratch.suite(passing_tests());
     let whole = fs::read(scratch.record("old", MODULE, &suite)).unwrap();
     let altered = |at: usize| {
@@ -190,7 +190,7 @@ fn a_damaged_or_newer_coverage_file_is_refused_by_name() {
         let refused = ripple!(
             "select",
             scratch.write("bad", bytes),
-            scratch.path("old.wat"),
+            scratch.file("old.wat"),
             "--tests",
             suite
         );
@@ -213,15 +213,15 @@ fn a_test_that_hashes_a_moved_pointer_is_selected() {
           if (count == 2) return greeting[count] == 0;
           if (count == 3) putchar('a' + (uintptr_t)malloc(1) / 16 % 13);
         }"#;
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let [old, new] = ["hello".repeat(10), "howdy".repeat(30)].map(|greeting| {
-        let module = scratch.path(&format!("{}.wasm", greeting.len()));
+        let module = scratch.file(&format!("{}.wasm", greeting.len()));
         let source = scratch.write("a.c", SOURCE.replace("GREETING", &greeting));
         finish(clang().args(["-O0", "-g"]).arg(source).arg("-o").arg(&module)).succeeded();
         module
     });
     let selected = |tests: &[Value]| {
-        let (suite, coverage) = (scratch.suite(tests.to_vec()), scratch.path("coverage"));
+        let (suite, coverage) = (scratch.suite(tests.to_vec()), scratch.file("coverage"));
         ripple!("record", old, "--tests", suite, "-o", coverage).succeeded();
         reasons(&coverage, &new, &suite)
     };

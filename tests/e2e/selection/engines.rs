@@ -24,24 +24,24 @@ fn on_each_engine(scratch: &Scratch, args: &[&dyn AsRef<OsStr>]) -> Value {
 fn on(engine: &str, scratch: &Scratch, args: &[&dyn AsRef<OsStr>]) -> Value {
     let mut command = binary("wasm-ripple");
     command
-        .env("WASM_RIPPLE_CACHE", scratch.path("cache"))
+        .env("WASM_RIPPLE_CACHE", scratch.file("cache"))
         .args(args)
         .args(["--json", "--engine", engine]);
     finish(&mut command).json()
 }
 
 fn cached(scratch: &Scratch) -> Vec<PathBuf> {
-    let entries = scratch.path("cache/compiled").read_dir().into_iter().flatten();
+    let entries = scratch.file("cache/compiled").read_dir().into_iter().flatten();
     entries.map(|it| it.unwrap().path()).collect()
 }
 
 /// Says how many modules were compiled.
 pub fn assert_same_reports([old, new, tests]: &[PathBuf; 3]) -> usize {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     on_each_engine(&scratch, &[&"run", &old, &"--tests", &tests]);
     on_each_engine(&scratch, &[&"check", &old, &new, &"--tests", &tests]);
     let [interpreted, compiled] = ["interp", "wasmtime"].map(|engine| {
-        let file = scratch.path(engine);
+        let file = scratch.file(engine);
         let report = on(engine, &scratch, &[&"record", &old, &"--tests", &tests, &"-o", &file]);
         let Coverage { relation, tests, .. } =
             Coverage::from_bytes("", &fs::read(file).unwrap()).unwrap();
@@ -76,7 +76,7 @@ const GREEDY: &str = r#"(module (memory 1)
 
 #[test]
 fn tests_on_either_side_of_each_limit_end_alike() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let module = scratch.write("greedy.wat", GREEDY);
     let sweeps = [
         ("count", "--max-steps", "20000", (1000..2000).step_by(5)),
@@ -97,7 +97,7 @@ fn tests_on_either_side_of_each_limit_end_alike() {
 
 #[test]
 fn every_float_operator_gives_the_same_nan_on_each_engine() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let (mut functions, mut tests) = (String::new(), Vec::new());
     for (float, int, other) in [("f32", "i32", "f64"), ("f64", "i64", "f32")] {
         let (nan, other_nan) =
@@ -128,7 +128,7 @@ fn every_float_operator_gives_the_same_nan_on_each_engine() {
 
 #[test]
 fn a_notify_that_is_misaligned_and_out_of_bounds_has_one_trap() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let text = r#"(module (memory 1) (func (export "f") (param i32) (result i32)
       (memory.atomic.notify offset=9 (local.get 0) (i32.const 1))))"#;
     let (module, suite) =
@@ -140,7 +140,7 @@ fn a_notify_that_is_misaligned_and_out_of_bounds_has_one_trap() {
 
 #[test]
 fn what_wasmtime_cannot_run_is_interpreted() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let legacy = r#"(module (tag $e (param i32))
       (func (export "f") (param i32) (result i32) try (result i32) local.get 0 throw $e catch $e end))"#;
     let (module, suite) = (scratch.write("legacy.wat", legacy), scratch.suite([call("f", 7)]));
@@ -150,7 +150,7 @@ fn what_wasmtime_cannot_run_is_interpreted() {
 
 #[test]
 fn only_a_long_suite_is_compiled_and_only_while_it_reaches_no_change() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let old = scratch.write("old.wat", GREEDY);
     let elsewhere = scratch
         .write("elsewhere.wat", GREEDY.replace("(memory.grow (local.get 0))", "(i32.const 0)"));
@@ -170,7 +170,7 @@ fn only_a_long_suite_is_compiled_and_only_while_it_reaches_no_change() {
 
 #[test]
 fn a_damaged_or_misplaced_cache_file_is_compiled_again() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let suite = scratch.suite([call("f", 0)]);
     let result = |number: i32| {
         let text = format!(

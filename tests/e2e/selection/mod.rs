@@ -20,8 +20,8 @@ use ripple_core::suite::{Suite, Test};
 use ripple_core::wasm::module::Module;
 use ripple_interp::jobs::{self, Basis, InTurn, Workers};
 use ripple_interp::{Limits, block_on};
+use ripple_tests::scratch::Scratch;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
 pub use self::engines::assert_same_reports;
 
@@ -136,34 +136,6 @@ fn read_tests(path: &Path) -> Vec<Test> {
 fn cases() -> impl Iterator<Item = [PathBuf; 3]> {
     let folders = ripple_tests::fixture("cases").read_dir().unwrap().map(|it| it.unwrap().path());
     folders.map(|case| ["old.wat", "new.wat", "tests.jsonl"].map(|name| case.join(name)))
-}
-
-struct Scratch(TempDir);
-
-impl Scratch {
-    fn new() -> Scratch {
-        Scratch(TempDir::new().unwrap())
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
-        std::fs::write(self.path(name), contents).unwrap();
-        self.path(name)
-    }
-
-    fn suite(&self, tests: impl IntoIterator<Item = Value>) -> PathBuf {
-        self.write("tests.jsonl", tests.into_iter().map(|it| format!("{it}\n")).collect::<String>())
-    }
-
-    /// Records a module given as text, and gives the coverage file.
-    fn record(&self, name: &str, module: &str, suite: &Path) -> PathBuf {
-        let (module, coverage) = (self.write(&format!("{name}.wat"), module), self.path(name));
-        ripple_tests::ripple!("record", module, "--tests", suite, "-o", coverage).succeeded();
-        coverage
-    }
 }
 
 /// A test of one call, named after it.

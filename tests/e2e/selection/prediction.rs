@@ -63,7 +63,7 @@ fn assert_near(found: impl Into<Value>, expected: f64) {
 
 #[test]
 fn pattern_a_gives_the_papers_values() {
-    let (scratch, n) = (Scratch::new(), N as f64);
+    let (scratch, n) = (Scratch::empty(), N as f64);
     let coverage = pattern_a(&scratch);
     let report = ripple!("predict", coverage, "--json").json();
     assert_eq!(report["cumulativeCoverage"], 2 * N);
@@ -79,7 +79,7 @@ fn pattern_a_gives_the_papers_values() {
 
 #[test]
 fn pattern_b_gives_the_papers_values() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     for (k, safe, minimizing) in selections(&pattern_b(&scratch)) {
         assert_near(safe, k + 1.0);
         assert_near(minimizing, 1.0);
@@ -88,7 +88,7 @@ fn pattern_b_gives_the_papers_values() {
 
 #[test]
 fn pattern_c_gives_the_papers_values() {
-    let (scratch, n) = (Scratch::new(), N as f64);
+    let (scratch, n) = (Scratch::empty(), N as f64);
     for (k, safe, minimizing) in selections(&pattern_c(&scratch)) {
         assert_near(safe, k / n * (2.0 * n - k - 1.0));
         assert_near(minimizing, if k == 1.0 { 1.0 } else { k / n * (n - 1.0) });
@@ -97,7 +97,7 @@ fn pattern_c_gives_the_papers_values() {
 
 #[test]
 fn costs_given_by_hand_decide_how_large_a_change_still_pays() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let coverage = pattern_b(&scratch);
     let predict = |record_cost: &str| {
         let mut command = ripple_tests::command::binary("wasm-ripple");
@@ -118,20 +118,20 @@ fn costs_given_by_hand_decide_how_large_a_change_still_pays() {
 
 #[test]
 fn several_versions_show_how_stable_the_rate_is() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let text = ripple!("predict", pattern_a(&scratch), pattern_b(&scratch)).succeeded().stdout;
     assert!(text.contains("between 22.2% and 25.0% over 2 versions"), "{text}");
 }
 
 #[test]
 fn history_weighs_an_entity_by_the_commits_to_its_line() {
-    let scratch = Scratch::new();
+    let scratch = Scratch::empty();
     let coverage = pattern_c(&scratch);
     assert_eq!(ripple!("predict", coverage, "--history").status, 2);
     let git = |args: &str| {
         let mut git = Command::new("git");
         git.args(["-c", "user.name=test", "-c", "user.email=test@example.invalid"]);
-        finish(git.args(args.split(' ')).current_dir(scratch.path(""))).succeeded()
+        finish(git.args(args.split(' ')).current_dir(scratch.path())).succeeded()
     };
     git("init");
     // The core entity is written three times, and then moves down a line.

@@ -78,7 +78,7 @@ fn only_tests_that_print_a_moved_line_are_selected_for_it() {
     let c_tests = [json!({"name": "quiet"}), json!({"name": "shows", "args": ["x"]})];
     let rust_tests = [call("f", 0), call("f", 1)];
     for (file, source, tests) in [("a.c", C, c_tests), ("a.rs", RUST, rust_tests)] {
-        let scratch = Scratch::new();
+        let scratch = Scratch::empty();
         let [old, new] = ["", "// A comment.\n"].map(|heading| {
             scratch.write(file, heading.to_owned() + source);
             let (mut compiler, flags) = match file {
@@ -89,11 +89,11 @@ fn only_tests_that_print_a_moved_line_are_selected_for_it() {
                 ),
             };
             compiler
-                .current_dir(scratch.path(""))
+                .current_dir(scratch.path())
                 .args(flags.split(' '))
                 .args(["-g", file, "-o", "a.wasm"]);
             command::finish(&mut compiler).succeeded();
-            load(&scratch.path("a.wasm"))
+            load(&scratch.file("a.wasm"))
         });
         let recorded = Recorded::new(&old, read_tests(&scratch.suite(tests)), Entity::Block);
         let mut tally = Tally::default();

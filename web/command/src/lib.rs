@@ -7,6 +7,7 @@ mod clock;
 #[path = "../../src/job.rs"]
 mod job;
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use std::time::Duration;
 use ripple_interp::engine::Engine;
 use ripple_interp::jobs::{InTurn, WithEngine, Workers};
 use wasm_bindgen::prelude::*;
-use wasm_ripple::{EngineChoice, GIT_PATCHES, System};
+use wasm_ripple::{EngineChoice, FileId, GIT_PATCHES, System};
 
 use self::clock::Clocked;
 use self::job::{Job, json};
@@ -27,6 +28,8 @@ export interface Node {
     write(path: string, bytes: Uint8Array): void;
     filesUnder(path: string): string[] | undefined;
     modified(path: string): number | undefined;
+    fileId(path: string): string | undefined;
+    flush(): void;
     folder(): string;
     git(args: string[], path: string): string | undefined;
     print(stream: 1 | 2, styled: string, plain: string): void;
@@ -48,6 +51,12 @@ extern "C" {
 
     #[wasm_bindgen(method, js_name = modified)]
     fn modified_milliseconds(this: &Node, path: &str) -> Option<f64>;
+
+    #[wasm_bindgen(method, js_name = fileId)]
+    fn device_and_inode(this: &Node, path: &str) -> Option<String>;
+
+    #[wasm_bindgen(method, catch, js_name = flush)]
+    fn check_printing(this: &Node) -> Result<(), Thrown>;
 
     #[wasm_bindgen(method, js_name = print)]
     fn print_either(this: &Node, stream: u32, styled: &str, plain: &str);
@@ -94,6 +103,15 @@ impl System for Node {
 
     fn modified(&self, path: &Path) -> Option<Duration> {
         Duration::try_from_secs_f64(self.modified_milliseconds(&path.to_string_lossy())? / 1e3).ok()
+    }
+
+    fn file_id(&self, path: &Path) -> Option<FileId> {
+        let id = self.device_and_inode(&path.to_string_lossy())?;
+        Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(id))
+    }
+
+    fn flush(&self) -> io::Result<()> {
+        Ok(self.check_printing()?)
     }
 
     fn print(&self, text: &str) {

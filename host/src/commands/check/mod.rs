@@ -1,6 +1,6 @@
 mod revisions;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -17,8 +17,8 @@ use crate::options::{Builds, Engines, Running, SourceOptions, Tests};
 use crate::publish::Publish;
 use crate::render::Sources;
 use crate::revisions::Recipe;
-use crate::shard::{self, Dealer};
-use crate::{Status, System};
+use crate::shard::{self, Sharder};
+use crate::{Status, System, inputs};
 
 /// Say how far the tests carry each change, and where its effect dies
 #[derive(Args)]
@@ -40,7 +40,7 @@ pub struct Check {
     #[command(flatten)]
     tests: Tests,
     #[command(flatten)]
-    checking: Checking,
+    pub checking: Checking,
     #[command(flatten)]
     sources: SourceOptions,
 }
@@ -103,12 +103,17 @@ impl Check {
             "{}: `--module` must be a relative path, since the build runs in a copy",
             module.display()
         );
+        tests.tests.iter().try_for_each(|suite| inputs::protect(system, suite))?;
         let built = system.build(base, &Recipe::Command { command, folder, module })?;
         self.checking.of_revisions(system, &config, &built, &tests, words).await
     }
 }
 
 impl Checking {
+    pub fn outputs(&self) -> Vec<&Path> {
+        self.publish.outputs().chain(self.html.output()).collect()
+    }
+
     async fn of_modules(
         &self,
         system: &impl System,
@@ -118,20 +123,20 @@ impl Checking {
     ) -> Result<Status> {
         let (diff, limits) = (builds.diff(system)?, self.running.limits(tests));
         let mut suite = tests.or_own(system, Subject::Pair(&diff), limits).await?;
-        let mut dealer = self.dealer(limits);
-        let mut report = self.check(system, &diff, &mut suite, limits, &mut dealer).await?;
+        let mut sharder = self.sharder(limits);
+        let mut report = self.check(system, &diff, &mut suite, limits, &mut sharder).await?;
         let sources = Sources::on_disk(system, &diff);
-        let mut gallery = self.html.gallery(limits);
-        gallery.add(&diff, &suite, &report, &sources, Naming::unchanged(&report)).await?;
+        let mut html = self.html.page_builder(limits);
+        html.add(&diff, &suite, &report, &sources, Naming::unchanged(&report)).await?;
         let words = ["wasm-ripple", "explain"].map(String::from).to_vec();
         let explain = [words, builds.words(), tests.words(), vec!["--test".to_owned()]].concat();
-        let gate = self.conclude(config, &mut report, dealer);
-        gallery.write(system, &report)?;
+        let gate = self.conclude(config, &mut report, sharder);
+        html.write(system, &report)?;
         self.publish.publish(system, &report, gate, &sources, Some(&explain))
     }
 
-    fn dealer(&self, limits: Limits) -> Option<Dealer> {
-        self.shard.clone().map(|shard| Dealer::new(shard, limits))
+    fn sharder(&self, limits: Limits) -> Option<Sharder> {
+        self.shard.clone().map(|shard| Sharder::new(shard, limits))
     }
 
     async fn check(
@@ -140,22 +145,27 @@ impl Checking {
         diff: &std::sync::Arc<Diff>,
         suite: &mut Suite,
         limits: Limits,
-        dealer: &mut Option<Dealer>,
+        sharder: &mut Option<Sharder>,
     ) -> Result<CheckReport> {
         let binary = suite.binary().cloned();
-        dealer.iter_mut().try_for_each(|dealer| dealer.deal(diff, suite))?;
+        sharder.iter_mut().try_for_each(|sharder| sharder.keep_own_tests(diff, suite))?;
         let workers = self.engines.workers(system, &self.running)?;
         let mut report = jobs::check(diff, suite, limits, &workers).await?;
-        // A shard that is dealt none of a binary's tests must still agree with the others.
+        // A shard that gets none of a binary's tests must still agree with the others.
         binary.filter(|_| suite.tests.is_empty()).inspect(|binary| binary.annotate(&mut report));
         Ok(report)
     }
 
     /// Completes the report, and gives the gate that it is held to.
-    fn conclude(&self, config: &Config, report: &mut CheckReport, dealer: Option<Dealer>) -> Gate {
+    fn conclude(
+        &self,
+        config: &Config,
+        report: &mut CheckReport,
+        sharder: Option<Sharder>,
+    ) -> Gate {
         config.accept(report);
         let gate = self.gate.or(config.gate());
-        report.shard = dealer.map(|dealer| dealer.finish(gate));
+        report.shard = sharder.map(|sharder| sharder.finish(gate));
         Gate { require: gate.require.filter(|_| report.shard.is_none()), ..gate }
     }
 }

@@ -37,10 +37,10 @@ impl Checking {
         words: Vec<String>,
     ) -> Result<Status> {
         let limits = self.running.limits(tests);
-        let mut dealer = self.dealer(limits);
+        let mut sharder = self.sharder(limits);
         let mut combined = Combined::default();
         let mut unlinked: Vec<&EditedFunction> = built.edited.iter().collect();
-        let mut gallery = self.html.gallery(limits);
+        let mut html = self.html.page_builder(limits);
         let mut last = None;
         for pair in &built.pairs {
             let diff = built.diff(system, pair)?;
@@ -75,7 +75,7 @@ impl Checking {
                     None => continue,
                 }
             }
-            let mut report = self.check(system, &diff, &mut suite, limits, &mut dealer).await?;
+            let mut report = self.check(system, &diff, &mut suite, limits, &mut sharder).await?;
             if pair.old.is_none() {
                 report
                     .tests
@@ -85,7 +85,7 @@ impl Checking {
             keep_unlinked(&mut unlinked, &diff.modules.new, &report);
             let ids = combined.number(report.changes.iter().map(|it| &it.change));
             let naming = Naming { test_prefix: &prefix, change_ids: ids.into_iter().collect() };
-            gallery.add(&diff, &suite, &report, &sources(system, built, &diff), naming).await?;
+            html.add(&diff, &suite, &report, &sources(system, built, &diff), naming).await?;
             combined.add(report, &prefix);
             last = Some(diff);
             if combined.report.interrupted {
@@ -102,8 +102,8 @@ impl Checking {
         }
         let mut report = combined.report;
         report.notes.splice(..0, built.notes.clone());
-        let gate = self.conclude(config, &mut report, dealer);
-        gallery.write(system, &report)?;
+        let gate = self.conclude(config, &mut report, sharder);
+        html.write(system, &report)?;
         let explain = [words, vec!["--explain".to_owned()]].concat();
         self.publish.publish(system, &report, gate, &sources(system, built, &diff), Some(&explain))
     }

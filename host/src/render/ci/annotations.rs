@@ -2,10 +2,10 @@
 
 use ripple_core::propagation::Verdict;
 
-use super::{Findings, current_line};
+use super::{Findings, INTERRUPTED, current_line};
 use crate::render::check::warnings;
 use crate::render::snippet::subject;
-use crate::render::{count, text};
+use crate::render::{count, text, without_ci_commands};
 
 pub fn annotations(findings: &Findings<'_>) -> String {
     let Findings { report, gate, .. } = findings;
@@ -16,6 +16,9 @@ pub fn annotations(findings: &Findings<'_>) -> String {
     changes.sort_by_key(|change| change.verdict);
 
     let mut out = String::new();
+    if report.interrupted {
+        out += &format!("::error title=interrupted::{INTERRUPTED}\n");
+    }
     for checked in changes {
         let level =
             if gate.expect_same || gate.refuses_change(checked) { "error" } else { "warning" };
@@ -34,7 +37,7 @@ pub fn annotations(findings: &Findings<'_>) -> String {
 }
 
 fn message(raw: &str) -> String {
-    text(raw).replace('%', "%25")
+    without_ci_commands(&text(raw)).replace('%', "%25")
 }
 
 fn property(raw: &str) -> String {

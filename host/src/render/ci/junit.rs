@@ -6,7 +6,7 @@ use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 use ripple_core::propagation::{CheckedChange, CheckedTest, Mark};
 
-use super::Findings;
+use super::{Findings, INTERRUPTED};
 use crate::render::snippet::subject;
 use crate::render::text;
 
@@ -22,6 +22,12 @@ pub fn junit(findings: &Findings<'_>) -> String {
     let refused = gate.refused_tests(report);
     let changes = report.changes.iter().map(|change| change_case(findings, change));
     let tests = report.tests.iter().map(|test| test_case(test, refused.contains(&*test.name)));
+    let interruption = report.interrupted.then(|| Case {
+        name: "the other tests".to_owned(),
+        problem: Some("error"),
+        message: INTERRUPTED.to_owned(),
+    });
+    let tests = tests.chain(interruption);
     let xml = document([("changes", changes.collect()), ("tests", tests.collect())]);
     String::from_utf8_lossy(&xml.expect("writing to memory cannot fail")).into_owned() + "\n"
 }

@@ -1,6 +1,7 @@
 //! The report of a check, in the formats that CI systems read.
 
 mod annotations;
+mod commands;
 mod junit;
 mod lcov;
 mod markdown;
@@ -12,12 +13,15 @@ use ripple_core::diff::Place;
 use ripple_core::propagation::{CheckReport, CheckedChange, Gate};
 
 pub use annotations::annotations;
+pub use commands::without_ci_commands;
 pub use junit::junit;
 pub use lcov::lcov;
 pub use markdown::markdown;
 
 use super::Sources;
 use super::check::describe;
+
+const INTERRUPTED: &str = "the run was interrupted, so this report is partial";
 
 pub struct Findings<'a> {
     pub report: &'a CheckReport,
