@@ -145,7 +145,7 @@ fn odd_files_give_what_clean_ones_do() {
         ];
         files
             .iter()
-            .for_each(|(name, text)| scratch.write(&format!("{folder}/{name}"), save(text)));
+            .for_each(|(name, text)| _ = scratch.write(&format!("{folder}/{name}"), save(text)));
         scratch.write(&format!("{folder}/my inputs/é 1.txt"), "xy");
         let [old, new, tests] = files.map(|(name, _)| format!("{folder}/{name}"));
         let report = finish(scratch.command("check --json").args([&old, &new, "--tests", &tests]));
