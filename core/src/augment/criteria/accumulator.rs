@@ -77,7 +77,7 @@ impl Accumulator {
         self.met.iter().filter_map(|id| self.catalog.get(id))
     }
 
-    /// With any kind of difference.
+    /// Whether some test has met the requirement, whichever kind of difference it made.
     fn has_met(&self, Requirement { change, goal }: Requirement) -> bool {
         let is_met = |goal| {
             self.catalog.find(&Requirement { change, goal }).is_some_and(|id| self.met.contains(id))

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::targets::Target;
-use super::written::Written;
+use super::written::WrittenVariables;
 use super::{Branch, Goal, Requirement, Scope};
 use crate::Side;
 use crate::augment::criteria::Open;
@@ -21,7 +21,7 @@ use crate::wasm::module::FuncId;
 use crate::wasm::source::Locals;
 
 /// A site that writes more variables than this is known by its place alone.
-const MOST_NAMES: usize = 3;
+const MAX_NAMES: usize = 3;
 
 pub struct Adviser {
     scope: Arc<Scope>,
@@ -98,13 +98,13 @@ impl Adviser {
         }
     }
 
-    /// The variables that a site assigns, or else a call that it makes for its effects, unless the
-    /// difference comes out of that call from `source`.
+    /// Names the variables that a site assigns. If it assigns none, names a call whose result it
+    /// ignores, unless the callee holds `source`, the site that the difference came from.
     fn written(&self, change: ChangeId, site: Site, source: Option<Site>) -> Option<String> {
         let (side, function) = self.function_of(change, site)?;
         let (module, mut locals) = (&self.scope.diff.modules[side], self.locals.borrow_mut());
         let locals = locals.entry((side, function)).or_insert_with(|| Locals::of(module, function));
-        let written = Written::new(module, function, locals);
+        let written = WrittenVariables::new(module, function, locals);
         let names = self.nodes_of(site, side, function).filter_map(|node| written.by(node));
         let names = Vec::from_iter(IndexSet::<_, FxBuildHasher>::from_iter(names));
         match names.len() {
@@ -113,12 +113,12 @@ impl Adviser {
                 let source = source.and_then(|it| self.function_of(change, it));
                 self.argument(change, site, |call, it| uses[call].count == 0 && Some(it) != source)
             }
-            1..=MOST_NAMES => Some(names.join(" or ")),
+            1..=MAX_NAMES => Some(names.join(" or ")),
             _ => None,
         }
     }
 
-    /// What a site hands to another in a function that it calls, whatever it does with the result.
+    /// Names the argument by which a value gets from a calling site to a site in the callee.
     fn passed(&self, change: ChangeId, from: Site, to: Site) -> Option<String> {
         let holder = self.function_of(change, to)?;
         self.argument(change, from, |_, callee| callee == holder)

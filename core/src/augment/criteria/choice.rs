@@ -55,7 +55,7 @@ impl Candidates {
         }
     }
 
-    /// Adds a test for each new way of showing, and then at most `more` for their requirements.
+    /// Adds a test for each new output difference, and then at most `more` for their requirements.
     pub fn choose(&mut self, more: usize) -> Vec<Choice> {
         let mut choices = self.choose_by(usize::MAX, |candidate| candidate.differences.len());
         choices.extend(self.choose_by(more, |candidate| candidate.requirements.len()));

@@ -11,10 +11,10 @@ mod catalog;
 mod choice;
 mod output_difference;
 mod progress;
+mod prune;
 mod requirement;
 mod scope;
 mod shortlist;
-mod showable;
 mod targets;
 mod written;
 

@@ -1,4 +1,5 @@
-//! The distinct ways in which changes show. They pick what a person reviews, and are no criterion.
+//! The kinds of difference that a change makes to the outputs, such as "standard output has more
+//! lines". `augment` offers one test for each kind. They play no part in any criterion.
 
 use std::cmp::Ordering;
 
@@ -18,10 +19,12 @@ pub struct OutputDifference {
 
 impl OutputDifference {
     pub fn all_of(ripples: &[Ripple], outputs: &Both<Outputs>) -> Vec<OutputDifference> {
-        let hows = describe_differences(outputs);
+        let descriptions = describe_differences(outputs);
         let revealed = ripples.iter().filter(|ripple| ripple.verdict == Verdict::Revealed);
         let differences = revealed.flat_map(|ripple| {
-            hows.iter().map(|how| OutputDifference { change: ripple.change, how: how.clone() })
+            descriptions
+                .iter()
+                .map(|how| OutputDifference { change: ripple.change, how: how.clone() })
         });
         differences.collect()
     }
@@ -42,15 +45,15 @@ fn describe_differences(Both { old, new }: &Both<Outputs>) -> Vec<String> {
         ("the list of calls to imports", &old.imports, &new.imports),
     ];
     let streams = streams.into_iter().filter(|(_, old, new)| old != new);
-    let mut hows: Vec<_> =
+    let mut descriptions: Vec<_> =
         streams.map(|(name, old, new)| format!("{name} {}", edit(old, new))).collect();
-    hows.extend((old.results != new.results).then(|| "a call's result differs".to_owned()));
-    hows.extend((old.files != new.files).then(|| {
+    descriptions.extend((old.results != new.results).then(|| "a call's result differs".to_owned()));
+    descriptions.extend((old.files != new.files).then(|| {
         let has_same_paths = old.files.keys().eq(new.files.keys());
         if has_same_paths { "a file's contents differ" } else { "other files are written" }
             .to_owned()
     }));
-    hows
+    descriptions
 }
 
 fn edit(old: &[u8], new: &[u8]) -> &'static str {

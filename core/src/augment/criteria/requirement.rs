@@ -26,7 +26,7 @@ pub enum Goal {
     },
     Chain(Chain),
     InfectedChain(Chain, Difference),
-    /// Make the values, or the ways taken, differ at the end of one dependence.
+    /// Make the values, or the branches taken, differ at the end of one dependence.
     Flow(Edge),
     /// Have one build alone alter something at a site. Nothing is compared there, so no dependence
     /// is known to be the one that carried the infection.

@@ -28,7 +28,7 @@ impl Scope {
     pub fn new(diff: &Arc<Diff>, criteria: &[Criterion], distance: u32) -> Arc<Scope> {
         let slicer = Slicer::new(diff);
         let mut slices = diff.changes.keys().map(|change| slicer.slice(change)).collect();
-        super::showable::trim(diff, &slicer, &mut slices);
+        super::prune::trim(diff, &slicer, &mut slices);
         let wants_branches = criteria.contains(&Criterion::Branch);
         let branches = if wants_branches { branches(diff, &slicer, &slices) } else { Vec::new() };
         let distance = distance.min(super::MAX_DISTANCE);

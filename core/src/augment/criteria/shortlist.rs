@@ -1,4 +1,5 @@
-//! Narrows a large pool down, for the criteria whose tests each meet too many chains to keep.
+//! Picks the likeliest candidates from a large pool in a first pass. With `chain` and `prop`, one
+//! test can cover a million chains, so the requirements of every candidate cannot be kept.
 
 use std::cmp::Reverse;
 
@@ -7,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::requirement::digest;
 use super::{Covered, OutputDifference};
 
-/// Once this many requirements are known, later tests are judged by their ways of showing alone.
-const MOST_KNOWN: usize = 14_000_000;
+/// Once this many requirements are known, later tests are judged only by their output differences.
+const MAX_KNOWN: usize = 14_000_000;
 
 /// Takes the suite and then the pool, in order. A test need not report what an earlier one has met.
 #[derive(Default)]
@@ -17,14 +18,14 @@ pub struct Shortlist {
     known: FxHashSet<u64>,
     /// Each candidate, with how many requirements it was the first to meet.
     firsts: Vec<(Reverse<usize>, usize)>,
-    /// For each combination of ways, the size and index of the smallest candidate that shows it.
+    /// For each set of output differences, the size and index of the smallest candidate with it.
     smallest: FxHashMap<Vec<OutputDifference>, (usize, usize)>,
 }
 
 impl Shortlist {
     /// Says how many requirements a test is the first to meet.
     pub fn note(&mut self, covered: &Covered) -> usize {
-        if self.known.len() > MOST_KNOWN {
+        if self.known.len() > MAX_KNOWN {
             return 0;
         }
         // Digesting first lets the processor wait for many of the table's cache misses at once.
@@ -47,7 +48,8 @@ impl Shortlist {
         *smallest = (size, index).min(*smallest);
     }
 
-    /// One candidate for each combination of ways, and the `count` that were the first to meet most.
+    /// One candidate for each set of output differences, and the `count` that met the most
+    /// requirements which no earlier test had met.
     pub fn indices(mut self, count: usize) -> Vec<usize> {
         self.firsts.sort_unstable();
         let richest = self.firsts.iter().take(count).map(|&(_, index)| index);

@@ -9,7 +9,7 @@ use crate::propagation::ripple::{Dependence, Difference};
 use crate::propagation::slice::{Edge, Slice};
 
 /// With more chains than this in the slices, they have no total, and only the shortest are listed.
-const MOST_CHAINS: usize = 100_000;
+const MAX_CHAINS: usize = 100_000;
 
 /// A requirement in a static slice. Where it names a kind of difference, any other kind will do.
 pub struct Target {
@@ -94,7 +94,7 @@ impl Targets {
         }
         let mut ends: Vec<(ChangeId, Option<Chain>, Vec<Site>)> =
             scope.slices.keys().map(|change| (change, None, Vec::new())).collect();
-        let mut room = MOST_CHAINS;
+        let mut room = MAX_CHAINS;
         for length in 0..=scope.distance {
             let steps = ends.iter().flat_map(|end @ (change, _, sites)| {
                 let edges = onward.get(&(*change, sites.last().copied())).into_iter().flatten();

@@ -6,16 +6,16 @@ use crate::wasm::ir::{Body, NodeId, Op, Opcode};
 use crate::wasm::module::{FuncId, Module};
 use crate::wasm::source::Locals;
 
-pub struct Written<'a> {
+pub struct WrittenVariables<'a> {
     module: &'a Module,
     function: FuncId,
     body: &'a Body,
     locals: &'a Locals,
 }
 
-impl<'a> Written<'a> {
-    pub fn new(module: &'a Module, function: FuncId, locals: &'a Locals) -> Written<'a> {
-        Written { module, function, body: module.body(function), locals }
+impl<'a> WrittenVariables<'a> {
+    pub fn new(module: &'a Module, function: FuncId, locals: &'a Locals) -> WrittenVariables<'a> {
+        WrittenVariables { module, function, body: module.body(function), locals }
     }
 
     /// Gives nothing for a temporary, or where the module does not say.

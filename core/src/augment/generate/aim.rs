@@ -1,4 +1,5 @@
-//! Where the changes are in the new build, how far each block is from them, and what guards them.
+//! What directs the search: the blocks of the new build that hold changes, each block's distance
+//! from them in jumps and calls, and the comparisons that lead to them.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -6,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Steering;
-use super::leads::Leads;
+use super::parents::Parents;
 use crate::Side;
 use crate::diff::{ChangeId, Diff};
 use crate::instrument::probes::{Blocks, Marks, Plan, ProbeMap, can_probe_comparison};
@@ -16,9 +17,9 @@ use crate::wasm::ir::{BlockId, NodeId};
 use crate::wasm::module::FuncId;
 
 /// A comparison probe adds some thirty instructions to its comparison, so only the nearest get one.
-const GAUGES_A_CHANGE: usize = 8;
-const MOST_GAUGES: usize = 64;
-const FAR: u32 = u32::MAX;
+const PROBED_COMPARISONS_PER_CHANGE: usize = 8;
+const MAX_PROBED_COMPARISONS: usize = 64;
+const NO_PATH: u32 = u32::MAX;
 
 type Block = (FuncId, BlockId);
 
@@ -33,7 +34,7 @@ pub struct Aim<'a> {
 }
 
 /// By entity, the distance to the nearest change that no test reaches.
-pub(super) struct Course(Vec<u32>);
+pub(super) struct Distances(Vec<u32>);
 
 impl<'a> Aim<'a> {
     pub fn new(diff: &'a Diff) -> Aim<'a> {
@@ -69,7 +70,8 @@ impl<'a> Aim<'a> {
 
     /// The probes that the new build needs.
     pub fn plan(&self, steering: Steering) -> Plan {
-        let count = (GAUGES_A_CHANGE * self.diff.changes.len()).min(MOST_GAUGES);
+        let count =
+            (PROBED_COMPARISONS_PER_CHANGE * self.diff.changes.len()).min(MAX_PROBED_COMPARISONS);
         let comparisons =
             self.nearest_comparisons(if steering == Steering::Full { count } else { 0 });
         Plan { comparisons, ..Plan::blocks() }
@@ -89,12 +91,12 @@ impl<'a> Aim<'a> {
             .collect()
     }
 
-    /// By word of marks, the entities that hold an open change. Nothing if one lies in data, which
-    /// any block may read.
+    /// A bitmap of the blocks that hold a change which is not yet revealed. Nothing if such a change
+    /// lies in data, since any block may read it.
     pub(super) fn targets(
         &self,
         probe_map: &ProbeMap,
-        open: &BTreeMap<ChangeId, Leads>,
+        open: &BTreeMap<ChangeId, Parents>,
     ) -> Option<Vec<u64>> {
         let mut seeds = self.diff.seeds.old.iter().chain(&self.diff.seeds.new);
         if seeds.any(|seed| open.contains_key(&seed.change)) {
@@ -108,19 +110,23 @@ impl<'a> Aim<'a> {
         Some(words)
     }
 
-    pub(super) fn course(&self, probe_map: &ProbeMap, open: &BTreeMap<ChangeId, Leads>) -> Course {
-        let unreached = open.iter().filter(|(_, leads)| leads.verdict() == Verdict::Unreached);
+    pub(super) fn distances(
+        &self,
+        probe_map: &ProbeMap,
+        open: &BTreeMap<ChangeId, Parents>,
+    ) -> Distances {
+        let unreached = open.iter().filter(|(_, parents)| parents.verdict() == Verdict::Unreached);
         let blocks = unreached.flat_map(|(&change, _)| &self.targets[change]).copied();
-        let mut distances = vec![FAR; probe_map.mark_count() as usize];
+        let mut distances = vec![NO_PATH; probe_map.mark_count() as usize];
         for (block, distance) in self.by_distance(blocks) {
             for entity in self.entities(probe_map, block) {
                 distances[entity as usize] = distance.min(distances[entity as usize]);
             }
         }
-        Course(distances)
+        Distances(distances)
     }
 
-    /// Every way to the block enters one of these.
+    /// Probed blocks, of which every path to this block passes at least one.
     fn entities(
         &self,
         probe_map: &ProbeMap,
@@ -153,8 +159,8 @@ impl<'a> Aim<'a> {
     }
 }
 
-impl Course {
+impl Distances {
     pub fn distance(&self, marks: &Marks) -> u32 {
-        marks.iter().map(|mark| self.0[mark as usize]).min().unwrap_or(FAR)
+        marks.iter().map(|mark| self.0[mark as usize]).min().unwrap_or(NO_PATH)
     }
 }

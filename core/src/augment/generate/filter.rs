@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use super::random::Random;
-use super::seen::Seen;
+use super::seen::SeenMarks;
 use crate::instrument::probes::{Marks, ProbeMap};
 use crate::suite::Test;
 
-/// Marks cannot show an infection, so one candidate in this many is tracked regardless: the first
-/// number for any that reaches a change, and the second if its parent infects.
-const SAMPLED: [u32; 2] = [32, 12];
-/// The same if its parent infects, and it also covers something that no infecting test has.
-const PROMISING: u32 = 4;
+/// Coverage cannot show an infection, so some candidates are tracked although they cover nothing
+/// new: one in 32 of those that reach a change, and one in 12 of those whose parent infects.
+const SAMPLING_ODDS: [u32; 2] = [32, 12];
+/// One in this many is tracked of those whose parent infects, and which cover something that no
+/// infecting test has covered.
+const PROMISING_ODDS: u32 = 4;
 
 pub struct Candidate {
     pub test: Test,
@@ -30,7 +31,8 @@ pub enum Scrutiny {
 
 enum Rule {
     Always(Scrutiny),
-    /// The filter is as it was when the candidate was proposed, and the lots were drawn then.
+    /// The filter and the random choices date from when the candidate was proposed, so that the
+    /// result does not depend on which worker finishes first.
     Filtered {
         filter: Arc<CandidateFilter>,
         is_sampled: bool,
@@ -43,8 +45,8 @@ pub(super) struct CandidateFilter {
     /// See [`super::Aim::targets`].
     pub targets: Option<Vec<u64>>,
     /// What the tests that reach a change have covered, and what those that infect have.
-    reaching: Seen,
-    infecting: Seen,
+    reaching: SeenMarks,
+    infecting: SeenMarks,
 }
 
 impl Candidate {
@@ -58,8 +60,8 @@ impl Candidate {
         parent_infects: bool,
         random: &mut Random,
     ) -> Candidate {
-        let is_sampled = random.one_in(SAMPLED[usize::from(parent_infects)]);
-        let is_promising = parent_infects && random.one_in(PROMISING);
+        let is_sampled = random.one_in(SAMPLING_ODDS[usize::from(parent_infects)]);
+        let is_promising = parent_infects && random.one_in(PROMISING_ODDS);
         Candidate {
             test,
             rule: Rule::Filtered { filter: filter.clone(), is_sampled, is_promising },
@@ -82,10 +84,15 @@ impl Candidate {
 
 impl CandidateFilter {
     pub fn new(probe_map: &ProbeMap, targets: Option<Vec<u64>>) -> CandidateFilter {
-        CandidateFilter { targets, reaching: Seen::new(probe_map), infecting: Seen::new(probe_map) }
+        CandidateFilter {
+            targets,
+            reaching: SeenMarks::new(probe_map),
+            infecting: SeenMarks::new(probe_map),
+        }
     }
 
-    /// Says whether the marks are new among the tests that get as far. Only then is it copied.
+    /// Says whether the marks are new among the tests that get as far. Candidates share the
+    /// filter, so it is copied before it changes.
     pub fn add(this: &mut Arc<CandidateFilter>, marks: &Marks, infects: bool) -> bool {
         let is_new_reaching = this.may_reach(marks) && this.reaching.lacks_any(marks);
         let is_new_infecting = infects && this.infecting.lacks_any(marks);

@@ -7,8 +7,8 @@ mod aim;
 mod bytes;
 mod dictionary;
 mod filter;
-mod leads;
 mod mutate;
+mod parents;
 mod random;
 mod seen;
 mod shrink;
@@ -19,14 +19,14 @@ use std::sync::Arc;
 use fastrand::Rng;
 
 pub use self::aim::Aim;
-use self::aim::Course;
+use self::aim::Distances;
 use self::dictionary::Dictionary;
 use self::filter::CandidateFilter;
 pub use self::filter::{Candidate, Scrutiny};
-use self::leads::Leads;
 use self::mutate::Mutator;
+use self::parents::Parents;
 use self::random::Random;
-use self::seen::Seen;
+use self::seen::SeenMarks;
 pub use self::shrink::shrink;
 use crate::diff::{ChangeId, Diff};
 use crate::instrument::probes::{Marks, ProbeMap};
@@ -35,7 +35,7 @@ use crate::propagation::ripple::Ripple;
 use crate::suite::Test;
 
 /// One parent in this many is any test at all, so that the search never commits to a dead end.
-const EXPLORING: u32 = 8;
+const RANDOM_PARENT_ODDS: u32 = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Steering {
@@ -52,14 +52,14 @@ pub struct Guide<'a> {
     steering: Steering,
     random: Random,
     dictionary: Dictionary,
-    /// The tests that were the first to do something, and their marks.
+    /// The tests that covered or infected something new, and their coverage.
     corpus: Vec<(Test, Marks)>,
     /// The changes that nothing has revealed yet.
-    open: BTreeMap<ChangeId, Leads>,
-    course: Course,
+    open: BTreeMap<ChangeId, Parents>,
+    block_distances: Distances,
     /// For each test in the corpus, how near it comes to a change that none reaches.
     distances: Vec<u32>,
-    seen: Seen,
+    seen: SeenMarks,
     filter: Arc<CandidateFilter>,
 }
 
@@ -72,7 +72,7 @@ impl<'a> Guide<'a> {
         steering: Steering,
         seed: u64,
     ) -> Guide<'a> {
-        let open: BTreeMap<_, _> = diff.changes.keys().map(|it| (it, Leads::default())).collect();
+        let open: BTreeMap<_, _> = diff.changes.keys().map(|it| (it, Parents::default())).collect();
         Guide {
             diff,
             aim,
@@ -81,15 +81,15 @@ impl<'a> Guide<'a> {
             random: Random(Rng::with_seed(seed)),
             dictionary: Dictionary::new(diff, (steering == Steering::Full).then_some(aim)),
             corpus: Vec::new(),
-            course: aim.course(probe_map, &open),
+            block_distances: aim.distances(probe_map, &open),
             distances: Vec::new(),
-            seen: Seen::new(probe_map),
+            seen: SeenMarks::new(probe_map),
             filter: Arc::new(CandidateFilter::new(probe_map, aim.targets(probe_map, &open))),
             open,
         }
     }
 
-    /// There must have been a test to learn from.
+    /// [`Guide::learn`] must have been called at least once.
     pub fn propose(&mut self) -> Candidate {
         let (parent, parent_infects) = self.choose_parent();
         let partner = &self.corpus[self.random.below(self.corpus.len())].0;
@@ -106,12 +106,14 @@ impl<'a> Guide<'a> {
 
     fn choose_parent(&mut self) -> (usize, bool) {
         let (random, count) = (&mut self.random, self.corpus.len());
-        let leads = random.pick(self.open.values());
-        match leads.filter(|_| self.steering == Steering::Full && !random.one_in(EXPLORING)) {
+        let parents = random.pick(self.open.values());
+        match parents
+            .filter(|_| self.steering == Steering::Full && !random.one_in(RANDOM_PARENT_ODDS))
+        {
             None => (random.below(count), false),
-            Some(leads) => leads.choose(random).unwrap_or_else(|| {
-                let rivals = [(); 4].map(|()| random.below(count));
-                (rivals.into_iter().min_by_key(|&it| self.distances[it]).unwrap_or(0), false)
+            Some(parents) => parents.choose(random).unwrap_or_else(|| {
+                let contenders = [(); 4].map(|()| random.below(count));
+                (contenders.into_iter().min_by_key(|&it| self.distances[it]).unwrap_or(0), false)
             }),
         }
     }
@@ -128,19 +130,20 @@ impl<'a> Guide<'a> {
             let infects = ripples.iter().any(|it| it.verdict == Verdict::Infected);
             let is_new = CandidateFilter::add(&mut self.filter, &marks, infects);
             for ripple in ripples {
-                let Some(leads) = self.open.get_mut(&ripple.change) else { continue };
-                is_stale |= leads.verdict() == Verdict::Unreached;
-                is_kept |= leads.offer(self.corpus.len(), ripple, is_new);
+                let Some(parents) = self.open.get_mut(&ripple.change) else { continue };
+                is_stale |= parents.verdict() == Verdict::Unreached;
+                is_kept |= parents.offer(self.corpus.len(), ripple, is_new);
             }
         }
         if is_kept {
-            self.distances.push(self.course.distance(&marks));
+            self.distances.push(self.block_distances.distance(&marks));
             self.corpus.push((test.clone(), marks));
         }
         if is_stale {
             Arc::make_mut(&mut self.filter).targets = self.aim.targets(self.probe_map, &self.open);
-            self.course = self.aim.course(self.probe_map, &self.open);
-            self.distances = self.corpus.iter().map(|it| self.course.distance(&it.1)).collect();
+            self.block_distances = self.aim.distances(self.probe_map, &self.open);
+            self.distances =
+                self.corpus.iter().map(|it| self.block_distances.distance(&it.1)).collect();
         }
         revealed
     }
@@ -151,8 +154,8 @@ impl<'a> Guide<'a> {
 
     /// Each change that nothing has revealed, its highest verdict, and the test that took it farthest.
     pub fn open(&self) -> impl Iterator<Item = (ChangeId, Verdict, Option<&Test>)> {
-        self.open.iter().map(|(&change, leads)| {
-            (change, leads.verdict(), leads.best().map(|index| &self.corpus[index].0))
+        self.open.iter().map(|(&change, parents)| {
+            (change, parents.verdict(), parents.best().map(|index| &self.corpus[index].0))
         })
     }
 }

@@ -5,8 +5,8 @@ use super::random::Random;
 use crate::suite::{Argument, Call, Number, Test};
 use crate::wasm::module::{Module, Type};
 
-const MOST_CALLS: usize = 64;
-const MOST_ARGUMENTS: usize = 16;
+const MAX_CALLS: usize = 64;
+const MAX_ARGUMENTS: usize = 16;
 
 pub struct Mutator<'a> {
     pub random: &'a mut Random,
@@ -85,7 +85,7 @@ impl Mutator<'_> {
                 self.mutate_bytes(&mut bytes, borrowed.as_bytes());
                 bytes
             }
-            _ if args.len() >= MOST_ARGUMENTS => return false,
+            _ if args.len() >= MAX_ARGUMENTS => return false,
             1 | 2 if !borrowed.is_empty() => borrowed.into(),
             3 | 4 if let Some(word) = self.random.pick(&self.dictionary.words) => word.clone(),
             _ => self.number(0).to_string().into(),
@@ -109,7 +109,7 @@ impl Mutator<'_> {
             2 => calls.as_slice(),
             _ => self.partner.calls.as_deref().unwrap_or_default(),
         };
-        let call = self.random.pick(source).filter(|_| count < MOST_CALLS).cloned();
+        let call = self.random.pick(source).filter(|_| count < MAX_CALLS).cloned();
         call.map(|call| calls.insert(self.random.below(count + 1), call)).is_some()
     }
 

@@ -3,15 +3,15 @@
 use crate::instrument::probes::{Marks, ProbeMap, Word};
 
 #[derive(Clone)]
-pub struct Seen {
+pub struct SeenMarks {
     words: Vec<u64>,
     comparisons: std::ops::Range<u32>,
 }
 
-impl Seen {
-    pub fn new(probe_map: &ProbeMap) -> Seen {
+impl SeenMarks {
+    pub fn new(probe_map: &ProbeMap) -> SeenMarks {
         let words = vec![0; probe_map.mark_count().div_ceil(64) as usize];
-        Seen { words, comparisons: probe_map.comparison_marks() }
+        SeenMarks { words, comparisons: probe_map.comparison_marks() }
     }
 
     pub fn lacks_any(&self, marks: &Marks) -> bool {

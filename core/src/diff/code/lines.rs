@@ -50,7 +50,7 @@ impl Functions<'_> {
         let Op::Call { callee: Callee::Direct(callee), .. } = op else { return false };
         let module = self.builds.modules.old;
         let import = module.functions[callee].import.as_ref();
-        import.is_some_and(|it| it.module == "env" && it.name == "abort")
+        import.is_some_and(|it| it.is_assemblyscript_abort())
             && module.signature(callee).params.len() == 4
             && operand >= 2
     }

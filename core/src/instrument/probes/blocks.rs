@@ -51,7 +51,8 @@ impl<'a> Blocks<'a> {
         self.offsets.iter().filter_map(|(block, &offset)| Some((block, offset?)))
     }
 
-    /// The offsets of entities of which every path to the block enters one: its own, if it has one.
+    /// The offsets of probed blocks, of which every path to this block passes at least one. For a
+    /// block that has a probe, that is the block itself.
     pub fn guards(&self, block: BlockId) -> Vec<u32> {
         let (mut guards, mut pending) = (Vec::new(), vec![block]);
         let mut seen = FxHashSet::default();
@@ -67,8 +68,8 @@ impl<'a> Blocks<'a> {
         guards
     }
 
-    /// Whether the block always goes on to one that can be entered from nowhere else. It then needs
-    /// no probe, at the price that an access out of bounds in it leaves it unmarked.
+    /// Whether every successor has this block as its only predecessor. Their probes then show that
+    /// it ran, so it needs none. If a memory access traps inside it, it is missed.
     pub(super) fn is_implied(&self, block: BlockId) -> bool {
         let block = &self.cfg.blocks[block];
         let may_end_test = |node: NodeId| match self.body.nodes[node].op {
@@ -76,11 +77,11 @@ impl<'a> Blocks<'a> {
             Op::Compute { opcode, .. } => opcode.may_trap(),
             _ => false,
         };
-        let tells_of_it = |&successor: &BlockId| {
+        let implies_it = |&successor: &BlockId| {
             self.offsets[successor].is_some() && self.cfg.blocks[successor].predecessors.len() == 1
         };
         !block.successors.is_empty()
-            && block.successors.iter().all(tells_of_it)
+            && block.successors.iter().all(implies_it)
             && !block.nodes().any(may_end_test)
     }
 }

@@ -1,14 +1,15 @@
-//! A copy of a module for a compiler, which sees only exports and leaves NaNs as the hardware makes
-//! them. Cranelift can settle NaNs itself, but it does so without a branch, on the path of every
-//! result, and that doubles the time of float code.
+//! Prepares a module for wasmtime. It exports every memory, so that the host can read them, and
+//! makes NaNs canonical, so that results are the interpreter's on any hardware.
+//!
+//! Cranelift's own NaN canonicalisation was declined: it adds a comparison and a select to every
+//! float result, which doubles the time of float code.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use wasm_encoder::{BlockType, InstructionSink};
-use wasmparser::FunctionBody;
 
-use super::splice::{self, Scratch, Splice, VALIDATED};
+use super::splice::{Scratch, Splice};
 use crate::wasm::ir::{Node, Op};
 use crate::wasm::module::{FuncId, MemoryId, Module};
 
@@ -40,12 +41,12 @@ impl Compilable {
         for function in module.functions.keys().filter(|&it| module.functions[it].import.is_none())
         {
             let mut has_floats = false;
-            for offset in instruction_offsets(splice::body_of(module, function)) {
+            for offset in module.instructions(function).map(|(_, bytes)| bytes.start) {
                 has_vectors |= module.bytes[offset] == VECTOR_PREFIX;
                 has_floats |= computes(module.bytes[offset]).is_some();
             }
             if has_floats {
-                settle_nans(&mut splice, module, function);
+                canonicalize_nans(&mut splice, module, function);
             }
         }
         Compilable { bytes: splice.apply(module), has_vectors }
@@ -54,11 +55,6 @@ impl Compilable {
 
 pub fn memory_export(memory: MemoryId) -> String {
     format!("wasm-ripple:memory:{}", memory.as_u32())
-}
-
-fn instruction_offsets(body: FunctionBody<'_>) -> impl Iterator<Item = usize> {
-    let operators = body.get_operators_reader().expect(VALIDATED).into_iter_with_offsets();
-    operators.map(|operator| operator.expect(VALIDATED).1)
 }
 
 fn computes(opcode: u8) -> Option<Float> {
@@ -70,7 +66,7 @@ fn computes(opcode: u8) -> Option<Float> {
 }
 
 /// A NaN's bits do not matter while it goes only into more arithmetic, or into a comparison.
-fn settle_nans(splice: &mut Splice, module: &Module, function: FuncId) {
+fn canonicalize_nans(splice: &mut Splice, module: &Module, function: FuncId) {
     let (body, locals) = (module.body(function), Scratch::of(module, function).floats);
     let opcode = |node: &Node| {
         matches!(node.op, Op::Compute { .. }).then(|| module.bytes[node.offset as usize])
@@ -82,14 +78,14 @@ fn settle_nans(splice: &mut Splice, module: &Module, function: FuncId) {
         if let Some(float) = opcode(node).and_then(computes) {
             splice.add_scratch_locals(function);
             splice.insert(function, node.offset + 1, |code| {
-                settle_nan(code, float, locals[float as usize])
+                canonicalize_nan(code, float, locals[float as usize])
             });
         }
     }
 }
 
 /// Makes the value on top of the stack canonical if it is a NaN.
-fn settle_nan<'a, 'b>(
+fn canonicalize_nan<'a, 'b>(
     code: &'a mut InstructionSink<'b>,
     float: Float,
     local: u32,

@@ -1,4 +1,5 @@
-//! The entities that one test entered and the static data that it read.
+//! The coverage of one test. A mark is one bit of it: a block or function that the test entered, or
+//! a granule of static data that it read.
 
 use std::ops::Range;
 

@@ -68,7 +68,7 @@ pub struct Probes {
     pub probe_map: ProbeMap,
     /// Holds a byte for each entity, then one for each granule of the main memory.
     pub memory: Option<MemoryId>,
-    /// By entity: an entity without a probe, from which alone this one can be entered.
+    /// By entity: its only predecessor, if that has no probe and counts as entered whenever this is.
     implies: Vec<Option<u32>>,
 }
 
@@ -166,8 +166,8 @@ impl ProbeMap {
             .then(|| self.entities.len() as u32 + (granule - granules.start) as u32)
     }
 
-    /// The marks of which a probed read of any of these bytes leaves at least one. There is no such
-    /// promise for bytes outside the static data.
+    /// A test that reads any of these bytes sets at least one of these marks. Nothing for bytes
+    /// outside the static data, whose reads are not noted.
     pub fn marks_of_bytes(&self, bytes: &Range<u64>) -> Option<Range<u32>> {
         let Range { start, end } = self.data.granules_reading(bytes)?;
         Some(self.entities.len() as u32 + start..self.entities.len() as u32 + end)
@@ -222,7 +222,7 @@ impl Builder {
         let offset_of = |node: NodeId| module.body(function).nodes[node].offset;
         for (node, read) in reads.iter() {
             match read {
-                // Whole granules of the offset cost nothing as part of the store's own.
+                // The load's offset is folded into that of the probe's store, which saves an addition.
                 Read::Load { offset, bytes } => {
                     self.splice.insert(function, offset_of(node), |code| {
                         let (whole, rest) =

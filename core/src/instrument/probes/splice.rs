@@ -11,7 +11,7 @@ use wasmparser::{BinaryReader, FunctionBody, Parser};
 use super::memory_export;
 use crate::wasm::module::{FEATURES, FuncId, MemoryId, Module};
 
-pub(super) const VALIDATED: &str = "the module was validated when it was loaded";
+const VALIDATED: &str = "the module was validated when it was loaded";
 const SCRATCH_LOCALS: [ValType; 7] = {
     use ValType::*;
     [I32, I32, I64, I64, I64, F32, F64]
@@ -143,7 +143,7 @@ pub(super) struct Locals {
     pub declarations: Range<usize>,
 }
 
-pub(super) fn body_of(module: &Module, function: FuncId) -> FunctionBody<'_> {
+fn body_of(module: &Module, function: FuncId) -> FunctionBody<'_> {
     let code = module.functions[function].code.clone();
     FunctionBody::new(BinaryReader::new_features(&module.bytes[code.clone()], code.start, FEATURES))
 }

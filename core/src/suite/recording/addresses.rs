@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Event, Place, Target, Value};
 use crate::wasm::module::{GRANULE, Module, StaticData};
 
-/// Smaller numbers are too common to be known again after other things have crossed.
+/// Smaller numbers are so common that seeing one twice is no sign that it is the same address.
 const LEAST_DISTINCTIVE: u32 = 1 << 10;
 /// How far from the start of a structure its fields may lie.
 const FIELD_REACH: u32 = 128;

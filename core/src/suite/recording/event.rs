@@ -60,7 +60,7 @@ pub enum Event {
         len: u32,
         value: Value,
     },
-    /// JavaScript puts a function of its own in a table, by way of a module that only passes it on.
+    /// JavaScript puts a function of its own in a table, wrapped in a tiny module as Emscripten does.
     /// Calls to it are imports of this name.
     Plug {
         table: String,

@@ -40,7 +40,7 @@ impl ControlDependence {
         let mut deciders = SecondaryMap::<BlockId, Vec<BlockId>>::new();
         for (id, block) in &cfg.blocks {
             for &successor in &block.successors {
-                // Inside a region that only traps, each block hangs on those that lead to it.
+                // Inside a region that only traps, each block depends on its predecessors.
                 if !leads_to_exit(successor) {
                     deciders[successor].push(id);
                     continue;

@@ -60,8 +60,8 @@ pub struct Node {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    /// A number's little-endian bytes, or zeros for a null reference. Its place in the order has no
-    /// meaning: it belongs to the nodes that use it.
+    /// A number's little-endian bytes, or zeros for a null reference. It is never executed, so
+    /// where it stands among the nodes does not matter.
     Const([u8; 16]),
     RefFunc(FuncId),
     Get(VarId),

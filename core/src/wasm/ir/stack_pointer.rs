@@ -1,7 +1,7 @@
 //! Finds the global that compilers use as the pointer to their stack in linear memory.
 
 use super::{Body, Op, Opcode};
-use crate::wasm::module::{GlobalId, Module, Type};
+use crate::wasm::module::{GlobalId, Import, Module, Type};
 
 /// A stripped module that has a stack makes a frame in one of its first few functions.
 const FUNCTIONS_SEARCHED: usize = 256;
@@ -14,7 +14,7 @@ pub(crate) fn find_stack_pointer(module: &Module) -> Option<GlobalId> {
     });
     let unnamed = || {
         // LLVM's comes first. AssemblyScript's comes last, and keeps no alignment.
-        let is_assemblyscript = module.imports().any(|it| it.module == "env" && it.name == "abort");
+        let is_assemblyscript = module.imports().any(Import::is_assemblyscript_abort);
         let last = candidates().next_back().filter(|_| is_assemblyscript);
         let guesses =
             candidates().next().map(|it| (it, 8)).into_iter().chain(last.map(|it| (it, 4)));

@@ -37,7 +37,7 @@ pub(super) fn fold(body: &mut Body, param_count: usize, named_locals: &[u32]) {
     for (id, node) in &body.nodes {
         match node.op {
             Op::Set(local) => {
-                // A constant has no place of its own, so a named one keeps its assignment.
+                // Constants are never executed, so `named = 5` stays a `Set` that a test can reach.
                 let is_kept = is_named[local] && body.constant(body.operands(id)[0]).is_some();
                 facts[ranges.find_mut(id.as_u32()) as usize].assignments += 1 + u32::from(is_kept);
             }

@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
-use wasmparser::ValidatorResources;
+use wasmparser::{BinaryReader, FunctionBody, Operator, ValidatorResources};
 
 pub use const_expr::{ConstExpr, ConstOp};
 pub use features::FEATURES;
@@ -172,6 +172,23 @@ impl Module {
         self.functions[function].body.get_or_init(|| ir::lift(self, function))
     }
 
+    /// A function's instructions, each with its place in [`Module::bytes`]. An import has none.
+    pub fn instructions(
+        &self,
+        function: FuncId,
+    ) -> impl Iterator<Item = (Operator<'_>, Range<usize>)> {
+        const VALIDATED: &str = "the module was validated when it was loaded";
+        let code = self.functions[function].code.clone();
+        let reader = BinaryReader::new_features(&self.bytes[code.clone()], code.start, FEATURES);
+        let mut operators = (!code.is_empty())
+            .then(|| FunctionBody::new(reader).get_operators_reader().expect(VALIDATED));
+        std::iter::from_fn(move || {
+            let operators = operators.as_mut().filter(|it| !it.eof())?;
+            let (operator, start) = operators.read_with_offset().expect(VALIDATED);
+            Some((operator, start..operators.original_position()))
+        })
+    }
+
     pub fn signature(&self, function: FuncId) -> &Signature {
         &self.signatures[self.functions[function].ty]
     }
@@ -226,6 +243,13 @@ impl Module {
     /// The global that points to the top of the stack which compilers keep in linear memory.
     pub fn stack_pointer(&self) -> Option<GlobalId> {
         *self.stack_pointer.get_or_init(|| ir::find_stack_pointer(self))
+    }
+}
+
+impl Import {
+    /// AssemblyScript reports a failure by calling this with a message, a file, a line and a column.
+    pub fn is_assemblyscript_abort(&self) -> bool {
+        self.module == "env" && self.name == "abort"
     }
 }
 

@@ -7,27 +7,27 @@ use crate::propagation::Verdict;
 use crate::propagation::ripple::{Flow, Infection, Ripple, Value};
 use crate::wasm::module::Type;
 
-/// The best of this many random leads is mutated. More would starve all but a few.
-const RIVALS: usize = 2;
-/// While some leads infect, one choice in this many is still among those that do not.
-const NOT_INFECTING: u32 = 6;
+/// The best of this many random tests is mutated. With more, the same few would always win.
+const TOURNAMENT_SIZE: usize = 2;
+/// While some tests infect, one choice in this many is still among those that do not.
+const NON_INFECTING_ODDS: u32 = 6;
 
 #[derive(Default)]
-pub struct Leads {
-    executing: Vec<Lead>,
-    infecting: Vec<Lead>,
+pub struct Parents {
+    executing: Vec<Parent>,
+    infecting: Vec<Parent>,
     /// The dependences that have carried an infection, each with how far apart its values have been.
     met: FxHashSet<(Flow, u32)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Lead {
+struct Parent {
     distance: u32,
     /// The position in the corpus, so that later tests win ties.
     index: usize,
 }
 
-impl Leads {
+impl Parents {
     /// Keeps a test that is new in itself or in what it infects, and says whether it did.
     pub fn offer(&mut self, index: usize, ripple: &Ripple, is_new: bool) -> bool {
         let known = self.met.len();
@@ -36,8 +36,8 @@ impl Leads {
         if is_kept {
             let distance = ripple.frontier().map_or(0, |(_, distance, _)| distance);
             let infects = ripple.verdict == Verdict::Infected;
-            let leads = if infects { &mut self.infecting } else { &mut self.executing };
-            leads.push(Lead { distance, index });
+            let parents = if infects { &mut self.infecting } else { &mut self.executing };
+            parents.push(Parent { distance, index });
         }
         is_kept
     }
@@ -45,9 +45,9 @@ impl Leads {
     /// Gives a position in the corpus, and whether that test infects.
     pub fn choose(&self, random: &mut Random) -> Option<(usize, bool)> {
         let infects = !self.infecting.is_empty()
-            && (self.executing.is_empty() || !random.one_in(NOT_INFECTING));
-        let leads = if infects { &self.infecting } else { &self.executing };
-        Some(((0..RIVALS).filter_map(|_| random.pick(leads)).max()?.index, infects))
+            && (self.executing.is_empty() || !random.one_in(NON_INFECTING_ODDS));
+        let parents = if infects { &self.infecting } else { &self.executing };
+        Some(((0..TOURNAMENT_SIZE).filter_map(|_| random.pick(parents)).max()?.index, infects))
     }
 
     pub fn best(&self) -> Option<usize> {
