@@ -111,7 +111,7 @@ impl Config {
     }
 
     pub fn gate(&self) -> Gate {
-        Gate { require: self.require, expect_same: self.expect_same }
+        Gate { require: self.require, expect_same: self.expect_same, require_caught: false }
     }
 
     /// Marks the accepted changes, and notes each entry that accepts nothing.

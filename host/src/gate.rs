@@ -33,7 +33,7 @@ impl GateOptions {
             Required::Infected => Verdict::Infected,
             Required::Revealed => Verdict::Revealed,
         });
-        Gate { require, expect_same: self.expect_same }.or(otherwise)
+        Gate { require, expect_same: self.expect_same, require_caught: false }.or(otherwise)
     }
 }
 

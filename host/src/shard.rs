@@ -14,7 +14,14 @@ pub fn parse(text: &str) -> Result<Shard> {
     let (index, count) = numbers
         .filter(|(index, count)| (1..=*count).contains(index))
         .context("expected K/N, where K is from 1 to N")?;
-    Ok(Shard { index, count, inputs: String::new(), require: None, expect_same: false })
+    Ok(Shard {
+        index,
+        count,
+        inputs: String::new(),
+        require: None,
+        expect_same: false,
+        require_caught: false,
+    })
 }
 
 /// Picks this shard's tests from one suite after another. It also digests all that the results
@@ -44,11 +51,12 @@ impl Sharder {
         digest.flush()
     }
 
-    pub fn finish(self, Gate { require, expect_same }: Gate) -> Shard {
+    pub fn finish(self, Gate { require, expect_same, require_caught }: Gate) -> Shard {
         Shard {
             inputs: format!("{:x}", self.digest.finalize()),
             require,
             expect_same,
+            require_caught,
             ..self.shard
         }
     }

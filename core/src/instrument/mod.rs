@@ -2,6 +2,7 @@
 //!
 //! The result is an ordinary module, which either engine runs. This layer never runs one.
 
+pub mod mutant;
 pub mod probes;
 
 /// A variant exports a function of this name, which takes the number of a patch and turns it on.

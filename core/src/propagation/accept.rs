@@ -1,13 +1,14 @@
-//! Changes that the user exempts from every gate.
+//! Changes and mutants that the user exempts from every gate.
 
 use std::path::Path;
 
 use serde::Deserialize;
 
 use super::CheckReport;
-use crate::diff::Change;
+use crate::diff::{Change, Place};
+use crate::instrument::mutant::Mutant;
 
-/// Picks out the changes that have everything it names.
+/// Picks out the changes and mutants that have everything it names.
 #[derive(Clone, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(deny_unknown_fields)]
@@ -21,6 +22,9 @@ pub struct Accept {
     function: Option<String>,
     #[cfg_attr(feature = "typescript", tsify(optional))]
     name: Option<String>,
+    /// A mutant's id or description. With this, the entry accepts no change.
+    #[cfg_attr(feature = "typescript", tsify(optional))]
+    mutant: Option<String>,
     reason: String,
 }
 
@@ -30,29 +34,46 @@ impl Accept {
         let is_blank = |it: &&Option<String>| it.as_ref().is_none_or(String::is_empty);
         if self.reason.trim().is_empty() {
             Err("an accepted change needs a `reason`")
-        } else if [&self.file, &self.function, &self.name].iter().all(is_blank) {
+        } else if [&self.file, &self.function, &self.name, &self.mutant].iter().all(is_blank) {
             Err("an accepted change needs a `file`, `function` or `name`")
         } else {
             Ok(())
         }
     }
 
-    /// Gives the reason to each change that matches, and says whether any did.
+    /// Gives the reason to each change and surviving mutant that matches, and says whether any did.
     pub fn apply(&self, report: &mut CheckReport) -> bool {
         let mut has_matched = false;
         for checked in report.changes.iter_mut().filter(|it| self.matches(&it.change)) {
             checked.accepted.get_or_insert_with(|| self.reason.clone());
             has_matched = true;
         }
-        has_matched
+        for checked in report.mutants.iter_mut().flatten() {
+            if !checked.is_caught() && self.matches_mutant(&checked.mutant) {
+                checked.accepted.get_or_insert_with(|| self.reason.clone());
+                has_matched = true;
+            }
+        }
+        has_matched || (self.mutant.is_some() && report.mutants.is_none())
     }
 
     fn matches(&self, change: &Change) -> bool {
-        let place = &change.place;
+        self.mutant.is_none()
+            && self.matches_place(&change.place)
+            && (self.name.is_none() || self.name == change.name)
+    }
+
+    fn matches_mutant(&self, mutant: &Mutant) -> bool {
+        let is_meant = |named: &String| [&mutant.id, &mutant.description].contains(&named);
+        self.name.is_none()
+            && self.matches_place(&mutant.place)
+            && self.mutant.as_ref().is_none_or(is_meant)
+    }
+
+    fn matches_place(&self, place: &Place) -> bool {
         let path = Path::new(place.file.as_deref().unwrap_or_default());
         self.file.as_ref().is_none_or(|file| path.ends_with(file.trim_start_matches("./")))
             && (self.line.is_none() || self.line == place.line)
             && (self.function.is_none() || self.function == place.function)
-            && (self.name.is_none() || self.name == change.name)
     }
 }

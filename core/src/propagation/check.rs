@@ -14,6 +14,9 @@ use crate::{Both, Side};
 pub struct CheckReport {
     pub format_version: u32,
     pub changes: Vec<CheckedChange>,
+    /// Left out unless mutants were asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mutants: Option<Vec<super::CheckedMutant>>,
     pub tests: Vec<CheckedTest>,
     pub notes: Vec<String>,
     /// Some tests were not run.
@@ -103,6 +106,7 @@ impl CheckReport {
         CheckReport {
             format_version: crate::FORMAT_VERSION,
             changes: changes.into_iter().map(CheckedChange::unreached).collect(),
+            mutants: None,
             tests: Vec::new(),
             notes: Vec::new(),
             interrupted: false,

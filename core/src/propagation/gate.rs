@@ -2,18 +2,24 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{CheckReport, CheckedChange, CheckedTest, Verdict};
+use super::{CheckReport, CheckedChange, CheckedMutant, CheckedTest, Verdict};
 use crate::count;
 
 #[derive(Clone, Copy, Default)]
 pub struct Gate {
     pub require: Option<Verdict>,
     pub expect_same: bool,
+    /// Every change must be reached, and every mutant caught.
+    pub require_caught: bool,
 }
 
 impl Gate {
     pub fn or(self, otherwise: Gate) -> Gate {
-        if self.require.is_some() || self.expect_same { self } else { otherwise }
+        if self.require.is_some() || self.expect_same || self.require_caught {
+            self
+        } else {
+            otherwise
+        }
     }
 
     pub fn failure(self, report: &CheckReport) -> Option<String> {
@@ -26,12 +32,18 @@ impl Gate {
             _ if tests > 0 => {
                 Some(format!("`--expect-same` is not met by {}", count(tests, "test")))
             }
+            _ if self.require_caught => uncaught(report, changes),
             _ => None,
         }
     }
 
     pub fn refuses_change(self, change: &CheckedChange) -> bool {
-        change.accepted.is_none() && Some(change.verdict) < self.require
+        let required = self.require.or(self.require_caught.then_some(Verdict::Executed));
+        change.accepted.is_none() && Some(change.verdict) < required
+    }
+
+    pub fn refuses_mutant(self, mutant: &CheckedMutant) -> bool {
+        self.require_caught && mutant.is_open()
     }
 
     /// The names of the tests whose outputs differ, unless accepted changes alone are the cause.
@@ -44,4 +56,15 @@ impl Gate {
         let differing = report.tests.iter().filter(|test| self.expect_same && test.differs);
         differing.filter(|test| !is_excused(test)).map(|test| test.name.as_str()).collect()
     }
+}
+
+fn uncaught(report: &CheckReport, unreached_changes: usize) -> Option<String> {
+    let Some(mutants) = &report.mutants else {
+        return Some("`--require-caught` needs mutants, and none were run".to_owned());
+    };
+    let survivors = mutants.iter().filter(|it| it.is_open()).count();
+    let faults = [(unreached_changes, "unreached change"), (survivors, "surviving mutant")];
+    let faults = faults.into_iter().filter(|(number, _)| *number > 0);
+    let faults = Vec::from_iter(faults.map(|(number, what)| count(number, what))).join(" and ");
+    (!faults.is_empty()).then(|| format!("`--require-caught` is not met by {faults}"))
 }

@@ -20,6 +20,8 @@ pub struct Shard {
     /// The verdict that was asked for. Only the whole suite can be held to it.
     pub require: Option<Verdict>,
     pub expect_same: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub require_caught: bool,
 }
 
 /// Adds the results of some tests to the report of others. Changes are told apart by their ids,
@@ -41,12 +43,15 @@ pub fn merge_shards(reports: Vec<(String, CheckReport)>) -> Result<CheckReport, 
     while !hands.is_empty() {
         hands.retain_mut(|hand| hand.next().map(|test| whole.tests.push(test)).is_some());
     }
+    let mutants: Option<Vec<_>> = reports.iter_mut().map(|it| it.mutants.take()).collect();
+    mutants.into_iter().flatten().for_each(|part| whole.add_mutants(part));
     let order = positions(&whole.tests);
     for report in reports {
         add_changes(&mut whole.changes, report.changes, &order);
         add_notes(&mut whole.notes, report.notes);
         whole.interrupted |= report.interrupted;
     }
+    whole.drop_redundant_mutants();
     Ok(whole)
 }
 

@@ -47,6 +47,7 @@ impl Merge {
         let strictest = shards.fold(Gate::default(), |gate, shard| Gate {
             require: gate.require.max(shard.require),
             expect_same: gate.expect_same || shard.expect_same,
+            require_caught: gate.require_caught || shard.require_caught,
         });
         let report = merge_shards(reports).map_err(Error::msg)?;
         let mut html = self.html.page_builder(Limits::default());

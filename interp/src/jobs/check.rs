@@ -50,6 +50,7 @@ pub async fn check(
     let mut report = CheckReport {
         format_version: FORMAT_VERSION,
         changes,
+        mutants: None,
         tests,
         notes: diff.notes.clone(),
         interrupted: !is_done,
