@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use ripple_core::augment::criteria::{DEFAULT_DISTANCE, MAX_DISTANCE};
 use ripple_core::wasm::source::PathMapping;
 use ripple_interp::Limits;
-use ripple_interp::jobs::{WithEngine, Workers};
+use ripple_interp::jobs::Workers;
 
 #[derive(Args)]
 pub struct Builds {
@@ -101,7 +101,7 @@ impl Engines {
     ) -> anyhow::Result<impl Workers> {
         let missing = || anyhow::anyhow!("`--engine wasmtime` needs the native command");
         let engine = system.engine(self.engine).ok_or_else(missing)?;
-        Ok(WithEngine(system.workers(running.jobs), engine))
+        Ok(system.workers(running.jobs).with_engine(engine))
     }
 }
 

@@ -5,24 +5,21 @@
 //! makes different. The [`jobs`] run whole suites and fill reports. Nothing here touches files,
 //! threads, the terminal or JavaScript: long work is a future that pauses often, and whoever polls
 //! it decides when to go on.
+//!
+//! Each module uses only those before it: [`sandbox`], `store`, `code`, `exec`, `replay`, `solo`,
+//! [`engine`], `pair`, [`jobs`].
 
 mod code;
-pub mod effects;
 pub mod engine;
 mod exec;
 pub mod jobs;
-mod limits;
-mod observer;
-mod operators;
 mod pair;
 mod replay;
-pub mod script;
+pub mod sandbox;
 mod solo;
 mod store;
-pub mod wasi;
 
-pub use limits::Limits;
-pub use observer::Observer;
-pub use pair::{Comparison, Pair, Tracking};
+pub use pair::{Comparison, Observer, Pair, Tracking};
 pub use ripple_core::{block_on, pause};
+pub use sandbox::Limits;
 pub use solo::Solo;

@@ -9,8 +9,7 @@ use ripple_core::Both;
 use ripple_core::augment::generate::Steering;
 use ripple_core::diff::Diff;
 use ripple_core::suite::Suite;
-use ripple_core::wasm::module::Module;
-use ripple_interp::jobs::{self, InTurn, Search, SearchProgress};
+use ripple_interp::jobs::{self, InTurn, SearchOptions, SearchProgress};
 use ripple_interp::{Limits, Solo, block_on};
 use ripple_tests::subjects::{self, Level, POOL_SIZE};
 use ripple_tests::timing::{cpu_time, geometric_mean};
@@ -45,7 +44,11 @@ fn main() {
                 // Each seed starts from other tests.
                 let times = (0..SEEDS).zip(tests.chunks(SUITE_SIZE)).map(|(seed, tests)| {
                     let suite = Suite { name: name.clone(), tests: tests.to_vec() };
-                    seconds_to_reveal(&diff, &suite, Search { seed, runs: u32::MAX, steering })
+                    seconds_to_reveal(
+                        &diff,
+                        &suite,
+                        SearchOptions { seed, runs: u32::MAX, steering },
+                    )
                 });
                 let times = Vec::from_iter(times);
                 let found = times.iter().filter(|&&time| time < SECONDS).count();
@@ -80,7 +83,7 @@ fn diff(paths: [PathBuf; 2]) -> Arc<Diff> {
 }
 
 /// Counts probing and the run of the suite, and stops before shrinking.
-fn seconds_to_reveal(diff: &Arc<Diff>, suite: &Suite, search: Search) -> f64 {
+fn seconds_to_reveal(diff: &Arc<Diff>, suite: &Suite, search: SearchOptions) -> f64 {
     let (start, time) = (cpu_time(), std::cell::Cell::new(None));
     let goes_on = |progress: SearchProgress| {
         let seconds = (cpu_time() - start).as_secs_f64().min(SECONDS);

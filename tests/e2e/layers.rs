@@ -34,7 +34,9 @@ fn each_layer_of_core_uses_only_those_before_it() {
 
 #[test]
 fn top_level_modules_form_no_cycle() {
-    assert_eq!(cycles(dependencies("core")), Dependencies::new());
+    for name in ["core", "interp"] {
+        assert_eq!(cycles(dependencies(name)), Dependencies::new(), "{name}");
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use ripple_core::augment::criteria::{MAX_DISTANCE, Strategy};
 use ripple_core::augment::generate::Steering;
 use ripple_core::diff::Diff;
 use ripple_interp::Limits;
-use ripple_interp::jobs::{self, Augmenter, Generated, Search, Subject};
+use ripple_interp::jobs::{self, Augmenter, Generated, SearchOptions, Subject};
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
@@ -69,7 +69,8 @@ impl Builds {
         if runs.is_none() && seconds.is_none() {
             return Err(JsError::new("`generate` needs `runs` or `seconds`"));
         }
-        let search = Search { seed, runs: runs.unwrap_or(u32::MAX), steering: Steering::Full };
+        let search =
+            SearchOptions { seed, runs: runs.unwrap_or(u32::MAX), steering: Steering::Full };
         let (strategy, extra) = (options.strategy, options.extra());
         let deadline = seconds.map(|seconds| now() + seconds * 1e3);
         Ok(Job::new(async move |workers| {

@@ -5,11 +5,11 @@ use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
-use ripple_interp::jobs::{InTurn, WithEngine};
+use ripple_interp::jobs::{Configured, InTurn, Workers as _};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
-use crate::clock::Clocked;
+use crate::clock::elapsed;
 
 #[wasm_bindgen]
 pub struct Job {
@@ -17,14 +17,14 @@ pub struct Job {
     progress: Rc<Cell<(usize, usize)>>,
 }
 
-pub type Workers = WithEngine<InTurn<Box<dyn Fn(usize, usize)>>>;
+pub type Workers = Configured<InTurn<Box<dyn Fn(usize, usize)>>>;
 
 impl Job {
     pub fn new(work: impl AsyncFnOnce(&Workers) -> Result<String, JsError> + 'static) -> Job {
         let progress = Rc::new(Cell::default());
         let reported = Rc::clone(&progress);
-        let report = move |done, total| reported.set((done, total));
-        let workers: Workers = WithEngine(InTurn(Box::new(report)), &Clocked);
+        let report: Box<dyn Fn(_, _)> = Box::new(move |done, total| reported.set((done, total)));
+        let workers = InTurn(report).with_clock(elapsed);
         Job { work: Box::pin(async move { work(&workers).await }), progress }
     }
 }

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
 use crate::Build;
-use crate::clock::Clocked;
+use crate::clock::elapsed;
 use crate::job::{Job, json};
 use crate::request::{Request, options};
 
@@ -101,5 +101,5 @@ pub fn predict(coverage: &[u8], given: &str) -> Result<String, JsError> {
         select_cost,
         history: None,
     };
-    json(&jobs::predict(&Coverage::from_bytes("coverage", coverage)?, &[], &question, &Clocked)?)
+    json(&jobs::predict(&Coverage::from_bytes("coverage", coverage)?, &[], &question, elapsed)?)
 }

@@ -8,7 +8,7 @@ use ripple_core::augment::generate::Steering;
 use ripple_core::diff::Diff;
 use ripple_core::suite::Suite;
 use ripple_interp::Limits;
-use ripple_interp::jobs::{self, Generated, Search, Workers};
+use ripple_interp::jobs::{self, Generated, SearchOptions, Workers};
 use web_time::Instant;
 
 const DEFAULT_SECONDS: u64 = 30;
@@ -39,7 +39,7 @@ impl Generate {
         workers: &impl Workers,
     ) -> Result<Generated> {
         let runs = self.runs.unwrap_or(u32::MAX);
-        let search = Search { seed: self.seed, runs, steering: Steering::Full };
+        let search = SearchOptions { seed: self.seed, runs, steering: Steering::Full };
         let seconds = self.time.or(self.runs.is_none().then_some(DEFAULT_SECONDS));
         let start = Instant::now();
         let has_time = |_| seconds.is_none_or(|seconds| start.elapsed().as_secs() < seconds);

@@ -51,7 +51,7 @@ impl Predict {
             select_cost: self.select_cost,
             history: self.history.then_some(history),
         };
-        let report = jobs::predict(latest, earlier, &question, system.workers(None).engine())?;
+        let report = jobs::predict(latest, earlier, &question, system.workers(None).clock())?;
         system.print(&self.format.render(&report, || render::predict(&report)));
         Ok(Status::Done)
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, mpsc};
 
 use ripple_interp::block_on;
-use ripple_interp::engine::Engine;
+use ripple_interp::engine::{Clock, Engine};
 use ripple_interp::jobs::{Agenda, Workers};
 
 use super::interrupt::{self, is_interrupted};
@@ -48,6 +48,10 @@ impl Workers for Threads {
 
     fn engine(&self) -> &'static dyn Engine {
         &EngineChoice::Auto
+    }
+
+    fn clock(&self) -> Clock {
+        || cpu_time::ThreadTime::try_now().ok().map(|time| time.as_duration())
     }
 }
 

@@ -1,6 +1,6 @@
 //! The code that comes before that of any function: the harness's ways to call a module.
 
-use super::{FIRST_RESULT, Instr, Op, Rare, RareKind, Reg, SideCode};
+use super::{FIRST_RESULT, Instr, Op, Reg, SideCode, SlowKind, SlowOp};
 
 /// In a recorded test, these three slots are JavaScript: it acts, calls, and takes the outcome.
 pub const ACT: usize = 0;
@@ -28,7 +28,7 @@ pub(super) fn code() -> SideCode {
         let result = base as Reg + FIRST_RESULT;
         Instr { dst: result, a: result, b: INVOKED, ..Instr::new(Op::CallReference) }
     };
-    let javascript = Instr::new(Op::Rare);
+    let javascript = Instr::new(Op::Slow);
     let instrs: [Instr; SLOTS] = [
         javascript,
         call(CALLED_BASE),
@@ -41,7 +41,7 @@ pub(super) fn code() -> SideCode {
     ];
     SideCode {
         instrs: instrs.into(),
-        rares: vec![Rare { kind: RareKind::JavaScript, operands: [].into(), results: 0..0 }],
+        slow_ops: vec![SlowOp { kind: SlowKind::JavaScript, operands: [].into(), results: 0..0 }],
         handlers: [(CALL, (RETURNED, THROWN))].into_iter().collect(),
     }
 }

@@ -15,15 +15,14 @@
 //! | `Jump`, `Split` | jump | steps to charge | target |
 //! | `Switch` | take the `a`th of the jumps that follow | last index | |
 //! | calls | `dst = a`, where the callee's frame puts its result; `b` picks the callee | function or table | type |
-//! | `Vector` | `dst = f(a, b, y)` | index of the [`Rare`] | register |
-//! | `Mark` | `memories[dst + 1][a + y] = b` | index of the [`Rare`] | offset |
-//! | `Rare` | | index of the [`Rare`] | |
+//! | `Vector` | `dst = f(a, b, y)` | index of the [`SlowOp`] | register |
+//! | `ProbeStore` | `memories[dst + 1][a + y] = b` | index of the [`SlowOp`] | offset |
+//! | `Slow` | | index of the [`SlowOp`] | |
 
 use ripple_core::wasm::ir::Opcode;
 
-use crate::operators::{for_each_operator, vector};
-
-pub type Reg = u16;
+use crate::code::operators::{for_each_operator, vector};
+use crate::store::Reg;
 
 /// Every frame starts with the zero register, and goes on with the results and the parameters.
 pub const ZERO: Reg = 0;
@@ -91,8 +90,8 @@ macro_rules! define_ops {
             Store16,
             Store32,
             Store64,
-            /// A byte store to another memory than the first, as probes make. It also has a [`Rare`].
-            Mark,
+            /// A byte store to another memory than the first, as probes make. It also has a [`SlowOp`].
+            ProbeStore,
             GlobalGet,
             GlobalSet,
             Jump,
@@ -108,7 +107,7 @@ macro_rules! define_ops {
             /// Charges the steps that the next slot's `x` holds.
             Return,
             Vector,
-            Rare,
+            Slow,
             Unreachable,
             /// The whole body of a function whose frame would not fit.
             Overflow,
@@ -136,7 +135,7 @@ macro_rules! define_ops {
             }
 
             /// Whether the instruction can decide what runs next in its own frame.
-            pub fn steers(self) -> bool {
+            pub fn is_control_flow(self) -> bool {
                 use Op::*;
                 matches!(self, $($jump)|* | JumpAny | JumpNone | Jump | Switch | Return)
                     || matches!(self, TailCall | TailCallTable | TailCallReference)
@@ -166,16 +165,17 @@ impl Op {
     }
 }
 
-/// An operation too large for an [`Instr`]. Its indices are addresses in the store.
-pub struct Rare {
-    pub kind: RareKind,
+/// An operation too large for an [`Instr`], which mostly runs outside the dispatch loop.
+/// Its indices are addresses in the store.
+pub struct SlowOp {
+    pub kind: SlowKind,
     /// A vector is two entries.
     pub operands: Box<[Reg]>,
     pub results: std::ops::Range<Reg>,
 }
 
 #[derive(Clone, Copy)]
-pub enum RareKind {
+pub enum SlowKind {
     Vector {
         apply: vector::Apply,
         lanes: [u8; 16],

@@ -7,6 +7,7 @@
 mod harness;
 mod instr;
 mod lower;
+pub mod operators;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -20,10 +21,11 @@ use rustc_hash::FxHashMap;
 pub use harness::{
     ACT, CALL, CALLBACK, CALLED_BASE, HALT, INVOKE, INVOKED, INVOKED_BASE, RETURNED, THROWN,
 };
-pub use instr::{FIRST_RESULT, Instr, Op, Rare, RareKind, Reg, ZERO};
-pub use lower::{Source, Versus, first_param, lower, width};
+pub use instr::{FIRST_RESULT, Instr, Op, SlowKind, SlowOp, ZERO};
+pub use lower::{Source, Versus, first_param, lower};
 
 use crate::store::Entry;
+pub use crate::store::Reg;
 
 ripple_core::ids!(SiteId);
 
@@ -53,7 +55,7 @@ pub struct Layout {
 #[derive(Default)]
 pub struct SideCode {
     pub instrs: Vec<Instr>,
-    pub rares: Vec<Rare>,
+    pub slow_ops: Vec<SlowOp>,
     /// By the slot of a call or throw: the landing's slot, and the register for the exception.
     pub handlers: FxHashMap<usize, (usize, Reg)>,
 }
@@ -142,7 +144,7 @@ impl Default for Code {
 impl SideCode {
     pub fn throws_at(&self, slot: usize) -> bool {
         let instr = &self.instrs[slot];
-        instr.op == Op::Rare && matches!(self.rares[instr.x as usize].kind, RareKind::Throw)
+        instr.op == Op::Slow && matches!(self.slow_ops[instr.x as usize].kind, SlowKind::Throw)
     }
 }
 

@@ -4,23 +4,27 @@
 //! the interpreter's, such as one that comes near a limit, and the interpreter then runs that test.
 //! So results never depend on the engine.
 
-mod rent;
+mod tier_up;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use ripple_core::instrument::probes::{CoverageBitmap, Marks, Plan, Probes};
+use ripple_core::instrument::probes::{Marks, Plan, Probes};
 use ripple_core::suite::Test;
 use ripple_core::suite::outputs::{Ending, Outputs};
 use ripple_core::wasm::module::{LoadError, Module};
 
-pub(crate) use self::rent::{Rent, race};
-use crate::solo::SLICE;
-use crate::wasi::GuestMemory;
-use crate::{Limits, Solo};
+pub(crate) use self::tier_up::{TierUp, race};
+use crate::exec::SLICE;
+use crate::sandbox::Limits;
+use crate::solo::Solo;
 
 /// A probed module may take this many times the steps, since its probes take steps too.
 const PROBED_STEPS: u64 = 3;
+
+/// Gives the CPU time that the calling thread has used, if the system can tell.
+pub type Clock = fn() -> Option<Duration>;
+pub const NO_CLOCK: Clock = || None;
 
 pub trait Engine: Sync {
     /// Gives nothing for a module that is left to the interpreter.
@@ -33,9 +37,6 @@ pub trait Engine: Sync {
 
     /// Whether to compile at once, and not only when the suite has proved long enough to gain by it.
     fn is_eager(&self) -> bool;
-
-    /// The CPU time that this thread has used, where there is a clock to ask.
-    fn cpu_time(&self) -> Option<Duration>;
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,10 +62,6 @@ impl Engine for Interpreter {
     fn is_eager(&self) -> bool {
         true
     }
-
-    fn cpu_time(&self) -> Option<Duration> {
-        None
-    }
 }
 
 pub struct Run {
@@ -81,7 +78,7 @@ pub struct Program {
     probes: Option<Probes>,
     limits: Limits,
     engine: &'static dyn Engine,
-    compiled: Rent<Box<dyn Compiled>>,
+    compiled: TierUp<Box<dyn Compiled>>,
 }
 
 /// One worker's means to run a [`Program`].
@@ -98,7 +95,7 @@ impl Program {
         engine: &'static dyn Engine,
         test_count: usize,
     ) -> Program {
-        let compiled = Rent::new(engine, &[module], test_count);
+        let compiled = TierUp::new(engine, &[module], test_count);
         Program { module: module.clone(), probes: None, limits, engine, compiled }
     }
 
@@ -132,42 +129,29 @@ impl Program {
 
 impl Runner<'_> {
     pub async fn run(&mut self, test: &Test) -> Run {
-        self.run_timed(test).await.0
+        self.run_timed(test, NO_CLOCK).await.0
     }
 
     /// Also gives the CPU time of the test, without that of compiling or of a false start.
-    pub async fn run_timed(&mut self, test: &Test) -> (Run, Option<Duration>) {
+    pub async fn run_timed(&mut self, test: &Test, clock: Clock) -> (Run, Option<Duration>) {
         let (program, probes) = (self.program, self.program.probes());
-        let since = |start: Option<Duration>| Some(program.engine.cpu_time()? - start?);
+        let since = |start: Option<Duration>| Some(clock()? - start?);
         // Only the interpreter replays recordings.
         let mut has_tried = !test.recorded_runs.is_empty();
         let mut try_compiled = |steps| {
             let compiled =
                 program.compiled(steps).filter(|_| !std::mem::replace(&mut has_tried, true))?;
-            let start = program.engine.cpu_time();
+            let start = clock();
             Some((compiled.run(test, probes)?, since(start)))
         };
         let interpret = async {
             let solo = self.solo.get_or_insert_with(|| Solo::new(&program.module, program.limits));
-            let start = program.engine.cpu_time();
-            (solo.run_probed(test, probes).await, since(start))
+            let start = clock();
+            let (outputs, marks) = solo.run_probed(test, probes).await;
+            (Run { outputs, marks, steps: solo.steps() }, since(start))
         };
         let (run, time) = race(interpret, |pauses| try_compiled(pauses * SLICE as u64)).await;
-        program.compiled.pay(run.steps);
+        program.compiled.count_test(run.steps);
         (run, time)
-    }
-}
-
-/// A main memory that notes the static data which the host reaches in it.
-pub struct Watched<'a> {
-    pub memory: &'a mut dyn GuestMemory,
-    pub bitmap: &'a mut CoverageBitmap,
-}
-
-impl GuestMemory for Watched<'_> {
-    fn bytes(&mut self, start: u64, len: u64) -> Result<&mut [u8], Ending> {
-        let bytes = self.memory.bytes(start, len)?;
-        self.bitmap.insert_bytes(start, len);
-        Ok(bytes)
     }
 }

@@ -5,9 +5,9 @@ use ripple_core::wasm::ir::Bulk;
 use ripple_core::wasm::module::{MemoryId, TableId};
 
 use super::Machine;
-use crate::effects::{Space, Span};
+use crate::sandbox::{Guest, GuestMemory};
+use crate::sandbox::{Space, Span};
 use crate::store::{MAX_TABLE_LEN, part};
-use crate::wasi::{Guest, GuestMemory};
 
 const BYTES_PER_STEP: u64 = 16;
 /// So that asking for ever does not take long.

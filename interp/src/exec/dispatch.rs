@@ -6,7 +6,7 @@ use wasmi_core::wasm;
 
 use super::Fault;
 use crate::code::Op;
-use crate::operators::{Outcome, Scalar, for_each_operator};
+use crate::code::operators::{Outcome, Scalar, for_each_operator};
 
 /// Why the loop stopped. Unless it says otherwise, the current instruction has not run.
 ///
@@ -19,7 +19,8 @@ pub enum Exit {
     Paused,
     /// The machine of each side that could not run the instruction says why.
     Fault,
-    Rare,
+    /// The instruction is a [`SlowOp`](crate::code::SlowOp), which runs outside the loop.
+    Slow,
     /// An untracked run has met a label.
     NeedsTracking,
     /// The sides have gone different ways, or a side that ran alone has caught up.
@@ -53,8 +54,8 @@ pub trait Mode {
     fn load<const N: usize>(&mut self, is_indexed: bool, extend: impl Fn([u8; N]) -> u64) -> Flow;
     fn store<const N: usize>(&mut self) -> Flow;
     #[inline(always)]
-    fn mark(&mut self) -> Flow {
-        Err(Exit::Rare)
+    fn probe_store(&mut self) -> Flow {
+        Err(Exit::Slow)
     }
     fn global_get(&mut self) -> Flow;
     fn global_set(&mut self);
@@ -130,7 +131,7 @@ macro_rules! define_run {
                         Op::Store16 => go_on!(mode.store::<2>()),
                         Op::Store32 => go_on!(mode.store::<4>()),
                         Op::Store64 => go_on!(mode.store::<8>()),
-                        Op::Mark => go_on!(mode.mark()),
+                        Op::ProbeStore => go_on!(mode.probe_store()),
                         Op::GlobalGet => go_on!(mode.global_get()),
                         Op::GlobalSet => mode.global_set(),
                         Op::Jump => go_on!(mode.jump()),
@@ -144,7 +145,7 @@ macro_rules! define_run {
                         Op::TailCallReference => go_on!(mode.call(Via::Reference, true)),
                         Op::Return => go_on!(mode.leave()),
                         Op::Vector => go_on!(mode.vector()),
-                        Op::Rare => return Exit::Rare,
+                        Op::Slow => return Exit::Slow,
                         Op::Unreachable => return mode.fault(Fault::Trap(Trap::Unreachable)),
                         Op::Overflow => return mode.fault(Fault::TooDeep),
                         Op::Halt => return Exit::Halted,

@@ -2,8 +2,9 @@
 
 mod bulk;
 mod dispatch;
-mod lane;
-mod rare;
+mod slow;
+mod state;
+mod untracked;
 
 use std::sync::Arc;
 
@@ -14,18 +15,15 @@ use ripple_core::suite::outputs::{Ending, Limit, Trap};
 use ripple_core::wasm::module::{FuncId, Module, Type};
 
 pub use dispatch::{Exit, Flow, Mode, Via, run};
-pub use lane::{Fault, Lane, Window, enter_window, window};
+pub use state::{ExecState, Fault, Window, enter_window, window};
+pub use untracked::{SLICE, Stop};
 
-use crate::Limits;
-use crate::code::{
-    FIRST_RESULT, HALT, INVOKE, INVOKED, INVOKED_BASE, SiteId, Source, first_param, width,
-};
-use crate::effects::{Effects, Space};
-use crate::engine::Watched;
-use crate::replay::Replay;
-use crate::script::{Invocation, Script};
-use crate::store::Store;
-use crate::wasi::{Guest, GuestMemory, NoMemory, World};
+use crate::code::{FIRST_RESULT, HALT, INVOKE, INVOKED, INVOKED_BASE, SiteId, Source, first_param};
+use crate::sandbox::Limits;
+use crate::sandbox::{Effects, Space};
+use crate::sandbox::{Guest, GuestMemory, NoMemory, ProbedMemory, World};
+use crate::sandbox::{Invocation, Script};
+use crate::store::{Store, width};
 
 /// A frame sees this many registers, so that no register's number needs a bounds check.
 pub const WINDOW: usize = 1 << 16;
@@ -36,13 +34,12 @@ const MAX_STACK: usize = 1 << 24;
 pub struct Machine {
     pub store: Store,
     pub world: World,
-    pub replay: Option<Replay>,
     pub effects: Effects,
     /// Notes the static data that the host reaches, in a probed run.
     pub bitmap: CoverageBitmap,
     pub limits: Limits,
     pub stack: Vec<u64>,
-    pub frames: Vec<Frame>,
+    pub frames: Vec<CallFrame>,
     /// The next slot to run.
     pub slot: usize,
     /// Where the current frame starts in the stack.
@@ -55,7 +52,7 @@ pub struct Machine {
 
 /// A call that has not returned.
 #[derive(Clone, Copy)]
-pub struct Frame {
+pub struct CallFrame {
     pub call: u32,
     pub caller_base: u32,
     pub context: Context,
@@ -74,7 +71,6 @@ impl Machine {
         Machine {
             store: Store::default(),
             world: World::new(&Test::default(), limits),
-            replay: None,
             effects: Effects::default(),
             bitmap: CoverageBitmap::default(),
             limits,
@@ -103,7 +99,6 @@ impl Machine {
         self.world = World::new(test, self.limits);
         self.steps = 0;
         self.idle();
-        self.replay = Replay::new(&self.store.instances[instance].module, test);
         self.store.initialize(instance, |import, ty| test.imported_global(import, ty))
     }
 
@@ -162,7 +157,7 @@ impl Machine {
             Some(address) => &mut self.store.memories[address],
             None => NoMemory::get(),
         };
-        let mut memory = Watched { memory, bitmap: &mut self.bitmap };
+        let mut memory = ProbedMemory { memory, bitmap: &mut self.bitmap };
         let address = address.unwrap_or(ripple_core::wasm::module::MemoryId::from_u32(0));
         work(&mut Guest::new(&mut memory, address, &mut self.effects), &mut self.world)
     }

@@ -9,7 +9,7 @@ use ripple_core::propagation::ripple::Ripple;
 use ripple_core::propagation::{CheckReport, CheckedChange, CheckedTest, End, Verdict};
 use ripple_core::suite::{Suite, SuiteError};
 
-use super::screen::Screen;
+use super::unreached::UnreachedFilter;
 use super::{Workers, check_suite};
 use crate::{Limits, Pair, Tracking};
 
@@ -24,9 +24,9 @@ pub async fn check(
         diff.changes.values().cloned().map(CheckedChange::unreached).collect();
     let mut tests = Vec::with_capacity(suite.tests.len());
 
-    let screen = Screen::new(diff, limits, workers.engine(), suite.tests.len());
+    let filter = UnreachedFilter::new(diff, limits, workers.engine(), suite.tests.len());
     let work = async |pair: &mut Pair, index: usize| {
-        let comparison = screen.compare(pair, &suite.tests[index]).await;
+        let comparison = filter.compare(pair, &suite.tests[index]).await;
         let test = comparison.summary(&suite.tests[index].name);
         let with_distance =
             |ripple: Ripple| (ripple.frontier().map(|(_, distance, _)| distance), ripple);

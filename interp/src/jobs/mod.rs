@@ -9,9 +9,9 @@ mod own_tests;
 mod record;
 mod ripple;
 mod run;
-mod screen;
 mod select;
 mod study;
+mod unreached;
 mod workers;
 
 use ripple_core::suite::{Suite, SuiteError};
@@ -21,22 +21,22 @@ pub use augment::{DEFAULT_EXTRA_TESTS, augment};
 pub use augmenter::Augmenter;
 pub use check::check;
 pub use explain::explain;
-pub use generate::{Generated, Search, SearchProgress, generate};
+pub use generate::{Generated, SearchOptions, SearchProgress, generate};
 pub use own_tests::{Subject, own_tests};
 pub use record::{Basis, RecordError, record};
 pub use ripple::ripple;
 pub use run::run;
 pub use select::{History, Question, predict, select};
 pub use study::study;
-pub use workers::{Agenda, InTurn, WithEngine, Workers};
+pub use workers::{Agenda, Configured, InTurn, Workers};
 
-use crate::script::Script;
+use crate::sandbox::Script;
 
 /// Refuses a test that none of the modules can run. One that only some can run shows a difference.
 pub fn check_suite(suite: &Suite, modules: &[&Module]) -> Result<(), SuiteError> {
     for module in modules {
         let error = |cause| SuiteError { suite: module.name.clone(), line: None, cause };
-        crate::wasi::check_imports(module).map_err(error)?;
+        crate::sandbox::check_imports(module).map_err(error)?;
     }
     suite.tests.iter().try_for_each(|test| {
         let checks = modules.iter().map(|module| Script::check(module, test));

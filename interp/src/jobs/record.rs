@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ripple_core::diff::Diff;
+use ripple_core::diff::{Diff, DiffOptions};
 use ripple_core::instrument::probes::{Entity, Marks, Plan};
 use ripple_core::report::RecordReport;
 use ripple_core::selection::coverage::{
@@ -16,8 +16,8 @@ use ripple_core::{Both, FORMAT_VERSION};
 
 use super::select::decide;
 use super::{Workers, check_suite};
-use crate::Limits;
 use crate::engine::{Program, Runner};
+use crate::sandbox::Limits;
 
 /// Stands in for the time of a step, where there is no clock.
 const NOMINAL_STEP_NANOS: u64 = 5;
@@ -60,7 +60,8 @@ pub async fn record(
     let mut tests = match basis {
         Basis::Nothing(_) => vec![None; suite.tests.len()],
         Basis::Earlier(earlier) => {
-            let diff = Diff::new(Both { old: earlier.module.clone(), new: module.clone() });
+            let modules = Both { old: earlier.module.clone(), new: module.clone() };
+            let diff = Diff::with_pauses(modules, &DiffOptions::default()).await;
             let selection = decide(earlier, &diff, suite, Strategy::Safe, limits, workers).await;
             carry_over(
                 earlier,
@@ -72,8 +73,9 @@ pub async fn record(
     };
     let to_run: Vec<usize> = (0..tests.len()).filter(|&index| tests[index].is_none()).collect();
     let program = program.expecting(to_run.len());
+    let clock = workers.clock();
     let work = async |runner: &mut Runner<'_>, turn: usize| {
-        let (run, time) = runner.run_timed(&suite.tests[to_run[turn]]).await;
+        let (run, time) = runner.run_timed(&suite.tests[to_run[turn]], clock).await;
         let outcome = Outcome::of(&run.outputs, module);
         let cost = time.unwrap_or(Duration::from_nanos(run.steps * NOMINAL_STEP_NANOS));
         (run.marks, outcome, digest_of_outputs(&run.outputs), cost)

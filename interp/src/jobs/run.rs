@@ -8,8 +8,8 @@ use ripple_core::suite::{Suite, SuiteError};
 use ripple_core::wasm::module::Module;
 
 use super::{Workers, check_suite};
-use crate::Limits;
 use crate::engine::{Program, Runner};
+use crate::sandbox::Limits;
 
 pub async fn run(
     module: &Arc<Module>,

@@ -12,8 +12,8 @@ use ripple_core::suite::{Suite, SuiteError};
 use ripple_core::wasm::module::Module;
 
 use super::{Workers, check_suite};
-use crate::Limits;
-use crate::engine::{Engine, Program, Runner};
+use crate::engine::{Clock, Program, Runner};
+use crate::sandbox::Limits;
 
 pub async fn select(
     coverage: &Coverage,
@@ -78,12 +78,12 @@ impl Default for Question<'_> {
     }
 }
 
-/// The earlier versions only show how stable the prediction is. The engine lends its clock.
+/// The earlier versions only show how stable the prediction is.
 pub fn predict(
     coverage: &Coverage,
     earlier: &[Coverage],
     question: &Question<'_>,
-    engine: &dyn Engine,
+    clock: Clock,
 ) -> Result<PredictReport, CoverageError> {
     let recorded: Duration = coverage.tests.iter().map(|test| test.cost).sum();
     let recorded = recorded.as_secs_f64() / coverage.tests.len() as f64;
@@ -92,7 +92,7 @@ pub fn predict(
         record: question.record_cost.unwrap_or(recorded),
         select: question
             .select_cost
-            .unwrap_or_else(|| time_selection(coverage, engine).unwrap_or_default().as_secs_f64()),
+            .unwrap_or_else(|| time_selection(coverage, clock).unwrap_or_default().as_secs_f64()),
     };
     let mut entities = Entities::new(coverage, question.scope);
     if let Some(history) = question.history {
@@ -111,11 +111,11 @@ pub fn predict(
 }
 
 /// Rehearses the bulk of a selection: loading two builds, matching them, and reading the relation.
-fn time_selection(coverage: &Coverage, engine: &dyn Engine) -> Option<Duration> {
-    let start = engine.cpu_time()?;
+fn time_selection(coverage: &Coverage, clock: Clock) -> Option<Duration> {
+    let start = clock()?;
     let Module { name, bytes, .. } = &*coverage.module;
     let load = |_| Module::from_binary(name, bytes.clone(), None).map(Arc::new);
     std::hint::black_box(Diff::new(Both::try_from_fn(load).ok()?));
     std::hint::black_box(coverage.relation.fold_rows(|mark| mark, u32::max));
-    Some(engine.cpu_time()? - start)
+    Some(clock()? - start)
 }

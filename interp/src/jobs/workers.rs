@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
-use crate::engine::{Engine, Interpreter};
+use crate::engine::{Clock, Engine, Interpreter, NO_CLOCK};
 use crate::pause;
 
-pub trait Workers {
+pub trait Workers: Sized {
     /// Does `work` for each index below `count`, and hands the results to `take` in order. Each
     /// worker keeps one state from `prepare`. Says whether all of the work was done.
     fn for_each<State, Done: Send>(
@@ -44,6 +44,19 @@ pub trait Workers {
     fn engine(&self) -> &'static dyn Engine {
         &Interpreter
     }
+
+    /// What times a test.
+    fn clock(&self) -> Clock {
+        NO_CLOCK
+    }
+
+    fn with_engine(self, engine: &'static dyn Engine) -> Configured<Self> {
+        Configured { engine, clock: self.clock(), inner: self }
+    }
+
+    fn with_clock(self, clock: Clock) -> Configured<Self> {
+        Configured { engine: self.engine(), clock, inner: self }
+    }
 }
 
 /// Tasks that are thought up as results come in.
@@ -63,10 +76,14 @@ pub trait Agenda {
     fn status(&self) -> String;
 }
 
-/// The same workers with another engine.
-pub struct WithEngine<Inner>(pub Inner, pub &'static dyn Engine);
+/// The same workers with another engine or clock.
+pub struct Configured<Inner> {
+    inner: Inner,
+    engine: &'static dyn Engine,
+    clock: Clock,
+}
 
-impl<Inner: Workers> Workers for WithEngine<Inner> {
+impl<Inner: Workers> Workers for Configured<Inner> {
     fn for_each<State, Done: Send>(
         &self,
         count: usize,
@@ -74,7 +91,7 @@ impl<Inner: Workers> Workers for WithEngine<Inner> {
         work: impl AsyncFn(&mut State, usize) -> Done + Sync,
         take: impl FnMut(usize, Done),
     ) -> impl Future<Output = bool> {
-        self.0.for_each(count, prepare, work, take)
+        self.inner.for_each(count, prepare, work, take)
     }
 
     fn follow<State, A: Agenda>(
@@ -83,15 +100,19 @@ impl<Inner: Workers> Workers for WithEngine<Inner> {
         prepare: impl Fn() -> State + Sync,
         work: impl AsyncFn(&mut State, A::Task) -> A::Done + Sync,
     ) -> impl Future<Output = bool> {
-        self.0.follow(agenda, prepare, work)
+        self.inner.follow(agenda, prepare, work)
     }
 
     fn carry_on(&self) {
-        self.0.carry_on()
+        self.inner.carry_on()
     }
 
     fn engine(&self) -> &'static dyn Engine {
-        self.1
+        self.engine
+    }
+
+    fn clock(&self) -> Clock {
+        self.clock
     }
 }
 

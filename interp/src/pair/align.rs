@@ -8,21 +8,19 @@
 use std::cmp::Ordering;
 
 use ripple_core::suite::outputs::Ending;
-use ripple_core::{Both, Side};
+use ripple_core::{Both, Side, pause};
 
 use super::labels::Label;
 
 use super::{Pair, Tracking, alone, together};
 use crate::code::{HALT, Rank};
-use crate::exec::Exit;
-use crate::pause;
-use crate::solo::SLICE;
+use crate::exec::{Exit, SLICE};
 
 /// A side that runs alone for this many steps may never come back.
 pub const RUNAWAY_STEPS: i64 = 100_000_000;
 /// Tracked steps between two looks at whether any label is still live: at first, and at most.
-const FIRST_PATIENCE: i64 = 1 << 7;
-pub const MOST_PATIENCE: i64 = 1 << 15;
+const SHORTEST_TRACKED_SLICE: i64 = 1 << 7;
+pub const LONGEST_TRACKED_SLICE: i64 = 1 << 15;
 
 #[derive(Default)]
 pub struct Position {
@@ -32,7 +30,7 @@ pub struct Position {
     /// While the run is quiet, frames from this depth on have no labels.
     pub quiet_depth: usize,
     pub is_quiet: bool,
-    patience: i64,
+    tracked_slice: i64,
     /// No frame that starts above this has had labels since they were last cleared.
     highest_base: usize,
     /// Whose turn it has been since the sides parted.
@@ -64,7 +62,7 @@ impl Pair {
         let steps_at_parting = self.position.steps_at_parting;
         self.position = Position {
             is_quiet,
-            patience: FIRST_PATIENCE,
+            tracked_slice: SHORTEST_TRACKED_SLICE,
             steps_at_parting,
             ..Position::default()
         };
@@ -127,7 +125,7 @@ impl Pair {
         self.tracker.rejoin();
         let exit = match self.position.is_quiet {
             true => together::run::<false>(self, SLICE),
-            false => together::run::<true>(self, self.position.patience),
+            false => together::run::<true>(self, self.position.tracked_slice),
         };
         self.position.steps_at_parting = self.machines.as_ref().map(|machine| machine.steps);
         match exit {
@@ -138,7 +136,7 @@ impl Pair {
                 self.try_going_quiet();
             }
             Exit::Fault => self.recover(),
-            Exit::Rare => self.run_rare_together(),
+            Exit::Slow => self.run_slow_together(),
         }
         self.position.common = if self.endings == Both::default() { self.shallowest() } else { 0 };
     }
@@ -152,7 +150,7 @@ impl Pair {
         match alone::run(self, side, until) {
             Exit::Halted | Exit::Moved | Exit::NeedsTracking | Exit::Paused => {}
             Exit::Fault => self.recover(),
-            Exit::Rare => self.run_rare_alone(side),
+            Exit::Slow => self.run_slow_alone(side),
         }
         self.check_steps(side);
         let is_other_cut_short =
@@ -199,10 +197,10 @@ impl Pair {
         };
         self.position.is_quiet = Side::BOTH.into_iter().all(is_clean);
         self.position.quiet_depth = self.machines.new.frames.len();
-        self.position.patience = if self.position.is_quiet {
-            FIRST_PATIENCE
+        self.position.tracked_slice = if self.position.is_quiet {
+            SHORTEST_TRACKED_SLICE
         } else {
-            (2 * self.position.patience).min(MOST_PATIENCE)
+            (2 * self.position.tracked_slice).min(LONGEST_TRACKED_SLICE)
         };
     }
 

@@ -3,33 +3,33 @@
 use ripple_core::Side;
 use ripple_core::suite::outputs::Trap;
 
-use super::align::MOST_PATIENCE;
+use super::align::LONGEST_TRACKED_SLICE;
+use super::labelled::LabelledState;
 use super::labels::Label;
-use super::marks::MarkedLane;
-use super::tracker::{Spot, Tracker};
+use super::tracker::{ProgramPoint, Tracker};
 use super::{Pair, Position};
 use crate::code::{Code, Instr, Meta, Op, Rank, Reg, Role};
-use crate::effects::Space;
-use crate::exec::{self, Exit, Fault, Flow, Lane, Mode, Via};
+use crate::exec::{self, ExecState, Exit, Fault, Flow, Mode, Via};
+use crate::sandbox::Space;
 
 #[inline(never)]
 pub fn run(pair: &mut Pair, side: Side, until: Rank) -> Exit {
     let Pair { code, machines, tracker, position, stack_pointers, .. } = pair;
     let mut labels = std::mem::take(&mut tracker.shadows[side].registers);
     let slot = machines[side].slot;
-    let lane = MarkedLane::new(
-        Lane::new(&mut machines[side], &code.sides[side], MOST_PATIENCE),
+    let state = LabelledState::new(
+        ExecState::new(&mut machines[side], &code.sides[side], LONGEST_TRACKED_SLICE),
         &mut labels,
         stack_pointers[side],
     );
-    let (instr, meta) = (&lane.lane.code[slot], &code.metas[slot]);
+    let (instr, meta) = (&state.state.code[slot], &code.metas[slot]);
     let mut mode =
-        Alone { side, it: lane, slot, instr, meta, code, tracker, position, until, stop: 0 };
+        Alone { side, it: state, slot, instr, meta, code, tracker, position, until, stop: 0 };
     mode.find_stop();
     let exit = exec::run(&mut mode);
 
     let Alone { it, slot, .. } = mode;
-    it.lane.close();
+    it.state.close();
     machines[side].slot = slot;
     tracker.shadows[side].registers = labels;
     exit
@@ -37,7 +37,7 @@ pub fn run(pair: &mut Pair, side: Side, until: Rank) -> Exit {
 
 struct Alone<'a> {
     side: Side,
-    it: MarkedLane<'a>,
+    it: LabelledState<'a>,
     slot: usize,
     instr: &'a Instr,
     meta: &'a Meta,
@@ -53,7 +53,7 @@ struct Alone<'a> {
 impl<'a> Alone<'a> {
     #[inline(always)]
     fn depth(&self) -> usize {
-        self.it.lane.frames.len()
+        self.it.state.frames.len()
     }
 
     #[inline(always)]
@@ -63,8 +63,8 @@ impl<'a> Alone<'a> {
     }
 
     #[inline(always)]
-    fn spot(&self) -> Spot<'a> {
-        Spot::new(self.meta, self.it.lane.frames)
+    fn point(&self) -> ProgramPoint<'a> {
+        ProgramPoint::new(self.meta, self.it.state.frames)
     }
 
     #[inline(always)]
@@ -74,18 +74,18 @@ impl<'a> Alone<'a> {
 
     #[inline(always)]
     fn give(&mut self, value: u64, operands: Label) -> Flow {
-        let (alters, spot) = (self.it.lane.get(self.instr.dst) != value, self.spot());
+        let (alters, point) = (self.it.state.get(self.instr.dst) != value, self.point());
         let label =
-            self.tracker.compute_alone(self.side, spot, operands, value, alters, self.depth());
-        self.it.lane.set(self.instr.dst, value);
-        self.it.mark(self.instr.dst, label);
+            self.tracker.compute_alone(self.side, point, operands, value, alters, self.depth());
+        self.it.state.set(self.instr.dst, value);
+        self.it.set_label(self.instr.dst, label);
         self.slot += 1;
         Ok(())
     }
 
     #[inline(always)]
-    fn steer(&mut self, operands: Label) {
-        self.tracker.steer_alone(self.spot(), operands, self.depth());
+    fn branch(&mut self, operands: Label) {
+        self.tracker.branch_alone(self.point(), operands, self.depth());
     }
 
     /// Follows the jump in slot `jump`. A side that goes round a loop waits for the other inside it.
@@ -104,13 +104,13 @@ impl<'a> Alone<'a> {
     #[inline(always)]
     fn go_to(&mut self, slot: usize) -> Flow {
         self.slot = slot;
-        if self.it.lane.fuel < 0 { Err(Exit::Paused) } else { Ok(()) }
+        if self.it.state.fuel < 0 { Err(Exit::Paused) } else { Ok(()) }
     }
 
     #[inline(always)]
     fn point_at(&mut self, slot: usize) {
         (self.slot, self.instr, self.meta) =
-            (slot, &self.it.lane.code[slot], &self.code.metas[slot]);
+            (slot, &self.it.state.code[slot], &self.code.metas[slot]);
     }
 }
 
@@ -124,12 +124,12 @@ impl Mode for Alone<'_> {
         }
         self.point_at(self.slot);
         if let Some(reach) = &mut self.tracker.reach {
-            reach.before(self.code, self.side, self.slot, &self.it.lane);
+            reach.before(self.code, self.side, self.slot, &self.it.state);
         }
         if self.meta.change.is_some() || self.depth() < self.tracker.parting.watched_depth {
             self.tracker.step_alone(
                 self.side,
-                self.spot(),
+                self.point(),
                 self.instr.op,
                 self.depth(),
                 self.it.stack_pointer(),
@@ -140,7 +140,7 @@ impl Mode for Alone<'_> {
 
     #[inline(always)]
     fn evaluate(&mut self, operator: impl Fn(u64, u64) -> Result<u64, Trap>) -> Result<u64, Exit> {
-        self.it.lane.evaluate(self.instr, operator)
+        self.it.state.evaluate(self.instr, operator)
     }
 
     #[inline(always)]
@@ -151,26 +151,26 @@ impl Mode for Alone<'_> {
 
     #[inline(always)]
     fn take(&mut self) -> Flow {
-        self.give(self.it.lane.second(self.instr), self.it.label(self.instr.b))
+        self.give(self.it.state.second(self.instr), self.it.label(self.instr.b))
     }
 
     #[inline(always)]
     fn select(&mut self) {
         let chosen =
-            if self.it.lane.selects_first(self.instr) { self.instr.a } else { self.instr.b };
+            if self.it.state.selects_first(self.instr) { self.instr.a } else { self.instr.b };
         let operands = self.labels(chosen, self.instr.x as Reg);
-        let _ = self.give(self.it.lane.selected(self.instr), operands);
+        let _ = self.give(self.it.state.selected(self.instr), operands);
     }
 
     #[inline(always)]
     fn load<const N: usize>(&mut self, is_indexed: bool, extend: impl Fn([u8; N]) -> u64) -> Flow {
-        let address = self.it.lane.address(self.instr, is_indexed);
-        let bytes = *self.it.lane.bytes(address)?;
+        let address = self.it.state.address(self.instr, is_indexed);
+        let bytes = *self.it.state.bytes(address)?;
         let stored = self.tracker.shadows[self.side].first_memory.get::<N>(address);
         let stored = stored.unwrap_or_else(|| {
             self.tracker.label_of(self.side, Space::Memory(0).span(address, N as u64))
         });
-        let stored = self.tracker.wake(stored, self.spot().site);
+        let stored = self.tracker.wake(stored, self.point().site);
         let address = if is_indexed {
             self.labels(self.instr.a, self.instr.b)
         } else {
@@ -183,16 +183,16 @@ impl Mode for Alone<'_> {
     #[inline(always)]
     fn store<const N: usize>(&mut self) -> Flow {
         let (address, bytes) =
-            (self.it.lane.address(self.instr, false), self.it.lane.stored::<N>(self.instr));
-        let alters = std::mem::replace(self.it.lane.bytes(address)?, bytes) != bytes;
+            (self.it.state.address(self.instr, false), self.it.state.stored::<N>(self.instr));
+        let alters = std::mem::replace(self.it.state.bytes(address)?, bytes) != bytes;
 
         let private = self.tracker.private_stack(self.it.private_stack(self.meta), self.depth());
         let operands =
             self.tracker.through(self.it.label(self.instr.a), self.it.label(self.instr.b));
-        let value = Some((self.it.lane.second_with_y(self.instr), self.meta.operand_type));
+        let value = Some((self.it.state.second_with_y(self.instr), self.meta.operand_type));
         let label = self.tracker.store_alone(
             self.side,
-            self.spot(),
+            self.point(),
             operands,
             value,
             alters && !private.contains(address),
@@ -208,19 +208,19 @@ impl Mode for Alone<'_> {
             .globals
             .get::<1>(self.instr.x.into())
             .unwrap_or_default();
-        let stored = self.tracker.wake(stored, self.spot().site);
-        self.give(self.it.lane.globals[self.instr.x as usize], stored)
+        let stored = self.tracker.wake(stored, self.point().site);
+        self.give(self.it.state.globals[self.instr.x as usize], stored)
     }
 
     #[inline(always)]
     fn global_set(&mut self) {
-        let value = self.it.lane.second_with_y(self.instr);
+        let value = self.it.state.second_with_y(self.instr);
         let alters =
-            std::mem::replace(&mut self.it.lane.globals[self.instr.x as usize], value) != value;
+            std::mem::replace(&mut self.it.state.globals[self.instr.x as usize], value) != value;
         if self.meta.role != Role::StackPointer {
             let (operand, value) =
                 (self.it.label(self.instr.b), Some((value, self.meta.operand_type)));
-            let label = self.tracker.store_alone(self.side, self.spot(), operand, value, alters);
+            let label = self.tracker.store_alone(self.side, self.point(), operand, value, alters);
             self.tracker.shadows[self.side].globals.set::<1>(self.instr.x.into(), label);
         }
         self.slot += 1;
@@ -229,25 +229,25 @@ impl Mode for Alone<'_> {
     #[inline(always)]
     fn jump_if(&mut self, test: impl Fn(u64, u64) -> bool) -> Flow {
         let operands = self.labels(self.instr.a, self.instr.b);
-        self.steer(operands);
-        if !test(self.it.lane.get(self.instr.a), self.it.lane.second_with_x(self.instr)) {
+        self.branch(operands);
+        if !test(self.it.state.get(self.instr.a), self.it.state.second_with_x(self.instr)) {
             self.slot += 1;
             return Ok(());
         }
-        let target = self.it.lane.branch(self.instr);
+        let target = self.it.state.branch(self.instr);
         self.follow(self.slot, target)
     }
 
     #[inline(always)]
     fn jump(&mut self) -> Flow {
-        let target = self.it.lane.jump(self.instr);
+        let target = self.it.state.jump(self.instr);
         self.follow(self.slot, target)
     }
 
     #[inline(always)]
     fn switch(&mut self) -> Flow {
-        self.steer(self.it.label(self.instr.a));
-        self.point_at(self.it.lane.case(self.instr, self.slot));
+        self.branch(self.it.label(self.instr.a));
+        self.point_at(self.it.state.case(self.instr, self.slot));
         self.jump()
     }
 
@@ -259,20 +259,20 @@ impl Mode for Alone<'_> {
 
     #[inline(always)]
     fn call(&mut self, via: Via, is_tail: bool) -> Flow {
-        let callee = self.it.lane.callee(self.instr, via)?;
+        let callee = self.it.state.callee(self.instr, via)?;
         if via != Via::Direct {
-            let cell = Space::Table(self.instr.x).cell(self.it.lane.get(self.instr.b));
+            let cell = Space::Table(self.instr.x).cell(self.it.state.get(self.instr.b));
             let entry = if via == Via::Table {
                 self.tracker.label_of(self.side, cell)
             } else {
                 Label::NONE
             };
-            let entry = self.tracker.wake(entry, self.spot().site);
+            let entry = self.tracker.wake(entry, self.point().site);
             let operands = self.tracker.union(entry, self.it.label(self.instr.b));
-            self.steer(operands);
+            self.branch(operands);
         }
         self.it.enter(self.slot, self.meta, callee, is_tail, true);
-        self.position.note_base(self.it.lane.base);
+        self.position.note_base(self.it.state.base);
         if self.depth() == self.position.common {
             (self.slot, self.position.waits[self.side]) = (callee.slot as usize, Some(Rank::END));
             return Err(Exit::Moved);
@@ -283,7 +283,7 @@ impl Mode for Alone<'_> {
 
     #[inline(always)]
     fn leave(&mut self) -> Flow {
-        let (result, slot) = (self.it.lane.second(self.instr), self.slot);
+        let (result, slot) = (self.it.state.second(self.instr), self.slot);
         self.give(result, self.it.label(self.instr.b))?;
         let label = self.it.label(self.instr.dst);
         let call = self.it.leave(slot, true);
@@ -299,11 +299,11 @@ impl Mode for Alone<'_> {
 
     #[inline(always)]
     fn vector(&mut self) -> Flow {
-        Err(Exit::Rare)
+        Err(Exit::Slow)
     }
 
     #[inline(always)]
     fn fault(&self, fault: Fault) -> Exit {
-        self.it.lane.fail(fault)
+        self.it.state.fail(fault)
     }
 }

@@ -9,8 +9,8 @@ use ripple_core::{Both, Side};
 use super::Pair;
 use super::labels::Label;
 use super::tracker::Tracker;
-use crate::effects::Space;
-use crate::wasi::Channel;
+use crate::sandbox::Channel;
+use crate::sandbox::Space;
 
 #[derive(Default)]
 pub struct Attribution {

@@ -1,20 +1,20 @@
 //! What follows when the dispatch loop cannot run an instruction: a fault, the end of a side's test,
-//! or a rare operation, whose effects say how labels move.
+//! or a slow operation, whose effects say how labels move.
 
 use ripple_core::suite::outputs::Ending;
 use ripple_core::{Both, Side};
 
 use super::Pair;
 use super::labels::Label;
-use super::tracker::{PrivateStack, Spot};
+use super::tracker::{PrivateStack, ProgramPoint};
 use crate::code::Op;
-use crate::effects::Space;
 use crate::exec::Fault;
+use crate::sandbox::Space;
 
 impl Pair {
     /// Ends one side's test. `cause` is the label of whatever decided how.
     pub(super) fn end(&mut self, side: Side, ending: Ending, cause: Label) {
-        let site = self.spot_of(side).site;
+        let site = self.point_of(side).site;
         if self.catch(side, &ending, cause) {
             return self.tracker.part(cause, site);
         }
@@ -24,8 +24,8 @@ impl Pair {
         self.position.common = 0;
     }
 
-    fn spot_of(&self, side: Side) -> Spot<'_> {
-        Spot::new(&self.code.metas[self.machines[side].slot], &self.machines[side].frames)
+    fn point_of(&self, side: Side) -> ProgramPoint<'_> {
+        ProgramPoint::new(&self.code.metas[self.machines[side].slot], &self.machines[side].frames)
     }
 
     /// Lets the sides try their instruction again, or ends those that cannot.
@@ -74,13 +74,10 @@ impl Pair {
         }
     }
 
-    pub(super) fn run_rare_together(&mut self) {
+    pub(super) fn run_slow_together(&mut self) {
         let is_blank = Side::BOTH.into_iter().all(|side| self.tracker.shadows[side].is_blank());
         let (tracks, slot) = (!(self.position.is_quiet && is_blank), self.machines.new.slot);
-        let endings = Both::from_fn(|side| {
-            self.machines[side].effects.restart(tracks);
-            self.machines[side].run_rare(&self.code.sides[side]).err()
-        });
+        let endings = Both::from_fn(|side| self.run_slow(side, tracks));
         let cause = if tracks { self.apply_effects(None, slot) } else { Label::NONE };
         if cause.is_some() || self.shallowest() < self.position.quiet_depth {
             self.wake_up();
@@ -92,11 +89,9 @@ impl Pair {
         self.end_some(endings, cause);
     }
 
-    pub(super) fn run_rare_alone(&mut self, side: Side) {
-        let machine = &mut self.machines[side];
-        let slot = machine.slot;
-        machine.effects.restart(true);
-        let ending = machine.run_rare(&self.code.sides[side]).err();
+    pub(super) fn run_slow_alone(&mut self, side: Side) {
+        let slot = self.machines[side].slot;
+        let ending = self.run_slow(side, true);
         let cause = self.apply_effects(Some(side), slot);
         self.position.common = self.position.common.min(self.machines[side].frames.len());
         match ending {
@@ -107,6 +102,12 @@ impl Pair {
             }
             None => {}
         }
+    }
+
+    fn run_slow(&mut self, side: Side, reports_effects: bool) -> Option<Ending> {
+        let (mut process, code) = self.process(side);
+        process.machine.effects.restart(reports_effects);
+        process.run_slow(code).err()
     }
 
     /// Moves labels as the effects of the operation at `slot` say, for one side or for both.
@@ -122,17 +123,17 @@ impl Pair {
             PrivateStack::new(meta, &machines[side].frames, pointer.copied().unwrap_or(0))
         });
         let lead = &machines[only.unwrap_or(Side::New)];
-        let spot = Spot::new(meta, &lead.frames);
+        let point = ProgramPoint::new(meta, &lead.frames);
         match only {
             Some(side) => self.tracker.apply_alone(
                 side,
-                spot,
+                point,
                 &lead.effects,
                 private[side],
                 lead.frames.len(),
             ),
             None => self.tracker.apply_together(
-                spot,
+                point,
                 machines.as_ref().map(|machine| &machine.effects),
                 private,
             ),

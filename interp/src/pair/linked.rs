@@ -10,7 +10,7 @@ use ripple_core::{Both, Side};
 
 use super::Pair;
 use super::labels::Label;
-use crate::script::Invocation;
+use crate::sandbox::Invocation;
 
 impl Pair {
     /// The counterpart of [`Solo::link`](crate::Solo::link).

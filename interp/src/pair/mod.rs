@@ -8,9 +8,10 @@ mod alone;
 mod attribution;
 mod exits;
 mod findings;
+mod labelled;
 mod labels;
 mod linked;
-mod marks;
+mod observer;
 mod own_tests;
 mod reach;
 mod replay;
@@ -33,11 +34,14 @@ use ripple_core::{Both, Side};
 use self::align::{Position, RUNAWAY_STEPS, Runaway};
 use self::attribution::Attribution;
 use self::labels::Label;
+pub use self::observer::Observer;
 use self::tracker::Tracker;
-use crate::Limits;
-use crate::code::{self, Code, HALT, Source, Versus};
+use crate::code::{self, Code, HALT, SideCode, Source, Versus};
 use crate::exec::Machine;
-use crate::script::Script;
+use crate::replay::Replay;
+use crate::sandbox::Limits;
+use crate::sandbox::Script;
+use crate::solo::Process;
 
 /// A runaway is stopped once it is past this many times the steps of the other side.
 const RUNAWAY_FACTOR: i64 = 1_000;
@@ -58,6 +62,7 @@ pub struct Pair {
     diffs: Vec<Arc<Diff>>,
     code: Code,
     machines: Both<Machine>,
+    replays: Both<Option<Replay>>,
     tracker: Tracker,
     tracking: Tracking,
     position: Position,
@@ -96,6 +101,7 @@ impl Pair {
             diffs,
             code,
             machines,
+            replays: Both::default(),
             tracker,
             tracking,
             position,
@@ -192,7 +198,7 @@ impl Pair {
         self.tracker.clear(self.tracking == Tracking::WithTrails);
         (self.endings, self.ending_label) = Default::default();
         self.position.restart_count();
-        let failures = Both::from_fn(|side| self.machines[side].begin(0, test).err());
+        let failures = Both::from_fn(|side| self.process(side).0.begin(test).err());
         self.plant_seeds();
         for (side, ending) in failures.iter() {
             let cause = self.meet_seeds(|_| true);
@@ -258,7 +264,7 @@ impl Pair {
         let ending = self.finish_side(runaway, &mut scripts[runaway]).await;
         self.machines[runaway].limits = limits;
         // The labels are now out of date, so no later test may go on from here.
-        self.machines[runaway].replay = None;
+        self.replays[runaway] = None;
         self.endings[runaway] = Some(if is_stricter && ending == Limit::Steps.into() {
             Limit::Runaway.into()
         } else {
@@ -268,7 +274,8 @@ impl Pair {
 
     async fn finish_side(&mut self, side: Side, script: &mut Script<'_>) -> Ending {
         loop {
-            let next = self.machines[side].advance_script(&self.code.sides[side], script).await;
+            let (mut process, code) = self.process(side);
+            let next = process.advance_script(code, script).await;
             self.tracker.shadows[side]
                 .registers
                 .resize(self.machines[side].stack.len(), Label::NONE);
@@ -277,6 +284,12 @@ impl Pair {
                 Err(ending) => return ending,
             }
         }
+    }
+
+    /// One side by itself, and its code.
+    fn process(&mut self, side: Side) -> (Process<'_>, &SideCode) {
+        let (machine, replay) = (&mut self.machines[side], &mut self.replays[side]);
+        (Process { machine, replay }, &self.code.sides[side])
     }
 
     /// Lowers a function and its partner, unless that has been done.

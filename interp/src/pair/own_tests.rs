@@ -6,7 +6,7 @@ use ripple_core::suite::Test;
 use ripple_core::suite::outputs::Limit;
 
 use super::{Comparison, Pair};
-use crate::Solo;
+use crate::solo::Solo;
 
 impl Pair {
     pub async fn run(&mut self, test: &Test) -> Comparison {

@@ -14,9 +14,9 @@ use crate::replay::{Replay, choice_of_function, seen_ever};
 impl Pair {
     /// Goes on from the last test, labels and all, if both sides can. Says whether it did.
     pub(super) fn resume(&mut self, test: &Test) -> bool {
-        let can = Side::BOTH.into_iter().all(|side| self.machines[side].can_resume(test));
+        let can = Side::BOTH.into_iter().all(|side| self.process(side).0.can_resume(test));
         if can {
-            Side::BOTH.into_iter().for_each(|side| self.machines[side].resume(test));
+            Side::BOTH.into_iter().for_each(|side| self.process(side).0.resume(test));
             (self.endings, self.ending_label) = Default::default();
         }
         can
@@ -25,7 +25,7 @@ impl Pair {
     /// Says whether there was a part left to begin.
     pub(super) fn begin_parts(&mut self) -> bool {
         let replays = Both::from_fn(|side| {
-            let replay = self.machines[side].replay.as_ref();
+            let replay = self.replays[side].as_ref();
             replay.filter(|it| self.endings[side].is_none() && it.next_part().is_some())
         });
         let lone = match (replays.old, replays.new) {
@@ -40,16 +40,16 @@ impl Pair {
         self.position.restart_count();
         for side in Side::BOTH.into_iter().filter(|&side| lone.is_none_or(|lone| lone == side)) {
             self.label_changed_exports(side);
-            self.machines[side].begin_part();
+            self.process(side).0.begin_part();
         }
         true
     }
 
     /// Lets JavaScript catch a trap, whose label is `cause`. Says whether it did.
     pub(super) fn catch(&mut self, side: Side, ending: &Ending, cause: Label) -> bool {
-        let machine = &mut self.machines[side];
-        let is_caught = machine.catch(ending);
+        let is_caught = self.process(side).0.catch(ending);
         if is_caught {
+            let machine = &self.machines[side];
             self.tracker.shadows[side].registers[machine.base + usize::from(THROWN)] = cause;
             self.position.common = self.position.common.min(machine.frames.len());
             self.wake_up();
@@ -71,7 +71,7 @@ impl Pair {
         let states = diff.seeds.old.iter().chain(&diff.seeds.new).map(|seed| &seed.state);
         let changed: Vec<_> =
             states.filter(|it| matches!(it, State::Export(_) | State::Start)).collect();
-        let Some(replay) = &self.machines[side].replay else { return };
+        let Some(replay) = &self.replays[side] else { return };
         let (recording, part) = (replay.recording().clone(), replay.next_part());
         for event in part.into_iter().flat_map(|part| recording.parts[part].events.clone()) {
             let Event::Call { target, .. } = &recording.events[event] else { continue };

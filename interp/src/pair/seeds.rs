@@ -7,9 +7,8 @@ use ripple_core::{Both, Side};
 
 use super::Pair;
 use super::labels::Label;
-use crate::code::width;
-use crate::effects::Space;
-use crate::store::Instance;
+use crate::sandbox::Space;
+use crate::store::{Instance, width};
 
 impl Pair {
     pub(super) fn plant_seeds(&mut self) {

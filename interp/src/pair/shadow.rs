@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::labels::Label;
-use crate::effects::Space;
+use crate::sandbox::Space;
 
 const PAGE: usize = 1 << 10;
 const SWEPT_PAGES: usize = 32;

@@ -6,14 +6,14 @@
 use ripple_core::suite::outputs::Trap;
 use ripple_core::{Both, Side};
 
+use super::labelled::LabelledState;
 use super::labels::Label;
-use super::marks::MarkedLane;
 use super::shadow::Shadows;
-use super::tracker::{Spot, Traced, Tracker};
+use super::tracker::{ProgramPoint, Traced, Tracker};
 use super::{Pair, Position};
 use crate::code::{Code, Instr, Meta, Op, Rank, Reg, Role};
-use crate::effects::Space;
-use crate::exec::{self, Exit, Fault, Flow, Lane, Mode, Via};
+use crate::exec::{self, ExecState, Exit, Fault, Flow, Mode, Via};
+use crate::sandbox::Space;
 
 const UNUSED: Traced =
     Traced { bits: Both { old: 0, new: 0 }, labels: Both { old: Label::NONE, new: Label::NONE } };
@@ -23,23 +23,23 @@ pub fn run<const TRACKS: bool>(pair: &mut Pair, slice: i64) -> Exit {
     let Pair { code, machines, tracker, position, stack_pointers, .. } = pair;
     let mut labels = tracker.shadows.as_mut().map(|shadows| std::mem::take(&mut shadows.registers));
     let slot = machines.new.slot;
-    let lanes = Both {
-        old: MarkedLane::new(
-            Lane::new(&mut machines.old, &code.sides.old, slice),
+    let states = Both {
+        old: LabelledState::new(
+            ExecState::new(&mut machines.old, &code.sides.old, slice),
             &mut labels.old,
             stack_pointers.old,
         ),
-        new: MarkedLane::new(
-            Lane::new(&mut machines.new, &code.sides.new, slice),
+        new: LabelledState::new(
+            ExecState::new(&mut machines.new, &code.sides.new, slice),
             &mut labels.new,
             stack_pointers.new,
         ),
     };
-    let instrs = lanes.as_ref().map(|it| &it.lane.code[slot]);
+    let instrs = states.as_ref().map(|it| &it.state.code[slot]);
     let watches_tables =
         Side::BOTH.into_iter().any(|side| tracker.shadows[side].has_table_labels());
     let mut mode = Together::<TRACKS> {
-        lanes,
+        states,
         slot,
         instrs,
         code,
@@ -51,7 +51,7 @@ pub fn run<const TRACKS: bool>(pair: &mut Pair, slice: i64) -> Exit {
     let exit = exec::run(&mut mode);
 
     let slots = mode.parted.unwrap_or(Both { old: mode.slot, new: mode.slot });
-    mode.lanes.map(|it| it.lane.close());
+    mode.states.map(|it| it.state.close());
     for side in Side::BOTH {
         machines[side].slot = slots[side];
         tracker.shadows[side].registers = std::mem::take(&mut labels[side]);
@@ -60,7 +60,7 @@ pub fn run<const TRACKS: bool>(pair: &mut Pair, slice: i64) -> Exit {
 }
 
 struct Together<'a, const TRACKS: bool> {
-    lanes: Both<MarkedLane<'a>>,
+    states: Both<LabelledState<'a>>,
     slot: usize,
     instrs: Both<&'a Instr>,
     code: &'a Code,
@@ -73,21 +73,21 @@ struct Together<'a, const TRACKS: bool> {
 
 impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
     #[inline(always)]
-    fn each<T>(&self, find: impl Fn(&Lane<'a>, &Instr) -> T) -> Both<T> {
+    fn each<T>(&self, find: impl Fn(&ExecState<'a>, &Instr) -> T) -> Both<T> {
         Both {
-            old: find(&self.lanes.old.lane, self.instrs.old),
-            new: find(&self.lanes.new.lane, self.instrs.new),
+            old: find(&self.states.old.state, self.instrs.old),
+            new: find(&self.states.new.state, self.instrs.new),
         }
     }
 
     #[inline(always)]
     fn each_mut<T>(
         &mut self,
-        mut act: impl FnMut(&mut MarkedLane<'a>, &'a Instr, Side) -> T,
+        mut act: impl FnMut(&mut LabelledState<'a>, &'a Instr, Side) -> T,
     ) -> Both<T> {
         Both {
-            old: act(&mut self.lanes.old, self.instrs.old, Side::Old),
-            new: act(&mut self.lanes.new, self.instrs.new, Side::New),
+            old: act(&mut self.states.old, self.instrs.old, Side::Old),
+            new: act(&mut self.states.new, self.instrs.new, Side::New),
         }
     }
 
@@ -95,21 +95,21 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
     fn traced(
         &self,
         register: impl Fn(&Instr) -> Reg,
-        bits: impl Fn(&Lane<'a>, &Instr) -> u64,
+        bits: impl Fn(&ExecState<'a>, &Instr) -> u64,
     ) -> Traced {
         let label = |side| {
-            if TRACKS { self.lanes[side].label(register(self.instrs[side])) } else { Label::NONE }
+            if TRACKS { self.states[side].label(register(self.instrs[side])) } else { Label::NONE }
         };
         Traced { labels: Both::from_fn(label), bits: self.each(bits) }
     }
 
     #[inline(always)]
     fn first(&self) -> Traced {
-        self.traced(|instr| instr.a, |lane, instr| lane.get(instr.a))
+        self.traced(|instr| instr.a, |state, instr| state.get(instr.a))
     }
 
     #[inline(always)]
-    fn second(&self, bits: impl Fn(&Lane<'a>, &Instr) -> u64) -> Traced {
+    fn second(&self, bits: impl Fn(&ExecState<'a>, &Instr) -> u64) -> Traced {
         self.traced(|instr| instr.b, bits)
     }
 
@@ -117,7 +117,7 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
     fn point_at(&mut self, slot: usize) {
         self.slot = slot;
         self.instrs =
-            Both { old: &self.lanes.old.lane.code[slot], new: &self.lanes.new.lane.code[slot] };
+            Both { old: &self.states.old.state.code[slot], new: &self.states.new.state.code[slot] };
     }
 
     #[inline(always)]
@@ -126,16 +126,16 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
     }
 
     #[inline(always)]
-    fn spot(&self) -> Spot<'a> {
-        Spot::new(self.meta(), self.lanes.new.lane.frames)
+    fn point(&self) -> ProgramPoint<'a> {
+        ProgramPoint::new(self.meta(), self.states.new.state.frames)
     }
 
     #[inline(always)]
     fn give(&mut self, values: Both<u64>, label: Label) -> Flow {
         self.each_mut(|it, instr, side| {
-            it.lane.set(instr.dst, values[side]);
+            it.state.set(instr.dst, values[side]);
             if TRACKS {
-                it.mark(instr.dst, label);
+                it.set_label(instr.dst, label);
             }
         });
         self.slot += 1;
@@ -145,7 +145,7 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
     #[inline(always)]
     fn label_of_result(&mut self, first: Traced, second: Traced, values: Both<u64>) -> Label {
         if first.has_label() | second.has_label() {
-            self.tracker.compute(self.spot(), first, second, values)
+            self.tracker.compute(self.point(), first, second, values)
         } else {
             Label::NONE
         }
@@ -153,8 +153,8 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
 
     #[inline(always)]
     fn bytes<const N: usize>(&mut self, addresses: Both<u64>) -> Result<Both<&mut [u8; N]>, Exit> {
-        let Both { old, new } = &mut self.lanes;
-        both_or_exit(old.lane.bytes(addresses.old), || new.lane.bytes(addresses.new))
+        let Both { old, new } = &mut self.states;
+        both_or_exit(old.state.bytes(addresses.old), || new.state.bytes(addresses.new))
     }
 
     /// Ends a load, or a read of a global. `stored` has a label only where its cells share one.
@@ -164,7 +164,7 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
         address: [Traced; 2],
         values: Both<u64>,
         stored: impl Fn(&Shadows, Side) -> Option<Label>,
-        cells: impl Fn(Side) -> crate::effects::Span,
+        cells: impl Fn(Side) -> crate::sandbox::Span,
     ) -> Flow {
         let labels = Both::from_fn(
             #[inline(always)]
@@ -178,7 +178,7 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
             false => self.give(values, Label::NONE),
             true if !TRACKS => Err(Exit::NeedsTracking),
             true => {
-                let label = self.tracker.load(self.spot(), address, stored);
+                let label = self.tracker.load(self.point(), address, stored);
                 self.give(values, label)
             }
         }
@@ -187,7 +187,7 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
     #[inline(always)]
     fn go_to(&mut self, slot: usize) -> Flow {
         self.slot = slot;
-        if (self.lanes.old.lane.fuel | self.lanes.new.lane.fuel) < 0 {
+        if (self.states.old.state.fuel | self.states.new.state.fuel) < 0 {
             Err(Exit::Paused)
         } else {
             Ok(())
@@ -197,7 +197,7 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
     /// Sends each side to its own slot. `jumps` holds the slot of the jump that each took.
     #[inline(always)]
     fn part(&mut self, slots: Both<usize>, jumps: Both<usize>) -> Flow {
-        self.position.common = self.lanes.new.lane.frames.len();
+        self.position.common = self.states.new.state.frames.len();
         self.position.waits = Both::from_fn(|side| self.code.wait_after(jumps[side], slots[side]));
         self.parted = Some(slots);
         Err(Exit::Moved)
@@ -205,8 +205,8 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
 
     /// Finds the labels that picked an indirect call's functions.
     #[inline(always)]
-    fn steer_call(&mut self, via: Via, is_same_function: bool) -> Flow {
-        let index = self.second(|lane, instr| lane.get(instr.b));
+    fn branch_on_callee(&mut self, via: Via, is_same_function: bool) -> Flow {
+        let index = self.second(|state, instr| state.get(instr.b));
         let mut labels = index.labels;
         if via == Via::Table && self.watches_tables {
             for side in Side::BOTH {
@@ -217,11 +217,11 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
             }
         }
         if labels != UNUSED.labels {
-            let spot = self.spot();
-            let labels = labels.map(|label| self.tracker.wake(label, spot.site));
+            let point = self.point();
+            let labels = labels.map(|label| self.tracker.wake(label, point.site));
             // Equal indices can name different functions, and different ones the same.
             let picked = Traced { labels, bits: Both { old: 0, new: (!is_same_function).into() } };
-            self.tracker.steer(spot, picked, UNUSED, is_same_function);
+            self.tracker.branch(point, picked, UNUSED, is_same_function);
         }
         Ok(())
     }
@@ -247,8 +247,8 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
     fn fetch(&mut self) -> Result<Op, Exit> {
         self.point_at(self.slot);
         if TRACKS && let Some(reach) = &mut self.tracker.reach {
-            reach.before(self.code, Side::Old, self.slot, &self.lanes.old.lane);
-            reach.before(self.code, Side::New, self.slot, &self.lanes.new.lane);
+            reach.before(self.code, Side::Old, self.slot, &self.states.old.state);
+            reach.before(self.code, Side::New, self.slot, &self.states.new.state);
         }
         Ok(self.instrs.new.op)
     }
@@ -258,58 +258,60 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
         &mut self,
         operator: impl Fn(u64, u64) -> Result<u64, Trap>,
     ) -> Result<Both<u64>, Exit> {
-        let Both { old, new } = &self.lanes;
+        let Both { old, new } = &self.states;
         both_or_exit(
-            old.lane.evaluate(self.instrs.old, &operator),
+            old.state.evaluate(self.instrs.old, &operator),
             #[inline(always)]
-            || new.lane.evaluate(self.instrs.new, &operator),
+            || new.state.evaluate(self.instrs.new, &operator),
         )
     }
 
     #[inline(always)]
     fn assign(&mut self, values: Both<u64>) {
-        let label = self.label_of_result(self.first(), self.second(Lane::second), values);
+        let label = self.label_of_result(self.first(), self.second(ExecState::second), values);
         let _ = self.give(values, label);
     }
 
     #[inline(always)]
     fn take(&mut self) -> Flow {
-        let (operand, spot) = (self.second(Lane::second), self.spot());
+        let (operand, point) = (self.second(ExecState::second), self.point());
         if !TRACKS && !operand.bits.agree() {
             return Err(Exit::NeedsTracking);
         }
-        let seed = self.tracker.seed(spot.meta.change.unwrap(), spot.site);
-        let label = self.tracker.take(spot, seed, operand);
+        let seed = self.tracker.seed(point.meta.change.unwrap(), point.site);
+        let label = self.tracker.take(point, seed, operand);
         self.give(operand.bits, label)
     }
 
     #[inline(always)]
     fn select(&mut self) {
-        let (values, is_first) = (self.each(Lane::selected), self.each(Lane::selects_first));
+        let (values, is_first) =
+            (self.each(ExecState::selected), self.each(ExecState::selects_first));
         let chosen = |side: Side| {
             let instr = self.instrs[side];
             if TRACKS {
-                self.lanes[side].label(if is_first[side] { instr.a } else { instr.b })
+                self.states[side].label(if is_first[side] { instr.a } else { instr.b })
             } else {
                 Label::NONE
             }
         };
         let chosen = Traced { labels: Both::from_fn(chosen), bits: values };
         let condition =
-            self.traced(|instr| instr.x as Reg, |lane, instr| lane.selects_first(instr).into());
+            self.traced(|instr| instr.x as Reg, |state, instr| state.selects_first(instr).into());
         let label = self.label_of_result(chosen, condition, values);
         let _ = self.give(values, label);
     }
 
     #[inline(always)]
     fn load<const N: usize>(&mut self, is_indexed: bool, extend: impl Fn([u8; N]) -> u64) -> Flow {
-        let addresses = self.each(|lane, instr| lane.address(instr, is_indexed));
+        let addresses = self.each(|state, instr| state.address(instr, is_indexed));
         let values = self.bytes(addresses)?.map(|bytes| extend(*bytes));
         let shadows = &self.tracker.shadows;
         if !TRACKS && shadows.old.first_memory.is_blank() && shadows.new.first_memory.is_blank() {
             return self.give(values, Label::NONE);
         }
-        let index = if is_indexed { self.second(|lane, instr| lane.get(instr.b)) } else { UNUSED };
+        let index =
+            if is_indexed { self.second(|state, instr| state.get(instr.b)) } else { UNUSED };
         self.give_read(
             [self.first(), index],
             values,
@@ -321,17 +323,19 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
 
     #[inline(always)]
     fn store<const N: usize>(&mut self) -> Flow {
-        let (addresses, bytes) =
-            (self.each(|lane, instr| lane.address(instr, false)), self.each(Lane::stored::<N>));
+        let (addresses, bytes) = (
+            self.each(|state, instr| state.address(instr, false)),
+            self.each(ExecState::stored::<N>),
+        );
         let targets = self.bytes::<N>(addresses)?;
         (*targets.old, *targets.new) = (bytes.old, bytes.new);
 
         let value =
-            self.second(|lane, instr| lane.second_with_y(instr) & (u64::MAX >> (64 - 8 * N)));
+            self.second(|state, instr| state.second_with_y(instr) & (u64::MAX >> (64 - 8 * N)));
         let (address, mut label) = (self.first(), Label::NONE);
         if address.has_label() | value.has_label() {
-            let is_private = self.lanes.new.private_stack(self.meta()).contains(addresses.new);
-            label = self.tracker.store(self.spot(), address, value, is_private);
+            let is_private = self.states.new.private_stack(self.meta()).contains(addresses.new);
+            label = self.tracker.store(self.point(), address, value, is_private);
         }
         for side in Side::BOTH {
             let shadow = &mut self.tracker.shadows[side].first_memory;
@@ -346,7 +350,7 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
     #[inline(always)]
     fn global_get(&mut self) -> Flow {
         let (values, slots) = (
-            self.each(|lane, instr| lane.globals[instr.x as usize]),
+            self.each(|state, instr| state.globals[instr.x as usize]),
             self.each(|_, instr| instr.x),
         );
         let stored = |shadows: &Shadows, side| shadows.globals.get::<1>(u64::from(slots[side]));
@@ -355,10 +359,10 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
 
     #[inline(always)]
     fn global_set(&mut self) {
-        let (value, mut label) = (self.second(Lane::second_with_y), Label::NONE);
-        self.each_mut(|it, instr, side| it.lane.globals[instr.x as usize] = value.bits[side]);
+        let (value, mut label) = (self.second(ExecState::second_with_y), Label::NONE);
+        self.each_mut(|it, instr, side| it.state.globals[instr.x as usize] = value.bits[side]);
         if value.has_label() && self.meta().role != Role::StackPointer {
-            label = self.tracker.store(self.spot(), UNUSED, value, false);
+            label = self.tracker.store(self.point(), UNUSED, value, false);
         }
         for side in Side::BOTH {
             self.tracker.shadows[side].globals.set::<1>(self.instrs[side].x.into(), label);
@@ -368,19 +372,19 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
 
     #[inline(always)]
     fn jump_if(&mut self, test: impl Fn(u64, u64) -> bool) -> Flow {
-        let (first, second) = (self.first(), self.second(Lane::second_with_x));
+        let (first, second) = (self.first(), self.second(ExecState::second_with_x));
         let is_taken = Both::from_fn(|side| test(first.bits[side], second.bits[side]));
         if first.has_label() | second.has_label() {
-            self.tracker.steer(self.spot(), first, second, is_taken.agree());
+            self.tracker.branch(self.point(), first, second, is_taken.agree());
         }
         let next = self.slot + 1;
         if !is_taken.agree() {
             let slots = self.each_mut(
-                |it, instr, side| if is_taken[side] { it.lane.branch(instr) } else { next },
+                |it, instr, side| if is_taken[side] { it.state.branch(instr) } else { next },
             );
             self.part(slots, Both { old: self.slot, new: self.slot })
         } else if is_taken.new {
-            let targets = self.each_mut(|it, instr, _| it.lane.branch(instr));
+            let targets = self.each_mut(|it, instr, _| it.state.branch(instr));
             self.go_to(targets.new)
         } else {
             self.slot = next;
@@ -390,17 +394,17 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
 
     #[inline(always)]
     fn jump(&mut self) -> Flow {
-        let targets = self.each_mut(|it, instr, _| it.lane.jump(instr));
+        let targets = self.each_mut(|it, instr, _| it.state.jump(instr));
         self.go_to(targets.new)
     }
 
     #[inline(always)]
     fn switch(&mut self) -> Flow {
         let (index, slot) = (self.first(), self.slot);
-        let cases = self.each(|lane, instr| lane.case(instr, slot));
-        let targets = self.each_mut(|it, _, side| it.lane.jump(&it.lane.code[cases[side]]));
+        let cases = self.each(|state, instr| state.case(instr, slot));
+        let targets = self.each_mut(|it, _, side| it.state.jump(&it.state.code[cases[side]]));
         if index.has_label() {
-            self.tracker.steer(self.spot(), index, UNUSED, targets.agree());
+            self.tracker.branch(self.point(), index, UNUSED, targets.agree());
         }
         if targets.agree() { self.go_to(targets.new) } else { self.part(targets, cases) }
     }
@@ -413,20 +417,20 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
     #[inline(always)]
     fn call(&mut self, via: Via, is_tail: bool) -> Flow {
         let callees = both_or_exit(
-            self.lanes.old.lane.callee(self.instrs.old, via),
+            self.states.old.state.callee(self.instrs.old, via),
             #[inline(always)]
-            || self.lanes.new.lane.callee(self.instrs.new, via),
+            || self.states.new.state.callee(self.instrs.new, via),
         )?;
         let (entries, slot, meta) =
             (callees.map(|callee| callee.slot as usize), self.slot, self.meta());
         if via != Via::Direct && (TRACKS || self.watches_tables) {
-            self.steer_call(via, entries.agree())?;
+            self.branch_on_callee(via, entries.agree())?;
         }
-        let depth = self.lanes.new.lane.frames.len();
-        self.lanes.old.enter(slot, meta, callees.old, is_tail, TRACKS);
-        self.lanes.new.enter(slot, meta, callees.new, is_tail, TRACKS);
+        let depth = self.states.new.state.frames.len();
+        self.states.old.enter(slot, meta, callees.old, is_tail, TRACKS);
+        self.states.new.enter(slot, meta, callees.new, is_tail, TRACKS);
         if TRACKS {
-            self.position.note_base(self.lanes.old.lane.base.max(self.lanes.new.lane.base));
+            self.position.note_base(self.states.old.state.base.max(self.states.new.state.base));
         }
         if entries.agree() {
             return self.go_to(entries.new);
@@ -439,13 +443,13 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
 
     #[inline(always)]
     fn leave(&mut self) -> Flow {
-        if !TRACKS && self.lanes.new.lane.frames.len() <= self.position.quiet_depth {
+        if !TRACKS && self.states.new.state.frames.len() <= self.position.quiet_depth {
             return Err(Exit::NeedsTracking);
         }
-        let (result, slot) = (self.second(Lane::second), self.slot);
+        let (result, slot) = (self.second(ExecState::second), self.slot);
         let label = self.label_of_result(result, UNUSED, result.bits);
-        self.lanes.old.leave(slot, TRACKS);
-        let call = self.lanes.new.leave(slot, TRACKS);
+        self.states.old.leave(slot, TRACKS);
+        let call = self.states.new.leave(slot, TRACKS);
         self.point_at(call);
         let label = self.label_of_result(
             Traced { labels: Both { old: label, new: label }, ..result },
@@ -459,15 +463,15 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
     #[inline(always)]
     fn vector(&mut self) -> Flow {
         if TRACKS {
-            return Err(Exit::Rare);
+            return Err(Exit::Slow);
         }
-        self.each(Lane::vector);
+        self.each(ExecState::vector);
         self.slot += 1;
         Ok(())
     }
 
     #[inline(always)]
     fn fault(&self, fault: Fault) -> Exit {
-        self.each(|lane, _| lane.fail(fault)).new
+        self.each(|state, _| state.fail(fault)).new
     }
 }

@@ -21,12 +21,13 @@ use ripple_core::wasm::module::{Module, Signature};
 use rustc_hash::FxHashMap;
 
 pub use self::transcript::{choice_of_function, seen_ever};
-use crate::code::{ACT, CALL, HALT, RETURNED, SideCode};
+use crate::code::{ACT, CALL, HALT, RETURNED, SideCode, SlowKind};
 use crate::exec::Machine;
+use crate::sandbox::World;
 
 /// How far one side has come in a recording.
 pub struct Replay {
-    cast: Arc<Cast>,
+    source: Arc<ReplaySource>,
     /// The test's own part, which alone has outputs.
     own_part: usize,
     parts_begun: usize,
@@ -45,7 +46,7 @@ pub struct Replay {
 }
 
 /// A recording, and the build that it is of.
-struct Cast {
+struct ReplaySource {
     recording: Arc<Recording>,
     module: Arc<Module>,
     /// A minifier hands out names in order, so one more import or export renames the others.
@@ -73,7 +74,7 @@ impl Replay {
         let is_minified = imports.next().is_some_and(|import| import.module == "a");
         let (recording, module) = (take.recording.clone(), module.clone());
         Some(Replay {
-            cast: Arc::new(Cast { recording, module, is_minified }),
+            source: Arc::new(ReplaySource { recording, module, is_minified }),
             own_part: take.part,
             parts_begun: 0,
             next_event: 0,
@@ -87,7 +88,7 @@ impl Replay {
     }
 
     pub fn recording(&self) -> &Arc<Recording> {
-        &self.cast.recording
+        &self.source.recording
     }
 
     /// The next part to play, up to the test's own.
@@ -104,7 +105,7 @@ impl Replay {
     }
 
     fn part(&self) -> &Part {
-        &self.cast.recording.parts[self.parts_begun - 1]
+        &self.source.recording.parts[self.parts_begun - 1]
     }
 
     /// The index of the next event. A part ends in the middle of a call where the process exited.
@@ -123,33 +124,29 @@ impl Replay {
     }
 }
 
-impl Machine {
+impl Replay {
     /// Whether a test comes later in the recording than the one that has just been replayed.
     pub fn can_resume(&self, test: &Test) -> bool {
-        self.replay.as_ref().is_some_and(|replay| {
-            test.recorded_runs.on(&replay.cast.module).is_some_and(|take| {
-                let is_same = Arc::ptr_eq(&take.recording, replay.recording());
-                replay.is_at_rest && is_same && take.part > replay.own_part
-            })
+        test.recorded_runs.on(&self.source.module).is_some_and(|take| {
+            let is_same = Arc::ptr_eq(&take.recording, self.recording());
+            self.is_at_rest && is_same && take.part > self.own_part
         })
     }
 
     /// Begins such a test on the state that the last one left, so that a suite takes linear time.
-    pub fn resume(&mut self, test: &Test) {
-        self.world = crate::wasi::World::new(test, self.limits);
-        let is_probed = self.bitmap.watches_data();
-        let replay = self.replay_mut();
-        replay.own_part = test.recorded_runs.on(&replay.cast.module).map_or(0, |take| take.part);
-        replay.is_at_rest = false;
-        // The probes' marks have stayed in their memory, and these must be made again.
-        let (recording, played) = (replay.recording().clone(), replay.next_event);
-        for event in recording.events[..played].iter().take_while(|_| is_probed) {
+    pub fn resume(&mut self, machine: &mut Machine, test: &Test) {
+        machine.world = World::new(test, machine.limits);
+        self.own_part = test.recorded_runs.on(&self.source.module).map_or(0, |take| take.part);
+        self.is_at_rest = false;
+        // What probes wrote is still in their memory. What the host reached must be noted again.
+        let is_probed = machine.bitmap.watches_data();
+        for event in self.recording().events[..self.next_event].iter().take_while(|_| is_probed) {
             match event {
                 Event::Read { at, bytes, .. } | Event::Write { at, bytes } => {
-                    self.bitmap.insert_bytes((*at).into(), bytes.len() as u64);
+                    machine.bitmap.insert_bytes((*at).into(), bytes.len() as u64);
                 }
                 Event::Copy { from, len, .. } => {
-                    self.bitmap.insert_bytes((*from).into(), (*len).into())
+                    machine.bitmap.insert_bytes((*from).into(), (*len).into())
                 }
                 _ => {}
             }
@@ -157,65 +154,68 @@ impl Machine {
     }
 
     /// Says whether there was a part left to begin. Each has the whole limit of steps.
-    pub fn begin_part(&mut self) -> bool {
-        let Some(replay) = self.replay.as_mut().filter(|it| it.next_part().is_some()) else {
-            return false;
-        };
-        replay.parts_begun += 1;
-        (self.slot, self.steps) = (ACT, 0);
-        true
+    pub fn begin_part(&mut self, machine: &mut Machine) -> bool {
+        let has_part = self.next_part().is_some();
+        if has_part {
+            self.parts_begun += 1;
+            (machine.slot, machine.steps) = (ACT, 0);
+        }
+        has_part
     }
 
-    /// Runs the current slot of JavaScript's loop.
-    pub(crate) fn play_javascript(&mut self, code: &SideCode) -> Result<(), Ending> {
-        let cast = self.replay_mut().cast.clone();
-        match self.slot {
-            ACT => self.act(&cast, code),
-            RETURNED => self.take_outcome(&cast),
-            _ => self.enter_javascript(&cast, None),
+    /// Stands in for [`Machine::run_slow`]: in a replay, JavaScript supplies every import.
+    pub fn run_slow(&mut self, machine: &mut Machine, code: &SideCode) -> Result<(), Ending> {
+        let (source, slot) = (self.source.clone(), machine.slot);
+        let mut javascript = JavaScript { replay: self, machine };
+        match code.slow_ops[code.instrs[slot].x as usize].kind {
+            SlowKind::Host { function } => javascript.call_javascript(function),
+            SlowKind::JavaScript if slot == ACT => javascript.act(&source, code),
+            SlowKind::JavaScript if slot == RETURNED => javascript.take_outcome(&source),
+            SlowKind::JavaScript => javascript.enter_javascript(&source, None),
+            _ => machine.run_slow(code),
         }
     }
 
     /// Lets JavaScript catch a trap, if it made the call. Says whether it did.
-    pub fn catch(&mut self, ending: &Ending) -> bool {
-        let (Some(replay), &Ending::Trap { trap }) = (&mut self.replay, ending) else {
-            return false;
-        };
-        let Some(depth) = self.frames.iter().rposition(|frame| frame.call as usize == CALL) else {
-            return false;
-        };
-        replay.trap = Some(trap);
-        (self.slot, self.base) = (RETURNED, self.frames[depth].caller_base as usize);
-        self.frames.truncate(depth);
+    pub fn catch(&mut self, machine: &mut Machine, ending: &Ending) -> bool {
+        let depth = machine.frames.iter().rposition(|frame| frame.call as usize == CALL);
+        let (Some(depth), &Ending::Trap { trap }) = (depth, ending) else { return false };
+        self.trap = Some(trap);
+        (machine.slot, machine.base) = (RETURNED, machine.frames[depth].caller_base as usize);
+        machine.frames.truncate(depth);
         true
     }
+}
 
-    fn act(&mut self, cast: &Cast, code: &SideCode) -> Result<(), Ending> {
-        let replay = self.replay_mut();
+/// JavaScript's part in one step of a replay, with the machine that it acts on.
+struct JavaScript<'a> {
+    replay: &'a mut Replay,
+    machine: &'a mut Machine,
+}
+
+impl JavaScript<'_> {
+    fn act(&mut self, source: &ReplaySource, code: &SideCode) -> Result<(), Ending> {
+        let replay = &mut *self.replay;
         if replay.next_event == replay.part().events.end {
             if !replay.open.is_empty() {
                 // The process exited inside an import.
                 return Err(Ending::SUCCESS);
             }
             replay.is_at_rest = replay.is_in_own_part();
-            self.slot = HALT;
+            self.machine.slot = HALT;
             return Ok(());
         }
         let index = replay.advance()?;
-        match &cast.recording.events[index] {
-            Event::Call { target, args } => self.call_module(cast, index, target, args),
-            Event::Return { .. } => self.return_to_module(cast, index),
+        match &source.recording.events[index] {
+            Event::Call { target, args } => self.call_module(source, index, target, args),
+            Event::Return { .. } => self.return_to_module(source, index),
             Event::Throw(value) => self.throw_into_module(code, value),
             Event::Import { name, .. } => Err(replay.astray(format!("`{name}` is not called"))),
             Event::Unsupported(what) => Err(replay.astray(format!("{what} cannot be replayed"))),
-            _ => self.reach_state(cast, index).map_err(|ending| match ending {
-                Ending::Trap { trap } => self.replay_mut().astray(trap),
+            _ => self.reach_state(source, index).map_err(|ending| match ending {
+                Ending::Trap { trap } => self.replay.astray(trap),
                 other => other,
             }),
         }
-    }
-
-    fn replay_mut(&mut self) -> &mut Replay {
-        self.replay.as_mut().expect("only a replay reaches JavaScript's slots")
     }
 }

@@ -9,9 +9,9 @@ use std::hash::Hash;
 use ripple_core::suite::outputs::Ending;
 use ripple_core::suite::recording::{Addresses, Slot, Value};
 
-use super::Cast;
-use crate::effects::{Space, Span};
-use crate::exec::Machine;
+use super::JavaScript;
+use super::ReplaySource;
+use crate::sandbox::{Space, Span};
 
 /// Stands for any address, since addresses move between builds.
 const ADDRESS: &str = "@";
@@ -50,7 +50,7 @@ pub(super) fn quoted(bytes: &[u8]) -> String {
     }
 }
 
-impl Cast {
+impl ReplaySource {
     pub(super) fn addresses(&self) -> &Addresses {
         self.recording.addresses(&self.module)
     }
@@ -60,45 +60,59 @@ impl Cast {
     }
 }
 
-impl Machine {
+impl JavaScript<'_> {
     /// Notes that JavaScript chose to do this.
     pub(super) fn decide_on(&mut self, choice: impl Hash) {
-        if self.effects.is_on {
+        if self.machine.effects.is_on {
             let in_part = self.seen_in_part();
-            self.effects.read_hash(in_part, choice);
+            self.machine.effects.read_hash(in_part, choice);
         }
     }
 
     /// The same for an action with values, which may be addresses that the module gave.
-    pub(super) fn decide(&mut self, cast: &Cast, event: usize, action: &str, values: &[Value]) {
-        if !self.effects.is_on {
+    pub(super) fn decide(
+        &mut self,
+        source: &ReplaySource,
+        event: usize,
+        action: &str,
+        values: &[Value],
+    ) {
+        if !self.machine.effects.is_on {
             return;
         }
         let slots = (0..).map(|position| Slot { event, position }).zip(values);
-        let is_own = |(slot, _): &(Slot, &Value)| cast.addresses().origin(*slot).is_none();
+        let is_own = |(slot, _): &(Slot, &Value)| source.addresses().origin(*slot).is_none();
         let own: Vec<_> = slots.clone().filter(is_own).map(|(_, value)| value).collect();
         self.decide_on((action, own));
         slots.for_each(|(slot, value)| {
-            self.follow_address(cast, slot, ripple_core::digest_of(value))
+            self.follow_address(source, slot, ripple_core::digest_of(value))
         });
     }
 
     /// Notes where an address that JavaScript uses came from, if the module gave it.
-    pub(super) fn follow_address(&mut self, cast: &Cast, user: Slot, address: u64) {
-        if self.effects.is_on {
+    pub(super) fn follow_address(&mut self, source: &ReplaySource, user: Slot, address: u64) {
+        if self.machine.effects.is_on {
             // The sides' reads are compared in order, so there is one in any case.
-            let origin = cast.addresses().origin(user).map(value_cell);
-            self.effects.read_pointer(origin.unwrap_or(Space::JavaScript.span(0, 0)), address);
+            let origin = source.addresses().origin(user).map(value_cell);
+            self.machine
+                .effects
+                .read_pointer(origin.unwrap_or(Space::JavaScript.span(0, 0)), address);
         }
     }
 
     /// Notes that the module gives a value, and says how it is shown.
-    pub(super) fn receive(&mut self, cast: &Cast, slot: Slot, from: Span, value: &Value) -> String {
-        let is_address = cast.addresses().contains(slot) || self.is_in_live_stack(cast, value);
+    pub(super) fn receive(
+        &mut self,
+        source: &ReplaySource,
+        slot: Slot,
+        from: Span,
+        value: &Value,
+    ) -> String {
+        let is_address = source.addresses().contains(slot) || self.is_in_live_stack(source, value);
         let shown = if is_address { ADDRESS.to_owned() } else { value.to_string() };
-        self.effects.read_hash(from, &shown);
+        self.machine.effects.read_hash(from, &shown);
         if is_address {
-            self.effects.copy(Span { len: 1, ..from }, value_cell(slot), || false);
+            self.machine.effects.copy(Span { len: 1, ..from }, value_cell(slot), || false);
         }
         shown
     }
@@ -119,32 +133,33 @@ impl Machine {
     /// Adds a line to the outputs, in the test's own part.
     pub(super) fn show(&mut self, line: impl FnOnce() -> String) -> Result<(), Ending> {
         self.remember();
-        let replay = self.replay_mut();
+        let replay = &mut *self.replay;
         if !replay.is_in_own_part() || replay.open.last().is_some_and(|call| call.is_quiet) {
             return Ok(());
         }
-        self.world.log(&(line() + "\n"), &mut self.effects)
+        self.machine.world.log(&(line() + "\n"), &mut self.machine.effects)
     }
 
     /// An import is often given room on the stack for a result that it has no need to write.
-    fn is_in_live_stack(&mut self, cast: &Cast, value: &Value) -> bool {
-        let live = self.stack_pointer(cast)..self.replay_mut().stack_top.unwrap_or(0);
+    fn is_in_live_stack(&mut self, source: &ReplaySource, value: &Value) -> bool {
+        let live = self.stack_pointer(source)..self.replay.stack_top.unwrap_or(0);
         value.as_u32().is_some_and(|number| live.contains(&number.into()))
     }
 
-    pub(super) fn stack_pointer(&self, cast: &Cast) -> u64 {
-        let address = cast.module.stack_pointer().map(|it| self.store.instances[0].globals[it]);
-        address.map_or(0, |address| self.store.globals[address as usize])
+    pub(super) fn stack_pointer(&self, source: &ReplaySource) -> u64 {
+        let address =
+            source.module.stack_pointer().map(|it| self.machine.store.instances[0].globals[it]);
+        address.map_or(0, |address| self.machine.store.globals[address as usize])
     }
 
     /// A copy onto itself keeps a cell's label, and adds that of what was read.
     fn remember(&mut self) {
         for cell in [self.seen_in_part(), seen_ever()] {
-            self.effects.copy(cell, cell, || false);
+            self.machine.effects.copy(cell, cell, || false);
         }
     }
 
     fn seen_in_part(&mut self) -> Span {
-        cell(self.replay_mut().part().events.start, SEEN_IN_PART)
+        cell(self.replay.part().events.start, SEEN_IN_PART)
     }
 }

@@ -6,9 +6,8 @@ use cranelift_entity::EntityRef;
 use ripple_core::suite::outputs::{Ending, Limit, Trap};
 use ripple_core::wasm::module::{ConstExpr, Import, MemoryId, Module, Placement, TableId, Type};
 
-use super::{FirstOwn, Function, Instance, MAX_TABLE_LEN, Memory, Store, Table, part};
-use crate::code::width;
-use crate::wasi::GuestMemory;
+use super::{FirstOwn, Function, Instance, MAX_TABLE_LEN, Memory, Store, Table, part, width};
+use crate::sandbox::GuestMemory;
 
 impl Store {
     /// `link` gives the address that another instance exports for an import. The store supplies the

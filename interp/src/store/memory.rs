@@ -3,7 +3,7 @@
 use ripple_core::suite::outputs::{Ending, Limit, Trap};
 use ripple_core::wasm::module::{PAGE_BYTES, Size};
 
-use crate::wasi::GuestMemory;
+use crate::sandbox::GuestMemory;
 
 const MAX_PAGES: u64 = 1 << 16;
 /// A larger buffer is handed back between tests, which is faster than clearing it.

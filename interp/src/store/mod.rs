@@ -11,15 +11,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
-use ripple_core::suite::outputs::Trap;
 use ripple_core::wasm::module::{
-    DataId, ElementId, FuncId, GlobalId, Item, MemoryId, Module, Size, TableId, TagId, TypeId,
+    DataId, ElementId, FuncId, GlobalId, Item, MemoryId, Module, Size, TableId, TagId, Type, TypeId,
 };
 use rustc_hash::FxHashMap;
 
 pub use memory::Memory;
 
-use crate::code::Reg;
+/// The number of a register in a frame.
+pub type Reg = u16;
 
 /// The largest table, in entries.
 pub const MAX_TABLE_LEN: u64 = 10_000_000;
@@ -100,6 +100,11 @@ impl Instance {
     pub fn reference(&self, function: FuncId) -> u64 {
         u64::from(self.functions[function]) + 1
     }
+}
+
+/// How many 64-bit slots a value takes, among the registers or the globals.
+pub fn width(ty: Type) -> usize {
+    if ty == Type::V128 { 2 } else { 1 }
 }
 
 /// A part of a table or a segment, if all of it is there.

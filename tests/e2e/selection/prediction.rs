@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ripple_core::instrument::probes::Entity;
 use ripple_core::selection::prediction::{Entities, Scope};
 use ripple_core::wasm::module::Module;
-use ripple_interp::engine::Interpreter;
+use ripple_interp::engine::NO_CLOCK;
 use ripple_interp::jobs::{self, Question};
 use ripple_tests::command::finish;
 use ripple_tests::ripple;
@@ -164,7 +164,7 @@ fn check_rate(subject: &subjects::Subject, level: Level, pool_size: usize) {
     let old = load(&subject.module(None, level));
     let recorded = Recorded::new(&old, subject.pool(pool_size), Entity::Block);
     let coverage = &recorded.coverage;
-    let predicted = jobs::predict(coverage, &[], &Question::default(), &Interpreter).unwrap();
+    let predicted = jobs::predict(coverage, &[], &Question::default(), NO_CLOCK).unwrap();
     let own = Entities::new(coverage, Scope::OwnCode);
     let blocks = coverage.covered_entities().filter(|&it| own.weight(it) > 0);
     let sizes = blocks.map(|it| {

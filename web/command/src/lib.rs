@@ -13,12 +13,11 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ripple_interp::engine::Engine;
-use ripple_interp::jobs::{InTurn, WithEngine, Workers};
+use ripple_interp::jobs::{InTurn, Workers};
 use wasm_bindgen::prelude::*;
-use wasm_ripple::{EngineChoice, FileId, GIT_PATCHES, System};
+use wasm_ripple::{FileId, GIT_PATCHES, System};
 
-use self::clock::Clocked;
+use self::clock::elapsed;
 use self::job::{Job, json};
 
 #[wasm_bindgen(typescript_custom_section)]
@@ -123,11 +122,7 @@ impl System for Node {
     }
 
     fn workers(&self, _: Option<NonZeroUsize>) -> impl Workers {
-        WithEngine(InTurn(|_, _| ()), &Clocked)
-    }
-
-    fn engine(&self, choice: EngineChoice) -> Option<&'static dyn Engine> {
-        (choice != EngineChoice::Wasmtime).then_some(&Clocked)
+        InTurn(|_, _| ()).with_clock(elapsed)
     }
 
     fn current_folder(&self) -> Option<PathBuf> {

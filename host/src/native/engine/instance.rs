@@ -8,10 +8,10 @@ use ripple_core::suite::Test;
 use ripple_core::suite::outputs::{Ending, Trap};
 use ripple_core::wasm::module::{FuncId, MemoryId, Module};
 use ripple_interp::Limits;
-use ripple_interp::effects::Effects;
-use ripple_interp::engine::{Compiled, Run, Watched};
-use ripple_interp::script::{Invocation, Script};
-use ripple_interp::wasi::{Guest, GuestMemory, NoMemory, World};
+use ripple_interp::engine::{Compiled, Run};
+use ripple_interp::sandbox::{
+    Effects, Guest, GuestMemory, Invocation, NoMemory, ProbedMemory, Script, World,
+};
 use wasmtime::{
     Caller, Extern, ExternType, Global, Instance, InstancePre, Linker, Memory, ModuleExport, Ref,
     ResourceLimiter, Store, StoreContextMut, Table, Val, format_err,
@@ -24,7 +24,7 @@ const STEP_MARGIN: u64 = 16;
 /// Exceptions take memory that no other limit counts, and the interpreter allows them a share.
 const SHARE_WITH_EXCEPTIONS: u64 = 16;
 
-pub struct Linked {
+pub struct CompiledModule {
     module: Arc<Module>,
     code: wasmtime::Module,
     /// Holds the imported functions.
@@ -57,12 +57,12 @@ impl From<Ending> for Stop {
     }
 }
 
-impl Linked {
+impl CompiledModule {
     pub fn new(
         module: &Arc<Module>,
         code: &wasmtime::Module,
         limits: Limits,
-    ) -> wasmtime::Result<Linked> {
+    ) -> wasmtime::Result<CompiledModule> {
         let memories = module.memories.keys().map(|it| code.get_export_index(&memory_export(it)));
         let memories: Vec<_> = memories.collect::<Option<_>>().ok_or_else(unsupported)?;
         let main = module.main_memory().map(|memory| memories[memory.as_u32() as usize]);
@@ -81,7 +81,14 @@ impl Linked {
             })?;
         }
         let ready = linker.instantiate_pre(code).ok();
-        Ok(Linked { module: module.clone(), code: code.clone(), linker, ready, memories, limits })
+        Ok(CompiledModule {
+            module: module.clone(),
+            code: code.clone(),
+            linker,
+            ready,
+            memories,
+            limits,
+        })
     }
 
     fn instantiate(&self, store: &mut Store<Host>, test: &Test) -> wasmtime::Result<Instance> {
@@ -140,7 +147,7 @@ impl Linked {
     }
 }
 
-impl Compiled for Linked {
+impl Compiled for CompiledModule {
     fn run(&self, test: &Test, probes: Option<&Probes>) -> Option<Run> {
         let Limits { steps, memory, .. } = self.limits;
         // Fuel is checked only in loops and calls, and a trap can come before the next check.
@@ -231,7 +238,7 @@ fn with_guest<T>(
     };
     let memory: &mut dyn GuestMemory =
         if let Some(bytes) = &mut bytes { bytes } else { NoMemory::get() };
-    let mut memory = Watched { memory, bitmap: &mut host.bitmap };
+    let mut memory = ProbedMemory { memory, bitmap: &mut host.bitmap };
     work(&mut Guest::new(&mut memory, MemoryId::from_u32(0), &mut host.effects), &mut host.world)
 }
 

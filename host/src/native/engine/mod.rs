@@ -7,7 +7,6 @@ mod values;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::time::Duration;
 
 use ripple_core::instrument::probes::Compilable;
 use ripple_core::wasm::module::{Module, PAGE_BYTES};
@@ -40,15 +39,11 @@ impl Engine for EngineChoice {
         let engine =
             wasmtime::Engine::new(config.cranelift_nan_canonicalization(has_vectors)).ok()?;
         let code = cache::compile(&engine, &bytes, effort)?;
-        Some(Box::new(instance::Linked::new(module, &code, limits).ok()?))
+        Some(Box::new(instance::CompiledModule::new(module, &code, limits).ok()?))
     }
 
     fn is_eager(&self) -> bool {
         *self != EngineChoice::Auto
-    }
-
-    fn cpu_time(&self) -> Option<Duration> {
-        cpu_time::ThreadTime::try_now().ok().map(|time| time.as_duration())
     }
 }
 

@@ -6,10 +6,11 @@ use ripple_core::diff::Diff;
 use ripple_core::wasm::ir::{self, Callee, NodeId};
 use ripple_core::wasm::module::Type;
 
-use super::frame::{callee_signature, first_param, total_width, width};
+use super::frame::{callee_signature, first_param, total_width};
 use super::operands::{NO_IMMEDIATE, Operand, WIDE};
 use super::{Input, Lowering};
 use crate::code::{FIRST_RESULT, Instr, Meta, Op, Reg, Role};
+use crate::store::width;
 
 /// One register's worth of an argument or a result.
 #[derive(Clone, Copy)]

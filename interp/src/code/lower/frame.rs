@@ -13,8 +13,9 @@ use ripple_core::wasm::module::{Module, Signature, Type};
 
 use super::shortcuts::{Shortcut, Shortcuts};
 use crate::code::{FIRST_RESULT, Reg};
+use crate::store::width;
 
-pub struct Frame {
+pub struct FrameLayout {
     pub vars: PrimaryMap<VarId, usize>,
     values: SecondaryMap<NodeId, usize>,
     /// The variables that start as zero.
@@ -25,10 +26,6 @@ pub struct Frame {
     pub size: usize,
     /// The size, with the results and arguments of the largest call.
     pub extent: usize,
-}
-
-pub fn width(ty: Type) -> usize {
-    if ty == Type::V128 { 2 } else { 1 }
 }
 
 pub fn total_width(types: &[Type]) -> usize {
@@ -50,14 +47,14 @@ pub fn callee_signature<'a>(module: &'a Module, body: &Body, call: NodeId) -> &'
     }
 }
 
-impl Frame {
+impl FrameLayout {
     pub fn new(
         module: &Module,
         signature: &Signature,
         body: &Body,
         uses: &SecondaryMap<NodeId, Uses>,
         shortcuts: &Shortcuts,
-    ) -> Frame {
+    ) -> FrameLayout {
         let mut size = first_param(signature);
         let mut vars = PrimaryMap::with_capacity(body.vars.len());
         for &ty in body.vars.values() {
@@ -88,7 +85,14 @@ impl Frame {
                 Shortcut::None | Shortcut::Fused => {}
             }
         }
-        Frame { vars, values, zeroed: params_end..scratch, scratch, size, extent: size + call_size }
+        FrameLayout {
+            vars,
+            values,
+            zeroed: params_end..scratch,
+            scratch,
+            size,
+            extent: size + call_size,
+        }
     }
 
     pub fn register(&self, node: NodeId) -> Reg {

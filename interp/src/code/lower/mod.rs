@@ -16,10 +16,10 @@ use ripple_core::wasm::ir::{self, Body, NodeId};
 use ripple_core::wasm::module::{FuncId, Module, Type};
 use ripple_core::{Both, Side};
 
-use self::frame::Frame;
-pub use self::frame::{first_param, total_width, width};
+use self::frame::FrameLayout;
+pub use self::frame::{first_param, total_width};
 use self::shortcuts::{Shortcut, Shortcuts};
-use super::{Code, FIRST_RESULT, Instr, Layout, Meta, Op, Rare, RareKind, Reg, Role};
+use super::{Code, FIRST_RESULT, Instr, Layout, Meta, Op, Reg, Role, SlowKind, SlowOp};
 use crate::store::{Entry, Instance};
 
 #[derive(Clone, Copy)]
@@ -99,7 +99,7 @@ struct Input<'a> {
     module: &'a Module,
     body: &'a Body,
     shortcuts: Shortcuts,
-    frame: Frame,
+    frame: FrameLayout,
     /// Whether another site uses the node's value.
     leaves_site: SecondaryMap<NodeId, bool>,
     /// A label's slot, or the last slot of any other node.
@@ -135,8 +135,13 @@ impl<'a> Input<'a> {
         Both::from_fn(|side| {
             let (source, (body, shortcuts, uses)) = sources[side].zip(plans[side].take())?;
             let module = &*source.instance.module;
-            let frame =
-                Frame::new(module, module.signature(source.function), body, &uses, &shortcuts);
+            let frame = FrameLayout::new(
+                module,
+                module.signature(source.function),
+                body,
+                &uses,
+                &shortcuts,
+            );
             let (leaves_site, slots, links) = Default::default();
             Some(Input { side, source, module, body, shortcuts, frame, leaves_site, slots, links })
         })
@@ -293,8 +298,8 @@ impl<'a> Lowering<'a> {
         let first = first_param(signature) as Reg;
         let params = first..first + total_width(&signature.params) as Reg;
         let results = FIRST_RESULT..FIRST_RESULT + total_width(&signature.results) as Reg;
-        self.emit_rare(Op::Rare, |input, _| Rare {
-            kind: RareKind::Host {
+        self.emit_slow(Op::Slow, |input, _| SlowOp {
+            kind: SlowKind::Host {
                 function: input.source.instance.functions[input.source.function],
             },
             operands: params.clone().collect(),
@@ -337,11 +342,11 @@ impl<'a> Lowering<'a> {
         self.push(instrs, meta)
     }
 
-    fn emit_rare(&mut self, op: Op, make: impl FnMut(&Input<'a>, NodeId) -> Rare) -> usize {
-        let indices = self.code.sides.as_ref().map(|code| code.rares.len() as u32);
+    fn emit_slow(&mut self, op: Op, make: impl FnMut(&Input<'a>, NodeId) -> SlowOp) -> usize {
+        let indices = self.code.sides.as_ref().map(|code| code.slow_ops.len() as u32);
         let Both { old, new } = self.per_side(make);
-        self.code.sides.old.rares.extend(old);
-        self.code.sides.new.rares.extend(new);
+        self.code.sides.old.slow_ops.extend(old);
+        self.code.sides.new.slow_ops.extend(new);
         self.emit(|input, _| Instr { x: indices[input.side], ..Instr::new(op) })
     }
 

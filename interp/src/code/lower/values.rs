@@ -4,12 +4,13 @@ use ripple_core::Both;
 use ripple_core::wasm::ir::{self, Access, Bulk, NodeId, Opcode};
 use ripple_core::wasm::module::Type;
 
-use super::frame::{total_width, width};
+use super::frame::total_width;
 use super::operands::{NARROW, NO_IMMEDIATE, Operand, WIDE};
 use super::shortcuts::Shortcut;
 use super::{Input, Lowering};
-use crate::code::{Instr, Op, Rare, RareKind, Reg, Role};
-use crate::operators::vector;
+use crate::code::operators::vector;
+use crate::code::{Instr, Op, Reg, Role, SlowKind, SlowOp};
+use crate::store::width;
 
 impl Input<'_> {
     fn op(&self, node: NodeId) -> ir::Op {
@@ -69,7 +70,7 @@ impl Lowering<'_> {
                 ir::Op::Store(_) => self.store(half),
                 ir::Op::CheckAlignment(access) => return self.check_alignment(access),
                 ir::Op::Unreachable => drop(self.emit(|_, _| Instr::new(Op::Unreachable))),
-                _ => return self.rare(),
+                _ => return self.slow(),
             }
         }
     }
@@ -132,7 +133,7 @@ impl Lowering<'_> {
         let Some(op) = Op::of_operator(opcode) else {
             let apply =
                 vector::operator(opcode).expect("validation lets no other operator through");
-            return self.vector(RareKind::Vector { apply, lanes });
+            return self.vector(SlowKind::Vector { apply, lanes });
         };
         let (input, node) = self.lead();
         let is_binary = input.body.operands(node).len() == 2;
@@ -203,8 +204,8 @@ impl Lowering<'_> {
             });
             return;
         }
-        self.emit_rare(Op::Rare, |input, node| Rare {
-            kind: RareKind::Load(Access {
+        self.emit_slow(Op::Slow, |input, node| SlowOp {
+            kind: SlowKind::Load(Access {
                 offset: address[input.side].immediate as u32,
                 ..input.access(node)
             }),
@@ -237,8 +238,8 @@ impl Lowering<'_> {
             return;
         }
         let value = self.operand(1, half, NO_IMMEDIATE);
-        let slot = self.emit_rare(Op::Rare, |input, node| Rare {
-            kind: RareKind::Store(Access {
+        let slot = self.emit_slow(Op::Slow, |input, node| SlowOp {
+            kind: SlowKind::Store(Access {
                 offset: address[input.side].immediate as u32,
                 ..input.access(node)
             }),
@@ -251,7 +252,7 @@ impl Lowering<'_> {
             let memory = input.access(node).memory.as_u32();
             let instr = &mut self.code.sides.old.instrs[slot];
             (instr.op, instr.dst, instr.y) =
-                (Op::Mark, (memory - 1) as Reg, address.old.immediate as u32);
+                (Op::ProbeStore, (memory - 1) as Reg, address.old.immediate as u32);
             (instr.a, instr.b) = (address.old.register, value.old.register);
         }
     }
@@ -267,34 +268,34 @@ impl Lowering<'_> {
         memories.map(Option::unwrap_or_default) == Both::default()
     }
 
-    fn vector(&mut self, kind: RareKind) {
+    fn vector(&mut self, kind: SlowKind) {
         let (slot, firsts) = self.emit_with_all_operands(Op::Vector, |_, _| kind);
         for (side, _) in self.at.iter() {
             let code = &mut self.code.sides[side];
             let instr = &mut code.instrs[slot];
             let first = |index: usize| firsts.get(index).map_or(0, |registers| registers[side]);
             (instr.a, instr.b, instr.y) = (first(0), first(1), first(2).into());
-            instr.dst = code.rares[instr.x as usize].results.start;
+            instr.dst = code.slow_ops[instr.x as usize].results.start;
         }
     }
 
-    fn rare(&mut self) {
-        let (slot, _) = self.emit_with_all_operands(Op::Rare, |input, node| {
+    fn slow(&mut self) {
+        let (slot, _) = self.emit_with_all_operands(Op::Slow, |input, node| {
             let instance = input.source.instance;
             match input.op(node) {
-                ir::Op::Bulk(bulk) => RareKind::Bulk(in_store(bulk, instance)),
+                ir::Op::Bulk(bulk) => SlowKind::Bulk(in_store(bulk, instance)),
                 ir::Op::Wait(memory) => {
-                    RareKind::Wait { is_shared: input.module.memories[memory].shared }
+                    SlowKind::Wait { is_shared: input.module.memories[memory].shared }
                 }
-                ir::Op::NewException(tag) => RareKind::NewException { tag: instance.tags[tag] },
-                ir::Op::ExceptionIs(tag) => RareKind::ExceptionIs { tag: instance.tags[tag] },
+                ir::Op::NewException(tag) => SlowKind::NewException { tag: instance.tags[tag] },
+                ir::Op::ExceptionIs(tag) => SlowKind::ExceptionIs { tag: instance.tags[tag] },
                 ir::Op::ExceptionField(tag, field) => {
                     let fields = &input.module.signatures[input.module.tags[tag].ty].params;
-                    RareKind::ExceptionField {
+                    SlowKind::ExceptionField {
                         first_slot: total_width(&fields[..field as usize]) as u32,
                     }
                 }
-                _ => RareKind::Throw,
+                _ => SlowKind::Throw,
             }
         });
         self.link_to_target(slot, 0);
@@ -304,7 +305,7 @@ impl Lowering<'_> {
     fn emit_with_all_operands(
         &mut self,
         op: Op,
-        kind: impl Fn(&Input<'_>, NodeId) -> RareKind,
+        kind: impl Fn(&Input<'_>, NodeId) -> SlowKind,
     ) -> (usize, Vec<Both<Reg>>) {
         let (input, node) = self.lead();
         let type_of = |node: &NodeId| input.body.nodes[*node].ty;
@@ -316,10 +317,10 @@ impl Lowering<'_> {
             _ => self.vector_operand(index),
         });
         let firsts: Vec<Both<Reg>> = firsts.collect();
-        let slot = self.emit_rare(op, |input, node| {
+        let slot = self.emit_slow(op, |input, node| {
             let registers = firsts.iter().map(|first| first[input.side]).zip(&widths);
             let dst = input.destination(node, 0);
-            Rare {
+            SlowOp {
                 kind: kind(input, node),
                 operands: registers
                     .flat_map(|(first, &width)| first..first + width as Reg)

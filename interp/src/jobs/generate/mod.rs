@@ -1,6 +1,6 @@
 //! Searches for tests that reveal the changes which a suite does not.
 
-mod hunt;
+mod search;
 mod shrinking;
 mod trial;
 
@@ -13,8 +13,8 @@ use ripple_core::propagation::Verdict;
 use ripple_core::report::{Generation, Unrevealed};
 use ripple_core::suite::{Suite, SuiteError, Test};
 
-use self::hunt::{Find, Hunt};
-use self::trial::Bench;
+use self::search::{Find, Search};
+use self::trial::TrialRunner;
 use super::augment::refuse_recordings;
 use super::{Workers, check_suite};
 use crate::engine::Program;
@@ -25,7 +25,7 @@ const STEP_FACTOR: u64 = 10;
 const SPARE_STEPS: u64 = 1_000_000;
 
 #[derive(Clone, Copy)]
-pub struct Search {
+pub struct SearchOptions {
     pub seed: u32,
     /// The most candidates to try.
     pub runs: u32,
@@ -51,7 +51,7 @@ pub struct Generated {
 pub async fn generate(
     diff: &Arc<Diff>,
     suite: &Suite,
-    search: Search,
+    options: SearchOptions,
     limits: Limits,
     workers: &impl Workers,
     goes_on: impl FnMut(SearchProgress) -> bool,
@@ -61,16 +61,16 @@ pub async fn generate(
     let brief = brief_limits(diff, suite, limits, workers).await;
     let (aim, engine) = (Aim::new(diff), workers.engine());
     let Both { old, new } =
-        diff.modules.as_ref().map(|it| Program::new(it, brief, engine, search.runs as usize));
-    let new = new.probed(&aim.plan(search.steering));
+        diff.modules.as_ref().map(|it| Program::new(it, brief, engine, options.runs as usize));
+    let new = new.probed(&aim.plan(options.steering));
     let new = new.map_err(|it| SuiteError { suite: it.module, line: None, cause: it.cause })?;
     let probe_map = &new.probes().expect("it has just been probed").probe_map;
-    let guide = Guide::new(diff, &aim, probe_map, search.steering, search.seed.into());
+    let guide = Guide::new(diff, &aim, probe_map, options.steering, options.seed.into());
 
-    let mut hunt = Hunt::new(guide, &suite.tests, search.runs, goes_on);
-    let prepare = || Bench::new(diff, Both { old: &old, new: &new }, brief, limits);
-    let is_done = workers.follow(&mut hunt, prepare, async |it, task| it.run(task).await).await;
-    let Hunt { guide, runs, mut finds, .. } = hunt;
+    let mut search = Search::new(guide, &suite.tests, options.runs, goes_on);
+    let prepare = || TrialRunner::new(diff, Both { old: &old, new: &new }, brief, limits);
+    let is_done = workers.follow(&mut search, prepare, async |it, task| it.run(task).await).await;
+    let Search { guide, runs, mut finds, .. } = search;
     let survive_interruption = |is_done: bool| {
         if !is_done && runs > 0 {
             workers.carry_on();
@@ -91,7 +91,7 @@ pub async fn generate(
     let interrupted = !is_done || !is_shrunk;
     Ok(Generated {
         pool: Suite { name: "the generated tests".to_owned(), tests },
-        generation: Generation { seed: search.seed, runs, unrevealed, interrupted },
+        generation: Generation { seed: options.seed, runs, unrevealed, interrupted },
     })
 }
 

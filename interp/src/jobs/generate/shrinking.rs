@@ -9,7 +9,7 @@ use ripple_core::propagation::Verdict;
 use ripple_core::suite::Test;
 use ripple_core::suite::outputs::Ending;
 
-use super::hunt::Find;
+use super::search::Find;
 use crate::jobs::Workers;
 use crate::{Limits, Pair, Tracking};
 

@@ -15,7 +15,7 @@ use crate::{Limits, Pair, Tracking};
 pub struct Task {
     pub candidate: Candidate,
     /// If only one build finishes under the brief limits, it is tracked again under the full ones.
-    pub is_patient: bool,
+    pub may_use_full_limits: bool,
 }
 
 pub struct Trial {
@@ -32,26 +32,26 @@ pub enum Outcome {
     CutShort,
 }
 
-pub struct Bench<'a> {
+pub struct TrialRunner<'a> {
     diff: &'a Arc<Diff>,
     runners: Both<Runner<'a>>,
     brief: Pair,
     full: Limits,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> TrialRunner<'a> {
     /// The programs have the brief limits, and the new one has probes.
     pub fn new(
         diff: &'a Arc<Diff>,
         programs: Both<&'a Program>,
         brief: Limits,
         full: Limits,
-    ) -> Bench<'a> {
+    ) -> TrialRunner<'a> {
         let brief = Pair::new(diff, brief, Tracking::WhenNeeded);
-        Bench { diff, runners: programs.map(Program::runner), brief, full }
+        TrialRunner { diff, runners: programs.map(Program::runner), brief, full }
     }
 
-    pub async fn run(&mut self, Task { candidate, is_patient }: Task) -> Trial {
+    pub async fn run(&mut self, Task { candidate, may_use_full_limits }: Task) -> Trial {
         let test = &candidate.test;
         let Run { outputs, marks, .. } = self.runners.new.run(test).await;
         let is_cut_short = outputs.ending.is_cut_short();
@@ -64,19 +64,19 @@ impl<'a> Bench<'a> {
             Scrutiny::Track => true,
         };
         let outcome = match (is_tracked, is_cut_short) {
-            (true, _) => self.track(test, is_patient).await,
+            (true, _) => self.track(test, may_use_full_limits).await,
             (false, true) => Outcome::CutShort,
             (false, false) => Outcome::Ended(Vec::new()),
         };
         Trial { test: candidate.test, marks, outcome }
     }
 
-    async fn track(&mut self, test: &Test, is_patient: bool) -> Outcome {
+    async fn track(&mut self, test: &Test, may_use_full_limits: bool) -> Outcome {
         let comparison = self.brief.run(test).await;
         match Side::BOTH.map(|side| comparison.outputs[side].ending.is_cut_short()) {
             [false, false] => Outcome::Ended(comparison.ripples),
             [true, true] => Outcome::CutShort,
-            _ if is_patient => {
+            _ if may_use_full_limits => {
                 let mut pair = Pair::new(self.diff, self.full, Tracking::WhenNeeded);
                 Outcome::Ended(pair.run(test).await.ripples)
             }

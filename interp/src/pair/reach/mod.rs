@@ -21,10 +21,10 @@ use self::plan::Plan;
 use self::rules::Rules;
 use self::walker::{Step, Walker};
 use super::{Pair, Tracking};
-use crate::Limits;
 use crate::code::{Code, Reg, SiteId};
-use crate::effects::{Effects, Space};
-use crate::exec::Lane;
+use crate::exec::ExecState;
+use crate::sandbox::Limits;
+use crate::sandbox::{Effects, Space};
 
 pub struct Reach {
     diff: Arc<Diff>,
@@ -81,12 +81,12 @@ impl Reach {
 
     /// Hears of an instruction before it runs. One that is tried again may be told of again.
     ///
-    /// The lane goes no farther than here, so that the dispatch loop can keep it in registers.
+    /// The state goes no farther than here, so that the dispatch loop can keep it in registers.
     #[inline(always)]
-    pub fn before(&mut self, code: &Code, side: Side, slot: usize, lane: &Lane<'_>) {
-        let instr = &lane.code[slot];
-        let [a, b, x] = [instr.a, instr.b, instr.x as Reg].map(|register| lane.get(register));
-        self.step(code, side, &Step { slot, base: lane.base, depth: lane.frames.len(), a, b, x });
+    pub fn before(&mut self, code: &Code, side: Side, slot: usize, state: &ExecState<'_>) {
+        let instr = &state.code[slot];
+        let [a, b, x] = [instr.a, instr.b, instr.x as Reg].map(|register| state.get(register));
+        self.step(code, side, &Step { slot, base: state.base, depth: state.frames.len(), a, b, x });
     }
 
     #[inline(never)]

@@ -161,9 +161,9 @@ fn shape(instr: &Instr, meta: &Meta) -> Shape {
         Return => Shape::Return {
             has_value: instr.b != ZERO || meta.role == Role::Leaving || meta.site.is_none(),
         },
-        Vector | Rare | Unreachable | Overflow | Halt => Shape::Complex,
-        op if op.is_call() => Shape::Call { is_tail: op.steers() },
-        op if op.steers() => Shape::Branch { join: AT_EXIT },
+        Vector | Slow | Unreachable | Overflow | Halt => Shape::Complex,
+        op if op.is_call() => Shape::Call { is_tail: op.is_control_flow() },
+        op if op.is_control_flow() => Shape::Branch { join: AT_EXIT },
         _ => Shape::Compute,
     }
 }

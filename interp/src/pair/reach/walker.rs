@@ -13,10 +13,10 @@ use ripple_core::propagation::ripple::Dependence::{Control, Data};
 use super::plan::{AT_EXIT, Planned, Shape, SidePlan};
 use super::rules::{Rules, STACK_ADDRESS};
 use crate::code::{Code, INVOKE, Op, Reg, SiteId, ZERO};
-use crate::effects::{Content, Effects, Space, Span};
 use crate::exec::{WINDOW, enter_window};
 use crate::pair::labels::Label;
 use crate::pair::shadow::Shadows;
+use crate::sandbox::{Content, Effects, Space, Span};
 
 /// More than the parameters of any function that a test can call.
 const HARNESS_REGISTERS: usize = 1 << 12;
@@ -34,10 +34,10 @@ pub struct Step {
 #[derive(Default)]
 pub struct Walker {
     pub shadows: Shadows,
-    frames: Vec<Frame>,
+    frames: Vec<Activation>,
     /// The branches whose paths have not met again, each with its join.
     decisions: Vec<(u32, Label)>,
-    frame: Frame,
+    frame: Activation,
     /// The slot and base of a branch or a call, until it is seen where that led.
     departure: Option<(usize, usize)>,
     site: PackedOption<SiteId>,
@@ -51,7 +51,7 @@ pub struct Walker {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Frame {
+struct Activation {
     /// The site that library code runs inside of.
     context: PackedOption<SiteId>,
     /// How many of the decisions are the callers'.
@@ -234,7 +234,7 @@ impl Walker {
     }
 
     fn give_result(&mut self, rules: &mut Rules, code: &Code) {
-        let (result, Frame { caller, result: register, .. }) = (self.written(), self.frame);
+        let (result, Activation { caller, result: register, .. }) = (self.written(), self.frame);
         self.end_frame();
         let control = self.visit(rules, code, caller);
         self.latest = self.add(rules, code, control, result);

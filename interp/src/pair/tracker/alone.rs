@@ -8,7 +8,7 @@ use cranelift_entity::packed_option::PackedOption;
 use ripple_core::wasm::module::Type;
 use ripple_core::{Both, Side};
 
-use super::{Label, Operation, PrivateStack, Seen, Spot, Stage, Tracker};
+use super::{Label, Operation, PrivateStack, ProgramPoint, Seen, Stage, Tracker};
 use crate::code::{Op, Role, SiteId};
 
 /// Why the sides are apart.
@@ -72,7 +72,7 @@ impl Tracker {
     pub fn step_alone(
         &mut self,
         side: Side,
-        spot: Spot<'_>,
+        point: ProgramPoint<'_>,
         op: Op,
         depth: usize,
         stack_pointer: u64,
@@ -80,22 +80,22 @@ impl Tracker {
         if !self.parting.is_in_changed_call(depth) {
             self.parting.leave_change();
         }
-        if let Some(change) = spot.meta.change.expand() {
-            let seed = self.seed(change, spot.site);
+        if let Some(change) = point.meta.change.expand() {
+            let seed = self.seed(change, point.site);
             self.parting.cause = self.union(self.parting.cause, seed);
             if self.parting.change.is_none() {
                 (self.parting.change, self.parting.watched_depth) =
                     (Some((depth, stack_pointer)), depth + 1);
-                if op.steers() {
-                    self.part(seed, spot.site);
+                if op.is_control_flow() {
+                    self.part(seed, point.site);
                 }
             }
         } else if self.parting.watched_depth == usize::MAX
-            && spot.meta.site.is_some()
-            && spot.site != self.parting.origin
+            && point.meta.site.is_some()
+            && point.site != self.parting.origin
             && op != Op::Jump
         {
-            self.confirm_parting(side, spot.site);
+            self.confirm_parting(side, point.site);
         }
     }
 
@@ -116,12 +116,12 @@ impl Tracker {
 
     /// A labelled operand of a lone branch is a further reason to be where this side goes.
     #[inline(always)]
-    pub fn steer_alone(&mut self, spot: Spot<'_>, operands: Label, depth: usize) {
+    pub fn branch_alone(&mut self, point: ProgramPoint<'_>, operands: Label, depth: usize) {
         if operands.is_some() && operands != self.parting.cause {
             self.parting.cause = self.widen(self.parting.cause, operands);
             if !self.parting.is_in_changed_call(depth) {
                 let origin =
-                    if self.parting.control.is_some() { self.parting.origin } else { spot.site };
+                    if self.parting.control.is_some() { self.parting.origin } else { point.site };
                 self.part(operands, origin);
                 if self.parting.change.is_none() {
                     self.parting.leave_change();
@@ -152,14 +152,14 @@ impl Tracker {
     pub fn compute_alone(
         &mut self,
         side: Side,
-        spot: Spot<'_>,
+        point: ProgramPoint<'_>,
         operands: Label,
         result: u64,
         alters: bool,
         depth: usize,
     ) -> Label {
         let label = self.union(self.parting.cause, operands);
-        let leaves = match spot.meta.role {
+        let leaves = match point.meta.role {
             Role::Temporary | Role::StackPointer => false,
             Role::Leaving => self.parting.is_confirmed,
             Role::Variable => {
@@ -167,8 +167,8 @@ impl Tracker {
             }
         };
         if leaves {
-            self.confirm_alone(side, spot, label, move || {
-                spot.number(result, spot.meta.result_type)
+            self.confirm_alone(side, point, label, move || {
+                point.number(result, point.meta.result_type)
             })
         } else {
             label
@@ -190,14 +190,14 @@ impl Tracker {
     pub fn store_alone(
         &mut self,
         side: Side,
-        spot: Spot<'_>,
+        point: ProgramPoint<'_>,
         operands: Label,
         value: Option<(u64, Type)>,
         is_state: bool,
     ) -> Label {
         let label = self.union(self.parting.cause, operands);
-        let seen = move || value.map_or(Seen::Opaque, |(bits, ty)| spot.number(bits, ty));
-        if is_state { self.confirm_alone(side, spot, label, seen) } else { label }
+        let seen = move || value.map_or(Seen::Opaque, |(bits, ty)| point.number(bits, ty));
+        if is_state { self.confirm_alone(side, point, label, seen) } else { label }
     }
 
     /// The frames of a changed call are as private as a library's, until the paths have parted.
@@ -215,10 +215,10 @@ impl Tracker {
     fn confirm_alone(
         &mut self,
         side: Side,
-        spot: Spot<'_>,
+        point: ProgramPoint<'_>,
         label: Label,
         seen: impl FnOnce() -> Seen,
     ) -> Label {
-        self.confirm(label, spot.site, Some(side), move || Both::only(side, seen()))
+        self.confirm(label, point.site, Some(side), move || Both::only(side, seen()))
     }
 }

@@ -2,8 +2,8 @@
 
 use ripple_core::{Both, Side};
 
-use super::{Label, PrivateStack, Seen, Spot, Tracker};
-use crate::effects::{Content, Effects, Space, Span, Write};
+use super::{Label, PrivateStack, ProgramPoint, Seen, Tracker};
+use crate::sandbox::{Content, Effects, Space, Span, Write};
 
 fn opaque() -> Both<Option<Seen>> {
     Both::from_fn(|_| Some(Seen::Opaque))
@@ -13,7 +13,7 @@ impl Tracker {
     /// Gives the label of everything that the two sides read differently.
     pub fn apply_together(
         &mut self,
-        spot: Spot<'_>,
+        point: ProgramPoint<'_>,
         effects: Both<&Effects>,
         private: Both<PrivateStack>,
     ) -> Label {
@@ -24,15 +24,15 @@ impl Tracker {
                 reads[side].map_or(Label::NONE, |read| self.label_of(side, read.span))
             });
             let label = self.union(labels.old, labels.new);
-            let label = self.wake(label, spot.site);
+            let label = self.wake(label, point.site);
             if reads
                 .transpose()
                 .is_some_and(|it| self.addresses.is_same(it.old.digest, it.new.digest))
             {
-                self.die(label, spot.site, || Seen::Opaque);
+                self.die(label, point.site, || Seen::Opaque);
                 continue;
             }
-            let label = self.settle(label, spot.site, opaque);
+            let label = self.settle(label, point.site, opaque);
             let cause = if reads.iter().all(|(_, read)| read.is_pointer) {
                 &mut pointers
             } else {
@@ -52,14 +52,14 @@ impl Tracker {
                     Some(Both { old: Content::Number(old), new: Content::Number(new) })
                         if write.span.space == Space::Registers =>
                     {
-                        self.conclude(spot, all, Both { old, new })
+                        self.conclude(point, all, Both { old, new })
                     }
                     _ if write.alters && !is_private => {
-                        self.confirm(cause, spot.site, None, opaque)
+                        self.confirm(cause, point.site, None, opaque)
                     }
                     _ => cause,
                 };
-                self.label_write(side, spot, write, label, is_private);
+                self.label_write(side, point, write, label, is_private);
             }
         }
         all
@@ -69,14 +69,14 @@ impl Tracker {
     pub fn apply_alone(
         &mut self,
         side: Side,
-        spot: Spot<'_>,
+        point: ProgramPoint<'_>,
         effects: &Effects,
         private: PrivateStack,
         depth: usize,
     ) -> Label {
         let operands = effects.reads.iter().fold(Label::NONE, |all, read| {
             let label = self.label_of(side, read.span);
-            let label = self.wake(label, spot.site);
+            let label = self.wake(label, point.site);
             if read.is_pointer { self.through(label, all) } else { self.union(all, label) }
         });
         let private = self.private_stack(private, depth);
@@ -84,11 +84,11 @@ impl Tracker {
             let is_private = is_private(write, private);
             let label = match (write.span.space, write.content) {
                 (Space::Registers, Content::Number(bits)) => {
-                    self.compute_alone(side, spot, operands, bits, write.alters, depth)
+                    self.compute_alone(side, point, operands, bits, write.alters, depth)
                 }
-                _ => self.store_alone(side, spot, operands, None, write.alters && !is_private),
+                _ => self.store_alone(side, point, operands, None, write.alters && !is_private),
             };
-            self.label_write(side, spot, write, label, is_private);
+            self.label_write(side, point, write, label, is_private);
         }
         self.union(self.parting.cause, operands)
     }
@@ -96,7 +96,7 @@ impl Tracker {
     fn label_write(
         &mut self,
         side: Side,
-        spot: Spot<'_>,
+        point: ProgramPoint<'_>,
         write: &Write,
         label: Label,
         is_private: bool,
@@ -110,10 +110,10 @@ impl Tracker {
         };
         self.shadows[side].fill(space, start..start + len, label);
         for (cells, found) in copied {
-            let mut copy = self.wake(found, spot.site);
+            let mut copy = self.wake(found, point.site);
             // Changed data is known to differ, so a copy of it is an infection.
             if copy != found && !is_private {
-                copy = self.confirm(copy, spot.site, None, opaque);
+                copy = self.confirm(copy, point.site, None, opaque);
             }
             let copy = self.union(copy, label);
             self.shadows[side].fill(

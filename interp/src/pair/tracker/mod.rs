@@ -5,20 +5,20 @@ mod aligned;
 mod alone;
 mod complex;
 mod infection;
-mod spot;
+mod point;
 
 use ripple_core::diff::AddressMap;
 use ripple_core::{Both, Side};
 
 pub use aligned::Traced;
 pub use alone::Parting;
-pub use spot::{PrivateStack, Spot, context_of};
+pub use point::{PrivateStack, ProgramPoint, context_of};
 
 use super::findings::{Findings, Seen};
 use super::labels::{Label, Labels, Member, Memo, Stage};
 use super::reach::Reach;
 use super::shadow::Shadows;
-use crate::effects::Span;
+use crate::sandbox::Span;
 
 /// Unused labels are freed once there are this many members and memoised results.
 const FIRST_COLLECTION: usize = 1 << 19;

@@ -5,22 +5,25 @@ use ripple_core::wasm::module::Type;
 
 use super::Seen;
 use crate::code::{Meta, SiteId};
-use crate::exec::{Context, Frame};
+use crate::exec::{CallFrame, Context};
 
 /// Leaf functions use this much stack below the stack pointer without moving it.
 const RED_ZONE: u64 = 128;
 
 #[derive(Clone, Copy)]
-pub struct Spot<'a> {
+pub struct ProgramPoint<'a> {
     pub meta: &'a Meta,
     /// Its own site, or for library code the site that called it.
     pub site: PackedOption<SiteId>,
 }
 
-impl<'a> Spot<'a> {
+impl<'a> ProgramPoint<'a> {
     #[inline(always)]
-    pub fn new(meta: &'a Meta, frames: &[Frame]) -> Spot<'a> {
-        Spot { meta, site: if meta.site.is_some() { meta.site } else { context_of(frames).site } }
+    pub fn new(meta: &'a Meta, frames: &[CallFrame]) -> ProgramPoint<'a> {
+        ProgramPoint {
+            meta,
+            site: if meta.site.is_some() { meta.site } else { context_of(frames).site },
+        }
     }
 
     /// A number in library code would mean nothing at the site that it is credited to.
@@ -31,7 +34,7 @@ impl<'a> Spot<'a> {
 }
 
 #[inline(always)]
-pub fn context_of(frames: &[Frame]) -> Context {
+pub fn context_of(frames: &[CallFrame]) -> Context {
     frames.last().map(|frame| frame.context).unwrap_or_default()
 }
 
@@ -44,7 +47,7 @@ pub struct PrivateStack {
 
 impl PrivateStack {
     #[inline(always)]
-    pub fn new(meta: &Meta, frames: &[Frame], pointer: u64) -> PrivateStack {
+    pub fn new(meta: &Meta, frames: &[CallFrame], pointer: u64) -> PrivateStack {
         PrivateStack {
             pointer,
             top: if meta.site.is_some() { 0 } else { context_of(frames).stack_top.into() },

@@ -14,35 +14,35 @@ use ripple_core::suite::Test;
 use ripple_core::suite::outputs::Ending;
 use ripple_core::wasm::module::Module;
 
-use crate::engine::{Compiled, Effort, Engine, Rent, Run, race};
+use crate::engine::{Compiled, Effort, Engine, Run, TierUp, race};
 use crate::{Comparison, Limits, Pair};
 
-pub(super) struct Screen<'a> {
+pub(super) struct UnreachedFilter<'a> {
     diff: &'a Diff,
     limits: Limits,
     engine: &'static dyn Engine,
-    /// Nothing inside if a change cannot be fenced off.
-    fenced: OnceLock<Option<Both<Fenced>>>,
-    compiled: Rent<Both<Box<dyn Compiled>>>,
+    /// Nothing inside if a change has no place for a trap.
+    trapped: OnceLock<Option<Both<Trapped>>>,
+    compiled: TierUp<Both<Box<dyn Compiled>>>,
 }
 
 /// A build with its traps and probes.
-struct Fenced {
+struct Trapped {
     probes: Probes,
     /// By mark.
     causes: Vec<Option<Cause>>,
 }
 
-impl<'a> Screen<'a> {
+impl<'a> UnreachedFilter<'a> {
     pub fn new(
         diff: &'a Diff,
         limits: Limits,
         engine: &'static dyn Engine,
         test_count: usize,
-    ) -> Screen<'a> {
+    ) -> UnreachedFilter<'a> {
         let modules: [&Module; 2] = [&diff.modules.old, &diff.modules.new];
-        let compiled = Rent::new(engine, &modules, test_count);
-        Screen { diff, limits, engine, fenced: OnceLock::new(), compiled }
+        let compiled = TierUp::new(engine, &modules, test_count);
+        UnreachedFilter { diff, limits, engine, trapped: OnceLock::new(), compiled }
     }
 
     /// Gives what the pair would. The pair starts first unless compiled code has been paying, and is
@@ -65,20 +65,20 @@ impl<'a> Screen<'a> {
             })
         };
         let comparison = race(pair.run(test), try_compiled).await;
-        self.compiled.pay(quiet_steps.get().unwrap_or(0));
+        self.compiled.count_test(quiet_steps.get().unwrap_or(0));
         comparison
     }
 
     fn compile(&self, effort: Effort) -> Option<Both<Box<dyn Compiled>>> {
-        let fenced = self.fenced.get_or_init(|| fence(self.diff)).as_ref()?;
+        let trapped = self.trapped.get_or_init(|| insert_traps(self.diff)).as_ref()?;
         let compile = |module: &Arc<Module>| self.engine.compile(module, self.limits, effort);
-        Both::try_from_fn(|side| compile(&fenced[side].probes.module).ok_or(())).ok()
+        Both::try_from_fn(|side| compile(&trapped[side].probes.module).ok_or(())).ok()
     }
 
     fn settle(&self, compiled: &Both<Box<dyn Compiled>>, test: &Test) -> Option<Both<Run>> {
-        let fenced = self.fenced.get()?.as_ref()?;
+        let trapped = self.trapped.get()?.as_ref()?;
         let runs = Both::try_from_fn(|side| {
-            let Fenced { probes, causes } = &fenced[side];
+            let Trapped { probes, causes } = &trapped[side];
             let is_clear = |run: &Run| {
                 matches!(run.outputs.ending, Ending::Exit { .. })
                     && run.marks.iter().all(|mark| causes[mark as usize].is_none())
@@ -89,8 +89,8 @@ impl<'a> Screen<'a> {
     }
 }
 
-fn fence(diff: &Diff) -> Option<Both<Fenced>> {
-    let fenced = Both::try_from_fn(|side| {
+fn insert_traps(diff: &Diff) -> Option<Both<Trapped>> {
+    let trapped = Both::try_from_fn(|side| {
         let footprint = Some(Footprint::of_changes(diff, side))
             .filter(|it| it.everywhere.is_none())
             .ok_or(())?;
@@ -99,7 +99,7 @@ fn fence(diff: &Diff) -> Option<Both<Fenced>> {
         let plan = Plan { reads: !footprint.bytes.is_empty(), tripwires, ..Plan::default() };
         let probes = Probes::new(&diff.modules[side], &plan).map_err(drop)?;
         let causes = Affected::of_bytes(&footprint, &probes.probe_map).causes(&probes.probe_map);
-        Ok::<_, ()>(Fenced { probes, causes })
+        Ok::<_, ()>(Trapped { probes, causes })
     });
-    fenced.ok()
+    trapped.ok()
 }

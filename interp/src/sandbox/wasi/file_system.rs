@@ -12,7 +12,7 @@ use ripple_core::suite::{Bytes, Test};
 
 use super::abi::Kind;
 use super::clock::EPOCH;
-use crate::effects::{Effects, Space, Span};
+use crate::sandbox::{Effects, Space, Span};
 
 /// The inodes that every test starts with.
 pub const STDIN: u32 = 0;

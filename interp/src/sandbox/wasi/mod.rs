@@ -1,14 +1,13 @@
 //! The world that a module sees during one test: WASI over memory alone, and its other imports.
 //!
 //! Time and randomness are virtual. Both engines call this code. It knows nothing of labels, and
-//! reports every piece of state that it reads or writes as [`Effects`](crate::effects::Effects).
+//! reports every piece of state that it reads or writes as [`Effects`](crate::sandbox::Effects).
 
 mod abi;
 mod calls;
 mod clock;
 mod descriptors;
 mod file_system;
-mod guest;
 mod imports;
 mod live;
 mod lookup;
@@ -26,13 +25,11 @@ use ripple_core::wasm::module::{FuncId, Module};
 
 pub use calls::check_imports;
 pub(crate) use calls::pointer_params;
-pub use guest::{Guest, GuestMemory, NoMemory};
 
 use self::abi::Failure;
 use self::descriptors::Descriptors;
 use self::file_system::{FileSystem, IMPORT_LOG, STDERR, STDOUT};
-use crate::Limits;
-use crate::effects::{Space, Span};
+use crate::sandbox::{Guest, Limits, Space, Span};
 
 /// What a call costs against the step limit, with a further step for so many bytes moved.
 const STEPS_PER_CALL: u64 = 64;

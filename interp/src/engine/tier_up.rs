@@ -16,10 +16,11 @@ const COMPILING_A_BYTE: u64 = 500;
 const LOADING_FROM_THE_CACHE: u64 = 2_000_000;
 /// What a compiled test costs more to set up than an interpreted one.
 const INSTANTIATING: u64 = 30_000;
-/// The tests so far stand for this many times their number, at most.
-const FORESIGHT: u64 = 16;
+/// The tests to come are taken to be like those so far, but only up to this many times as many.
+/// So one slow first test does not get a whole suite of quick ones compiled.
+const MOST_EXTRAPOLATION: u64 = 16;
 
-pub struct Rent<T> {
+pub struct TierUp<T> {
     is_eager: bool,
     price: u64,
     pub test_count: u64,
@@ -30,11 +31,11 @@ pub struct Rent<T> {
     compiled: OnceLock<Option<T>>,
 }
 
-impl<T> Rent<T> {
-    pub fn new(engine: &dyn Engine, modules: &[&Module], test_count: usize) -> Rent<T> {
+impl<T> TierUp<T> {
+    pub fn new(engine: &dyn Engine, modules: &[&Module], test_count: usize) -> TierUp<T> {
         let functions = modules.iter().flat_map(|module| module.functions.values());
         let code_bytes: u64 = functions.map(|function| function.code.len() as u64).sum();
-        Rent {
+        TierUp {
             is_eager: engine.is_eager(),
             price: LOADING_FROM_THE_CACHE + code_bytes * COMPILING_A_BYTE,
             test_count: test_count as u64,
@@ -46,7 +47,7 @@ impl<T> Rent<T> {
     }
 
     /// Counts a finished test, with those of its steps that compiled code could take over.
-    pub fn pay(&self, steps: u64) {
+    pub fn count_test(&self, steps: u64) {
         self.tests_done.fetch_add(1, Relaxed);
         self.steps.fetch_add(steps, Relaxed);
     }
@@ -55,7 +56,7 @@ impl<T> Rent<T> {
     pub fn get(&self, steps: u64, compile: impl Fn(Effort) -> Option<T>) -> Option<&T> {
         let done = self.tests_done.load(Relaxed);
         let saved = self.steps.load(Relaxed).saturating_sub(done * INSTANTIATING);
-        let to_come = self.test_count.saturating_sub(done).min(done * FORESIGHT);
+        let to_come = self.test_count.saturating_sub(done).min(done * MOST_EXTRAPOLATION);
         let saving = steps + (saved / done.max(1)).saturating_mul(to_come);
         let is_worth = |price| self.is_eager || saving >= price;
 

@@ -2,7 +2,7 @@
 
 use super::abi::{Errno, Outcome, require, words};
 use super::{Guest, World};
-use crate::effects::{Effects, Space};
+use crate::sandbox::{Effects, Space};
 
 /// Every test begins at the start of the year 2000, UTC.
 pub const EPOCH: u64 = 946_684_800 * 1_000_000_000;

@@ -6,8 +6,8 @@ use ripple_core::suite::outputs::{CallResult, Ending};
 use ripple_core::suite::{Argument, Call, Number, Returns, Test};
 use ripple_core::wasm::module::{FuncId, Import, Module, Type};
 
-use crate::effects::Space;
-use crate::wasi::Guest;
+use crate::sandbox::Guest;
+use crate::sandbox::Space;
 
 /// Each takes a size, and perhaps an alignment.
 const ALLOCATORS: [&str; 4] = ["malloc", "alloc", "__wbindgen_malloc", "_malloc"];

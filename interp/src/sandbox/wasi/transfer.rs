@@ -4,7 +4,7 @@ use super::abi::{APPEND, Errno, Kind, Outcome, require, rights};
 use super::descriptors::{Descriptor, offset_cell};
 use super::file_system::size_cell;
 use super::{Guest, World};
-use crate::effects::{Effects, Space};
+use crate::sandbox::{Effects, Space};
 
 /// As with `IOV_MAX`. A call that has more buffers moves fewer bytes than it asks for.
 const MAX_BUFFERS: u64 = 1024;

@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use ripple_core::suite::outputs::Trap;
 
-use super::{Context, Exit, Frame, Machine, Via, WINDOW};
-use crate::code::{FIRST_RESULT, Instr, Rare, RareKind, Reg, SideCode, ZERO};
+use super::{CallFrame, Context, Exit, Machine, Via, WINDOW};
+use crate::code::{FIRST_RESULT, Instr, Reg, SideCode, SlowKind, SlowOp, ZERO};
 use crate::store::{Entry, Function, Memory, Table};
 
 pub type Window<T> = [Cell<T>; WINDOW];
@@ -26,20 +26,20 @@ pub enum Fault {
     TooDeep,
 }
 
-pub struct Lane<'a> {
+pub struct ExecState<'a> {
     pub code: &'a [Instr],
     pub registers: &'a Window<u64>,
     pub memory: &'a mut [u8],
     /// The steps left in this slice.
     pub fuel: i64,
     pub base: usize,
-    pub frames: &'a mut Vec<Frame>,
+    pub frames: &'a mut Vec<CallFrame>,
     pub globals: &'a mut [u64],
     stack: &'a [Cell<u64>],
     other_memories: &'a mut [Memory],
     functions: &'a [Function],
     tables: &'a [Table],
-    rares: &'a [Rare],
+    slow_ops: &'a [SlowOp],
     max_depth: usize,
     saved_base: &'a mut usize,
     /// Holds the count that the slice's last step would bring.
@@ -47,9 +47,9 @@ pub struct Lane<'a> {
     fault: &'a Cell<Option<Fault>>,
 }
 
-impl<'a> Lane<'a> {
+impl<'a> ExecState<'a> {
     #[inline(always)]
-    pub fn new(machine: &'a mut Machine, code: &'a SideCode, slice: i64) -> Lane<'a> {
+    pub fn new(machine: &'a mut Machine, code: &'a SideCode, slice: i64) -> ExecState<'a> {
         let fuel = slice.min(machine.steps_left());
         machine.steps += fuel;
         let stack = Cell::from_mut(&mut machine.stack[..]).as_slice_of_cells();
@@ -57,7 +57,7 @@ impl<'a> Lane<'a> {
         let memories = store.memories.values_mut().into_slice().split_first_mut();
         let (memory, other_memories) =
             memories.map(|(first, rest)| (first.committed(), rest)).unwrap_or_default();
-        Lane {
+        ExecState {
             code: &code.instrs,
             registers: window(stack, machine.base),
             memory,
@@ -69,7 +69,7 @@ impl<'a> Lane<'a> {
             stack,
             functions: &store.functions,
             tables: store.tables.as_values_slice(),
-            rares: &code.rares,
+            slow_ops: &code.slow_ops,
             max_depth: machine.limits.call_depth as usize,
             saved_base: &mut machine.base,
             steps: &mut machine.steps,
@@ -77,7 +77,7 @@ impl<'a> Lane<'a> {
         }
     }
 
-    /// Writes back what the lane kept to itself.
+    /// Writes back what the state kept to itself.
     #[inline(always)]
     pub fn close(self) {
         *self.saved_base = self.base;
@@ -162,9 +162,9 @@ impl<'a> Lane<'a> {
         })
     }
 
-    /// The byte that a `Mark` writes, if it has been committed.
+    /// The byte that a `ProbeStore` writes, if it has been committed.
     #[inline(always)]
-    pub fn marked(&mut self, instr: &Instr) -> Option<&mut u8> {
+    pub fn probe_byte(&mut self, instr: &Instr) -> Option<&mut u8> {
         let address = usize::try_from(self.get(instr.a) + u64::from(instr.y)).ok()?;
         self.other_memories.get_mut(usize::from(instr.dst))?.committed().get_mut(address)
     }
@@ -236,7 +236,11 @@ impl<'a> Lane<'a> {
             self.charge_frame(slot);
             self.frames.last_mut().into_iter().for_each(|frame| frame.context = context);
         } else {
-            self.frames.push(Frame { call: slot as u32, caller_base: self.base as u32, context });
+            self.frames.push(CallFrame {
+                call: slot as u32,
+                caller_base: self.base as u32,
+                context,
+            });
         }
         (self.base, self.registers) = enter_window(self.stack, self.base, instr, callee, is_tail);
     }
@@ -258,7 +262,7 @@ impl<'a> Lane<'a> {
 
     #[inline(always)]
     pub fn vector(&self, instr: &Instr) {
-        apply_vector(self.registers, instr, &self.rares[instr.x as usize]);
+        apply_vector(self.registers, instr, &self.slow_ops[instr.x as usize]);
     }
 }
 
@@ -285,14 +289,14 @@ pub fn enter_window<'a, T: Copy + Default>(
     (base, frame)
 }
 
-pub fn apply_vector(registers: &Window<u64>, instr: &Instr, rare: &Rare) {
-    let RareKind::Vector { apply, lanes } = &rare.kind else { return };
+pub fn apply_vector(registers: &Window<u64>, instr: &Instr, slow: &SlowOp) {
+    let SlowKind::Vector { apply, lanes } = &slow.kind else { return };
     let get = |register: Reg| u128::from(registers[usize::from(register)].get());
     let operands =
         [instr.a, instr.b, instr.y as Reg].map(|low| get(low) | get(low.wrapping_add(1)) << 64);
     let result = apply(operands, lanes);
     registers[usize::from(instr.dst)].set(result as u64);
-    if rare.results.len() == 2 {
+    if slow.results.len() == 2 {
         registers[usize::from(instr.dst.wrapping_add(1))].set((result >> 64) as u64);
     }
 }

@@ -1,9 +1,10 @@
 //! A module's memory as the host reaches it. Every access is reported as an effect.
 
+use ripple_core::instrument::probes::CoverageBitmap;
 use ripple_core::suite::outputs::{Ending, Trap};
 use ripple_core::wasm::module::MemoryId;
 
-use crate::effects::{Effects, Space, Span};
+use crate::sandbox::{Effects, Space, Span};
 
 /// What an engine supplies.
 pub trait GuestMemory {
@@ -22,6 +23,20 @@ impl NoMemory {
 impl GuestMemory for NoMemory {
     fn bytes(&mut self, _: u64, _: u64) -> Result<&mut [u8], Ending> {
         Err(Trap::MemoryOutOfBounds.into())
+    }
+}
+
+/// A main memory that notes the static data which the host reaches in it.
+pub struct ProbedMemory<'a> {
+    pub memory: &'a mut dyn GuestMemory,
+    pub bitmap: &'a mut CoverageBitmap,
+}
+
+impl GuestMemory for ProbedMemory<'_> {
+    fn bytes(&mut self, start: u64, len: u64) -> Result<&mut [u8], Ending> {
+        let bytes = self.memory.bytes(start, len)?;
+        self.bitmap.insert_bytes(start, len);
+        Ok(bytes)
     }
 }
 

@@ -4,7 +4,7 @@ use super::abi::{Errno, FOLLOW, Kind, Outcome, require, rights, words};
 use super::clock::EPOCH;
 use super::file_system::{size_cell, status_cell};
 use super::{Guest, World};
-use crate::effects::Effects;
+use crate::sandbox::Effects;
 
 const DEVICE: u64 = 1;
 

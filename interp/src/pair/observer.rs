@@ -6,7 +6,8 @@ use ripple_core::augment::criteria::{Covered, Scope};
 use ripple_core::propagation::ripple::Ripple;
 use ripple_core::suite::Test;
 
-use crate::{Comparison, Limits, Pair};
+use super::{Comparison, Pair};
+use crate::sandbox::Limits;
 
 pub struct Observer {
     scope: Arc<Scope>,

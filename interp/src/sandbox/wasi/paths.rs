@@ -5,7 +5,7 @@ use super::descriptors::{Descriptor, offset_cell};
 use super::file_system::{ROOT, size_cell};
 use super::lookup::{PathArgs, read_path};
 use super::{Guest, World};
-use crate::effects::Effects;
+use crate::sandbox::Effects;
 
 const CREATE: u64 = 1;
 const ONLY_FOLDER: u64 = 2;

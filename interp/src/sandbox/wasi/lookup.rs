@@ -2,7 +2,7 @@
 
 use super::abi::{Errno, Kind, Outcome, require};
 use super::{Guest, World};
-use crate::effects::{Effects, Space};
+use crate::sandbox::{Effects, Space};
 
 const MAX_PATH_BYTES: u64 = 4096;
 const MAX_NAME_BYTES: usize = 255;

@@ -5,75 +5,70 @@ use std::cell::Cell;
 use ripple_core::suite::outputs::{Ending, Limit, Trap};
 use ripple_core::wasm::ir::Bulk;
 
-use super::lane::apply_vector;
+use super::state::apply_vector;
 use super::{Machine, from_registers, to_registers, window};
-use crate::code::{Rare, RareKind, SideCode};
-use crate::effects::Space;
-use crate::wasi::{self, GuestMemory};
+use crate::code::{SideCode, SlowKind, SlowOp};
+use crate::sandbox::Space;
+use crate::sandbox::{self, GuestMemory};
 
 /// Exceptions are kept until the test ends. They may take this share of the memory limit.
 const EXCEPTION_SHARE: u64 = 8;
 
 impl Machine {
     /// Runs the current instruction, and moves on to the next or to a handler.
-    pub fn run_rare(&mut self, code: &SideCode) -> Result<(), Ending> {
+    pub fn run_slow(&mut self, code: &SideCode) -> Result<(), Ending> {
         let instr = &code.instrs[self.slot];
-        let rare = &code.rares[instr.x as usize];
-        match rare.kind {
-            RareKind::Host { function } if self.replay.is_some() => {
-                return self.call_javascript(function);
-            }
-            _ => self.report_operands(rare),
-        }
+        let slow = &code.slow_ops[instr.x as usize];
+        self.report_operands(slow);
         let mut operands = [0; 3];
-        operands.iter_mut().zip(&rare.operands).for_each(|(value, &it)| *value = self.register(it));
+        operands.iter_mut().zip(&slow.operands).for_each(|(value, &it)| *value = self.register(it));
         let [first, second, _] = operands;
 
-        match rare.kind {
-            RareKind::Vector { .. } => {
+        match slow.kind {
+            SlowKind::Vector { .. } => {
                 let stack = Cell::from_mut(&mut self.stack[..]).as_slice_of_cells();
-                apply_vector(window(stack, self.base), instr, rare);
-                let results = [0, 1].map(|half| self.register(rare.results.start + half));
-                self.give(rare, &results);
+                apply_vector(window(stack, self.base), instr, slow);
+                let results = [0, 1].map(|half| self.register(slow.results.start + half));
+                self.give(slow, &results);
             }
-            RareKind::Bulk(bulk) => {
+            SlowKind::Bulk(bulk) => {
                 let result = self.run_bulk(bulk, operands)?;
-                self.give(rare, &[result]);
+                self.give(slow, &[result]);
             }
-            RareKind::Load(access) => {
+            SlowKind::Load(access) => {
                 let (start, len) = (first + u64::from(access.offset), access.bytes.into());
                 let bytes = self.store.memories[access.memory].bytes(start, len)?;
                 let value = bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
                 self.effects.read(Space::Memory(access.memory.as_u32()).span(start, len), value);
-                self.give(rare, &[value]);
+                self.give(slow, &[value]);
             }
-            RareKind::Store(access) => {
+            SlowKind::Store(access) => {
                 let memory = &mut self.store.memories[access.memory];
-                let mut guest = wasi::Guest::new(memory, access.memory, &mut self.effects);
+                let mut guest = sandbox::Guest::new(memory, access.memory, &mut self.effects);
                 guest.write(
                     first + u64::from(access.offset),
                     &second.to_le_bytes()[..access.bytes.into()],
                 )?;
             }
-            RareKind::Wait { is_shared: false } => return Err(Trap::WaitOnUnsharedMemory.into()),
+            SlowKind::Wait { is_shared: false } => return Err(Trap::WaitOnUnsharedMemory.into()),
             // With one thread, nothing can end a wait that has no timeout.
-            RareKind::Wait { .. } if first != 0 && (second as i64) < 0 => {
+            SlowKind::Wait { .. } if first != 0 && (second as i64) < 0 => {
                 return Err(Limit::Steps.into());
             }
-            RareKind::Wait { .. } => self.give(rare, &[1 + first]),
-            RareKind::NewException { tag } => self.new_exception(tag, rare)?,
-            RareKind::ExceptionIs { tag } => {
+            SlowKind::Wait { .. } => self.give(slow, &[1 + first]),
+            SlowKind::NewException { tag } => self.new_exception(tag, slow)?,
+            SlowKind::ExceptionIs { tag } => {
                 let found = self.exception_slot(first - 1);
-                self.give(rare, &[(found == u64::from(tag)).into()]);
+                self.give(slow, &[(found == u64::from(tag)).into()]);
             }
-            RareKind::ExceptionField { first_slot } => {
-                let slots = (first + u64::from(first_slot)..).take(rare.results.len());
+            SlowKind::ExceptionField { first_slot } => {
+                let slots = (first + u64::from(first_slot)..).take(slow.results.len());
                 let field: Vec<u64> = slots.map(|slot| self.exception_slot(slot)).collect();
-                self.give(rare, &field);
+                self.give(slow, &field);
             }
-            RareKind::JavaScript => return self.play_javascript(code),
-            RareKind::Throw => return self.throw(code, first),
-            RareKind::Host { function } => self.call_host(function, rare)?,
+            SlowKind::JavaScript => unreachable!("only a replay goes there, and runs it itself"),
+            SlowKind::Throw => return self.throw(code, first),
+            SlowKind::Host { function } => self.call_host(function, slow)?,
         }
         self.slot += 1;
         self.check_steps()
@@ -83,25 +78,25 @@ impl Machine {
         self.stack[self.base + usize::from(register)]
     }
 
-    fn report_operands(&mut self, rare: &Rare) {
+    fn report_operands(&mut self, slow: &SlowOp) {
         if !self.effects.is_on {
             return;
         }
-        let pointers = match rare.kind {
-            RareKind::Bulk(Bulk::MemoryCopy(..)) => 0b11,
-            RareKind::Bulk(Bulk::MemoryFill(_) | Bulk::MemoryInit(..))
-            | RareKind::Load(_)
-            | RareKind::Store(_) => 1,
-            RareKind::Host { function } => {
+        let pointers = match slow.kind {
+            SlowKind::Bulk(Bulk::MemoryCopy(..)) => 0b11,
+            SlowKind::Bulk(Bulk::MemoryFill(_) | Bulk::MemoryInit(..))
+            | SlowKind::Load(_)
+            | SlowKind::Store(_) => 1,
+            SlowKind::Host { function } => {
                 let source = self.source(function);
                 source.instance.module.functions[source.function]
                     .import
                     .as_ref()
-                    .map_or(0, wasi::pointer_params)
+                    .map_or(0, sandbox::pointer_params)
             }
             _ => 0,
         };
-        for (index, &register) in rare.operands.iter().enumerate() {
+        for (index, &register) in slow.operands.iter().enumerate() {
             let span = Space::Registers.cell((self.base + usize::from(register)) as u64);
             match u32::checked_shr(pointers, index as u32).unwrap_or(0) & 1 {
                 1 => self.effects.read_pointer(span, self.register(register)),
@@ -110,8 +105,8 @@ impl Machine {
         }
     }
 
-    fn give(&mut self, rare: &Rare, results: &[u64]) {
-        for (register, &value) in rare.results.clone().zip(results) {
+    fn give(&mut self, slow: &SlowOp, results: &[u64]) {
+        for (register, &value) in slow.results.clone().zip(results) {
             self.assign(register, value);
         }
     }
@@ -122,16 +117,16 @@ impl Machine {
     }
 
     /// A reference to an exception is the index of its first field, which follows its tag.
-    fn new_exception(&mut self, tag: u32, rare: &Rare) -> Result<(), Ending> {
+    fn new_exception(&mut self, tag: u32, slow: &SlowOp) -> Result<(), Ending> {
         let start = self.store.exceptions.len() as u64;
         if start * size_of::<u64>() as u64 > self.limits.memory / EXCEPTION_SHARE {
             return Err(Limit::Memory.into());
         }
         let fields =
-            rare.operands.iter().map(|&register| self.stack[self.base + usize::from(register)]);
+            slow.operands.iter().map(|&register| self.stack[self.base + usize::from(register)]);
         self.store.exceptions.extend(std::iter::once(tag.into()).chain(fields));
-        self.effects.write(Space::Exceptions.span(start, 1 + rare.operands.len() as u64), || false);
-        self.give(rare, &[start + 1]);
+        self.effects.write(Space::Exceptions.span(start, 1 + slow.operands.len() as u64), || false);
+        self.give(slow, &[start + 1]);
         Ok(())
     }
 
@@ -158,17 +153,17 @@ impl Machine {
         }
     }
 
-    fn call_host(&mut self, function: u32, rare: &Rare) -> Result<(), Ending> {
+    fn call_host(&mut self, function: u32, slow: &SlowOp) -> Result<(), Ending> {
         let instance = self.store.functions[function as usize].instance as usize;
         let (module, function) =
             (self.store.instances[instance].module.clone(), self.source(function).function);
         let signature = module.signature(function);
-        let operands = rare.operands.iter().map(|&register| self.register(register));
+        let operands = slow.operands.iter().map(|&register| self.register(register));
         let args = from_registers(&signature.params, operands);
         let results =
             self.with_guest(instance, |guest, world| world.call(&module, function, &args, guest))?;
         let halves = to_registers(&signature.results, &results);
-        rare.results.clone().zip(halves).for_each(|(register, value)| self.assign(register, value));
+        slow.results.clone().zip(halves).for_each(|(register, value)| self.assign(register, value));
         Ok(())
     }
 }

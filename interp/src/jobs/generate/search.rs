@@ -22,7 +22,7 @@ const MOST_AHEAD: u32 = 256;
 /// How many candidates that only one build finishes in time are tried again under the full limits.
 const SECOND_CHANCES: u32 = 3;
 
-pub struct Hunt<'a, GoesOn> {
+pub struct Search<'a, GoesOn> {
     pub guide: Guide<'a>,
     /// How many results have come in, apart from the suite's.
     pub runs: u32,
@@ -44,9 +44,9 @@ pub struct Find {
     pub verdict: Verdict,
 }
 
-impl<'a, GoesOn> Hunt<'a, GoesOn> {
+impl<'a, GoesOn> Search<'a, GoesOn> {
     pub fn new(guide: Guide<'a>, suite: &'a [Test], budget: u32, goes_on: GoesOn) -> Self {
-        Hunt {
+        Search {
             guide,
             runs: 0,
             finds: Vec::new(),
@@ -61,21 +61,24 @@ impl<'a, GoesOn> Hunt<'a, GoesOn> {
     }
 }
 
-impl<GoesOn: FnMut(SearchProgress) -> bool> Agenda for Hunt<'_, GoesOn> {
+impl<GoesOn: FnMut(SearchProgress) -> bool> Agenda for Search<'_, GoesOn> {
     type Task = Task;
     type Done = Trial;
 
     fn next(&mut self) -> Option<Task> {
         if self.suite_left > 0 {
-            return self.suite.next().cloned().map(Task::patient);
+            return self.suite.next().cloned().map(Task::with_full_limits);
         }
         let ahead = (self.runs / RUNS_FOR_ONE_AHEAD).clamp(LEAST_AHEAD, MOST_AHEAD);
         if self.proposed >= self.budget.min(self.runs.saturating_add(ahead)) {
             return None;
         }
         self.proposed += 1;
-        let retry = self.retries.pop_front().map(Task::patient);
-        Some(retry.unwrap_or_else(|| Task { candidate: self.guide.propose(), is_patient: false }))
+        let retry = self.retries.pop_front().map(Task::with_full_limits);
+        Some(retry.unwrap_or_else(|| Task {
+            candidate: self.guide.propose(),
+            may_use_full_limits: false,
+        }))
     }
 
     fn take(&mut self, Trial { test, marks, outcome }: Trial) -> ControlFlow<()> {
@@ -115,7 +118,7 @@ impl<GoesOn: FnMut(SearchProgress) -> bool> Agenda for Hunt<'_, GoesOn> {
 }
 
 impl Task {
-    fn patient(test: Test) -> Task {
-        Task { candidate: Candidate::with(test, Scrutiny::Track), is_patient: true }
+    fn with_full_limits(test: Test) -> Task {
+        Task { candidate: Candidate::with(test, Scrutiny::Track), may_use_full_limits: true }
     }
 }

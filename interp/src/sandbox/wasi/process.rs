@@ -4,7 +4,7 @@ use ripple_core::suite::outputs::Ending;
 
 use super::abi::{Errno, Outcome};
 use super::{Guest, World};
-use crate::effects::Space;
+use crate::sandbox::Space;
 
 impl World {
     pub(super) fn args_sizes_get(&mut self, guest: &mut Guest<'_>, targets: [u64; 2]) -> Outcome {

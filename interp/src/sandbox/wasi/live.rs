@@ -7,7 +7,7 @@ use ripple_core::wasm::module::{Import, Signature};
 
 use super::file_system::IMPORT_LOG;
 use super::{Guest, World};
-use crate::effects::Space;
+use crate::sandbox::Space;
 
 pub struct Live {
     importer: Box<dyn Importer>,

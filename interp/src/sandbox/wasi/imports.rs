@@ -6,7 +6,7 @@ use ripple_core::wasm::module::{Import, Signature, Type};
 
 use super::file_system::{IMPORT_LOG, STDERR};
 use super::{Guest, World};
-use crate::effects::{Effects, Space};
+use crate::sandbox::{Effects, Space};
 
 impl World {
     /// Adds a line to the log of what crosses the boundary outside WASI.

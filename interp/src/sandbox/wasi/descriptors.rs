@@ -3,7 +3,7 @@
 use super::abi::{Errno, Kind, Outcome, require, rights, words};
 use super::file_system::{ROOT, STDERR, STDIN, STDOUT};
 use super::{Guest, World};
-use crate::effects::{Effects, Space, Span};
+use crate::sandbox::{Effects, Space, Span};
 
 const MAX_OPEN: usize = 1024;
 const PREOPENED_NAME: &[u8] = b"/";

@@ -1,0 +1,16 @@
+//! What surrounds a module during a test, the same on every engine: the calls that the test makes,
+//! WASI and other imports, and the limits.
+
+mod effects;
+mod guest;
+mod limits;
+mod script;
+mod wasi;
+
+pub(crate) use effects::{Content, Write};
+pub use effects::{Effects, Space, Span};
+pub use guest::{Guest, GuestMemory, NoMemory, ProbedMemory};
+pub use limits::Limits;
+pub use script::{Invocation, Script};
+pub(crate) use wasi::pointer_params;
+pub use wasi::{Channel, World, check_imports};
