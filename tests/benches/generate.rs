@@ -9,6 +9,7 @@ use ripple_core::Both;
 use ripple_core::augment::generate::Steering;
 use ripple_core::diff::Diff;
 use ripple_core::suite::Suite;
+use ripple_core::wasm::module::Module;
 use ripple_interp::jobs::{self, InTurn, SearchOptions, SearchProgress};
 use ripple_interp::{Limits, Solo, block_on};
 use ripple_tests::subjects::{self, Level, POOL_SIZE};

@@ -9,7 +9,7 @@ use ripple_core::augment::criteria::{MAX_DISTANCE, Strategy};
 use ripple_core::augment::generate::Steering;
 use ripple_core::diff::Diff;
 use ripple_interp::Limits;
-use ripple_interp::jobs::{self, Augmenter, Generated, SearchOptions, Subject};
+use ripple_interp::jobs::{self, Augmenter, SearchOptions, Subject};
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
@@ -76,12 +76,11 @@ impl Builds {
         Ok(Job::new(async move |workers| {
             let (suite, limits) = request.open(Subject::Pair(&diff)).await?;
             let has_time = |_| deadline.is_none_or(|deadline| now() < deadline);
-            let Generated { pool, generation } =
-                jobs::generate(&diff, &suite, search, limits, workers, has_time).await?;
-            let mut report =
-                jobs::augment(&diff, &suite, &pool, strategy, extra, limits, workers).await?;
-            report.generation = Some(generation);
-            json(&report)
+            let choice = (strategy, extra);
+            json(
+                &jobs::augment_by_search(&diff, &suite, search, choice, limits, workers, has_time)
+                    .await?,
+            )
         }))
     }
 

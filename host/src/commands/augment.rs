@@ -57,21 +57,18 @@ impl Augment {
         let strategy = Strategy { criterion: self.criterion, distance: self.distance.distance };
         let (limits, workers) =
             (self.running.limits(&self.tests), system.workers(self.running.jobs));
-        let (suite, pool, generation) = match &self.pool {
+        let report = match &self.pool {
             Some(pool) => {
                 let [suite, pool] =
                     self.suites(system, pool).map(|tests| tests.suite(system, &modules));
-                (suite?, pool?, None)
+                jobs::augment(&diff, &suite?, &pool?, strategy, self.extra, limits, &workers)
+                    .await?
             }
             None => {
                 let suite = self.tests.suite(system, &modules)?;
-                let found = self.generate.run(&diff, &suite, limits, &workers).await?;
-                (suite, found.pool, Some(found.generation))
+                self.generate.run(&diff, &suite, (strategy, self.extra), limits, &workers).await?
             }
         };
-        let mut report =
-            jobs::augment(&diff, &suite, &pool, strategy, self.extra, limits, &workers).await?;
-        report.generation = generation;
 
         let output = self.output.as_deref().filter(|_| !report.interrupted);
         if let Some(output) = output {

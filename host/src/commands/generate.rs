@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
+use ripple_core::augment::criteria::Strategy;
 use ripple_core::augment::generate::Steering;
 use ripple_core::diff::Diff;
+use ripple_core::report::AugmentReport;
 use ripple_core::suite::Suite;
 use ripple_interp::Limits;
-use ripple_interp::jobs::{self, Generated, SearchOptions, Workers};
+use ripple_interp::jobs::{self, SearchOptions, Workers};
 use web_time::Instant;
 
 const DEFAULT_SECONDS: u64 = 30;
@@ -35,14 +37,15 @@ impl Generate {
         &self,
         diff: &Arc<Diff>,
         suite: &Suite,
+        choice: (Strategy, usize),
         limits: Limits,
         workers: &impl Workers,
-    ) -> Result<Generated> {
+    ) -> Result<AugmentReport> {
         let runs = self.runs.unwrap_or(u32::MAX);
         let search = SearchOptions { seed: self.seed, runs, steering: Steering::Full };
         let seconds = self.time.or(self.runs.is_none().then_some(DEFAULT_SECONDS));
         let start = Instant::now();
         let has_time = |_| seconds.is_none_or(|seconds| start.elapsed().as_secs() < seconds);
-        Ok(jobs::generate(diff, suite, search, limits, workers, has_time).await?)
+        Ok(jobs::augment_by_search(diff, suite, search, choice, limits, workers, has_time).await?)
     }
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use ripple_core::instrument::probes::{Marks, Plan, Probes};
 use ripple_core::suite::Test;
-use ripple_core::suite::outputs::{Ending, Outputs};
+use ripple_core::suite::outputs::Outputs;
 use ripple_core::wasm::module::{LoadError, Module};
 
 pub(crate) use self::tier_up::{TierUp, race};

@@ -21,7 +21,7 @@ pub use augment::{DEFAULT_EXTRA_TESTS, augment};
 pub use augmenter::Augmenter;
 pub use check::check;
 pub use explain::explain;
-pub use generate::{Generated, SearchOptions, SearchProgress, generate};
+pub use generate::{Generated, SearchOptions, SearchProgress, augment_by_search, generate};
 pub use own_tests::{Subject, own_tests};
 pub use record::{Basis, RecordError, record};
 pub use ripple::ripple;

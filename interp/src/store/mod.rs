@@ -11,6 +11,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
+use ripple_core::suite::outputs::Trap;
 use ripple_core::wasm::module::{
     DataId, ElementId, FuncId, GlobalId, Item, MemoryId, Module, Size, TableId, TagId, Type, TypeId,
 };
