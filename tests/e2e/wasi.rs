@@ -31,6 +31,17 @@ fn a_c_program_does_as_under_wasmtime() {
 }
 
 #[test]
+fn files_made_during_a_listing_neither_repeat_nor_hide_entries() {
+    let folder = build_folder("wasi");
+    let (module, suite) = (folder.join("listing.wasm"), folder.join("listing.jsonl"));
+    finish(clang().arg(fixture("wasi/listing.c")).arg("-o").arg(&module)).succeeded();
+    fs::write(&suite, r#"{"name": "listing"}"#).unwrap();
+    let report = ripple!("run", module, "--tests", suite, "--json").json();
+    let names = (0..300).map(|number| format!("file with a long name, number {number:03}\n"));
+    assert_eq!(report["tests"][0]["stdout"], names.collect::<String>());
+}
+
+#[test]
 fn a_go_program_does_as_under_wasmtime() {
     let module = build_folder("wasi").join("go.wasm");
     let mut go = tool("go");

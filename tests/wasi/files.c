@@ -68,6 +68,8 @@ static void contents(void) {
   TRY(lseek(fd, 0, SEEK_SET));
   TRY(write(fd, "!", 1));
   TRY(lseek(fd, 0, SEEK_CUR));
+  TRY(pwrite(fd, "?", 1, 0));
+  TRY(lseek(fd, 0, SEEK_CUR));
   TRY(fsync(fd));
   TRY(posix_fadvise(fd, 0, 0, POSIX_FADV_NORMAL));
   TRY(futimens(fd, (struct timespec[]){{10, 1}, {20, 2}}));
@@ -136,6 +138,14 @@ static void names(void) {
   TRY(open("soft", O_RDONLY | O_NOFOLLOW));
   TRY(open("loop", O_RDONLY));
   TRY(open("notes/up/outside", O_WRONLY | O_CREAT));
+  TRY(mkdir("dangling/", 0777));
+  TRY(mkdir("vacant", 0777));
+  TRY(symlink("vacant", "to-vacant"));
+  TRY(rename("to-vacant/", "moved"));
+  // These two fail with Linux's error here, and with others under wasmtime.
+  TRY(rmdir("to-vacant/") < 0);
+  TRY(unlink("to-vacant/") < 0);
+  TRY(stat("to-vacant/", &status) + S_ISDIR(status.st_mode));
   TRY(close(open("dangling", O_WRONLY | O_CREAT)));
 
   int folder = open("notes", O_RDONLY | O_DIRECTORY);

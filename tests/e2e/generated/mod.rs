@@ -102,7 +102,7 @@ fn check_module(subject: &mut Subject, counts: &mut Counts) {
     assert!(diff.changes.is_empty());
     let mut solo = Solo::new(module, Limits::default());
     let mut pair = Pair::new(&diff, Limits::default(), Tracking::Always);
-    for test in &subject.tests[..2] {
+    for test in &subject.tests {
         let Some(expected) = oracle.run(test) else { continue };
         assert_eq!(finish(solo.run(test)), expected, "{}", test.name);
         let comparison = finish(pair.run(test));

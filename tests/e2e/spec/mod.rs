@@ -6,12 +6,14 @@ mod script;
 mod values;
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use ripple_interp::{Pair, Solo};
 
 use self::engines::Engine;
+
+/// All that are not left out, in WebAssembly/testsuite at 193e551.
+const ASSERTIONS: usize = 60_482;
 
 #[derive(Default)]
 struct Tally {
@@ -22,22 +24,20 @@ struct Tally {
 }
 
 #[test]
+#[ignore = "needs RIPPLE_SPEC_TESTS; `scripts/test` runs it where that is set"]
 fn every_assertion_holds_untracked() {
     run_folder::<Solo>();
 }
 
 #[test]
+#[ignore = "needs RIPPLE_SPEC_TESTS; `scripts/test` runs it where that is set"]
 fn every_assertion_holds_side_by_side_with_tracking_on() {
     run_folder::<Pair>();
 }
 
 fn run_folder<E: Engine>() {
-    let Some(folder) = std::env::var_os("RIPPLE_SPEC_TESTS").map(PathBuf::from) else {
-        // Unlike `eprintln!`, this is shown for a test that passes.
-        let notice = "NO SPEC TESTS WERE RUN: set RIPPLE_SPEC_TESTS to a checkout of \
-                      https://github.com/WebAssembly/testsuite\n";
-        return std::io::stderr().write_all(notice.as_bytes()).unwrap();
-    };
+    let folder = std::env::var_os("RIPPLE_SPEC_TESTS").map(PathBuf::from);
+    let folder = folder.expect("RIPPLE_SPEC_TESTS should name a checkout of WebAssembly/testsuite");
     let mut tally = Tally::default();
     let files = ["", "legacy", "proposals/threads"].map(|part| scripts_in(&folder.join(part)));
     for file in files.iter().flatten() {
@@ -52,7 +52,7 @@ fn run_folder<E: Engine>() {
     }
     let failures = &tally.failures;
     assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
-    assert!(tally.passed > 0, "{} holds no assertions", folder.display());
+    assert_eq!(tally.passed, ASSERTIONS, "{} should be the testsuite at 193e551", folder.display());
 }
 
 fn scripts_in(folder: &Path) -> Vec<PathBuf> {

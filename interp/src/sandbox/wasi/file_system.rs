@@ -43,8 +43,8 @@ pub struct Inode {
     /// For a link, its target.
     pub contents: Contents,
     pub entries: BTreeMap<String, Entry>,
-    /// A digest of the entries.
-    pub listing: u64,
+    /// Every name that the folder has held, in the order of their first use.
+    pub names: Vec<String>,
     pub parent: u32,
 }
 
@@ -53,6 +53,8 @@ pub struct Entry {
     pub inode: Option<u32>,
     /// Its cell in [`Space::Tree`]. Cell zero stands for every name that has never been used.
     pub cell: u64,
+    /// Its index in the folder's [`Inode::names`].
+    pub position: u64,
     uses: u64,
 }
 
@@ -137,14 +139,14 @@ impl FileSystem {
                 effects.amend(status_cell(linked));
             }
         }
-        self.entry_count += u64::from(before.cell == 0);
-        let cell = if before.cell == 0 { self.entry_count } else { before.cell };
-        self[folder].entries.insert(name.to_owned(), Entry { inode, cell, uses: before.uses + 1 });
-        effects.write(Space::Tree.cell(cell), || true);
-
-        let share = |inode: Option<u32>| inode.map_or(0, |it| digest([self[it].identity], name));
-        let change = share(before.inode) ^ share(inode);
-        self[folder].listing ^= change;
+        let mut entry = Entry { inode, uses: before.uses + 1, ..before };
+        if before.cell == 0 {
+            self.entry_count += 1;
+            (entry.cell, entry.position) = (self.entry_count, self[folder].names.len() as u64);
+            self[folder].names.push(name.to_owned());
+        }
+        self[folder].entries.insert(name.to_owned(), entry);
+        effects.write(Space::Tree.cell(entry.cell), || true);
         effects.amend(size_cell(folder));
         Ok(())
     }

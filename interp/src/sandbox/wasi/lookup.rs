@@ -46,12 +46,33 @@ pub fn read_path(guest: &mut Guest<'_>, start: u64, len: u64) -> Outcome<String>
 }
 
 impl World {
-    /// `follows` says what to do with a link at the end of the path.
+    /// Finds a file. A link at the end of the path is followed if `follows`, or if a slash ends it.
     pub(super) fn locate(
         &self,
         guest: &mut Guest<'_>,
-        [fd, start, len]: PathArgs,
+        path: PathArgs,
         follows: bool,
+    ) -> Outcome<Location> {
+        let location = self.resolve(guest, path, |ends_in_slash| follows || ends_in_slash)?;
+        self.check_slash(&location).map(|()| location)
+    }
+
+    /// Finds a name to make, move or remove. A link at the end of the path is never followed.
+    pub(super) fn locate_entry(&self, guest: &mut Guest<'_>, path: PathArgs) -> Outcome<Location> {
+        self.resolve(guest, path, |_| false)
+    }
+
+    /// Only a folder's path may end in a slash.
+    pub(super) fn check_slash(&self, location: &Location) -> Outcome {
+        let is_folder = |inode: u32| self.files[inode].kind == Kind::Folder;
+        require(!location.ends_in_slash || location.inode.is_none_or(is_folder), Errno::NotFolder)
+    }
+
+    fn resolve(
+        &self,
+        guest: &mut Guest<'_>,
+        [fd, start, len]: PathArgs,
+        follows: impl FnOnce(bool) -> bool,
     ) -> Outcome<Location> {
         let base = self.descriptors.get(fd, guest.effects)?;
         require(base.kind != Kind::Pipe, Errno::BadDescriptor)?;
@@ -60,9 +81,7 @@ impl World {
         let path = read_path(guest, start, len)?;
         let ends_in_slash = path.ends_with('/');
         let (folder, name, inode) =
-            self.walk(base.inode, &path, follows || ends_in_slash, guest.effects)?;
-        let is_folder = |inode: u32| self.files[inode].kind == Kind::Folder;
-        require(!ends_in_slash || inode.is_none_or(is_folder), Errno::NotFolder)?;
+            self.walk(base.inode, &path, follows(ends_in_slash), guest.effects)?;
         Ok(Location { folder, name: name.map(str::to_owned), inode, ends_in_slash })
     }
 

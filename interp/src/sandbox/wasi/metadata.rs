@@ -1,5 +1,7 @@
 //! The calls on sizes, times and the listings of folders.
 
+use std::ops::Bound::{Excluded, Unbounded};
+
 use super::abi::{Errno, FOLLOW, Kind, Outcome, require, rights, words};
 use super::clock::EPOCH;
 use super::file_system::{size_cell, status_cell};
@@ -109,7 +111,7 @@ impl World {
         Ok(())
     }
 
-    /// Lists by name. A removed entry keeps its cookie, so a module may remove as it goes.
+    /// Lists by name. A module may add and remove entries as it goes: see [`Cookie`].
     pub(super) fn fd_readdir(
         &mut self,
         guest: &mut Guest<'_>,
@@ -118,20 +120,53 @@ impl World {
         let descriptor = self.descriptors.get(fd, guest.effects)?;
         require(descriptor.kind == Kind::Folder, Errno::BadDescriptor)?;
         let folder = &self.files[descriptor.inode];
-        guest.effects.read(size_cell(descriptor.inode), folder.listing);
+        let cookie = Cookie::read(cookie, folder.names.len() as u64);
 
-        let dots = [(".", Some(descriptor.inode)), ("..", Some(folder.parent))];
-        let named = folder.entries.iter().map(|(name, entry)| (name.as_str(), entry.inode));
+        let dots = [(1, ".", descriptor.inode), (2, "..", folder.parent)];
+        let dots = dots.into_iter().filter(|&(number, ..)| number > cookie.last);
+        let after = match cookie.last.checked_sub(Cookie::FIRST_NAME) {
+            Some(position) => folder.names.get(position as usize).map(|it| Excluded(it.as_str())),
+            None => Some(Unbounded),
+        };
+        let rest = after.into_iter().flat_map(|it| folder.entries.range::<str, _>((it, Unbounded)));
+        let named = rest.filter(|(_, entry)| entry.position < cookie.name_count).filter_map(
+            |(name, entry)| Some((Cookie::FIRST_NAME + entry.position, &**name, entry.inode?)),
+        );
         let mut bytes = Vec::new();
-        for (next, (name, inode)) in (1..).zip(dots.into_iter().chain(named)) {
-            let Some(inode) = inode.filter(|_| next > cookie) else { continue };
-            let it = &self.files[inode];
+        for (last, name, inode) in dots.chain(named) {
+            let (next, it) = (Cookie { last, ..cookie }.bits(), &self.files[inode]);
             bytes.extend(words([next, it.identity, name.len() as u64 | (it.kind as u64) << 32]));
             bytes.extend(name.as_bytes());
             if bytes.len() as u64 >= room {
                 break;
             }
         }
+        guest.effects.read_hash(size_cell(descriptor.inode), &bytes);
         Ok(guest.write_up_to(start, room, &bytes, result)?)
+    }
+}
+
+/// Where a listing goes on. It names an entry, and not a count of entries, so each one that was
+/// there at the start is listed once, whatever has been added or removed since.
+#[derive(Clone, Copy)]
+struct Cookie {
+    /// The entry listed last: 0 for none, 1 and 2 for `.` and `..`, and then by position.
+    last: u64,
+    /// How many names the folder had held at the start. Later ones are left out, so that a module
+    /// which makes a file for each entry comes to an end.
+    name_count: u64,
+}
+
+impl Cookie {
+    const FIRST_NAME: u64 = 3;
+
+    /// The upper half is zero at the start, and after C's `telldir`, which keeps only 32 bits.
+    fn read(bits: u64, names_now: u64) -> Cookie {
+        let name_count = (bits >> 32).checked_sub(1).unwrap_or(names_now);
+        Cookie { last: (bits as u32).into(), name_count }
+    }
+
+    fn bits(self) -> u64 {
+        (self.name_count + 1) << 32 | self.last
     }
 }

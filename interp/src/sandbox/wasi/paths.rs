@@ -55,7 +55,7 @@ impl World {
         guest: &mut Guest<'_>,
         path: PathArgs,
     ) -> Outcome {
-        let location = self.locate(guest, path, false)?;
+        let location = self.locate_entry(guest, path)?;
         let name = location.vacancy(Kind::Folder)?;
         self.files.create(location.folder, name, Kind::Folder, guest.effects)?;
         Ok(())
@@ -66,14 +66,15 @@ impl World {
         guest: &mut Guest<'_>,
         path: PathArgs,
     ) -> Outcome {
-        let location = self.locate(guest, path, false)?;
+        let location = self.locate_entry(guest, path)?;
         let (inode, name) = (location.existing()?, location.entry_name()?);
         self.require_empty_folder(inode, guest.effects)?;
         Ok(self.files.attach(location.folder, name, None, guest.effects)?)
     }
 
     pub(super) fn path_unlink_file(&mut self, guest: &mut Guest<'_>, path: PathArgs) -> Outcome {
-        let location = self.locate(guest, path, false)?;
+        let location = self.locate_entry(guest, path)?;
+        self.check_slash(&location)?;
         require(self.files[location.existing()?].kind != Kind::Folder, Errno::IsFolder)?;
         Ok(self.files.attach(location.folder, location.entry_name()?, None, guest.effects)?)
     }
@@ -83,8 +84,9 @@ impl World {
         guest: &mut Guest<'_>,
         [from_fd, from_start, from_len, to @ ..]: [u64; 6],
     ) -> Outcome {
-        let from = self.locate(guest, [from_fd, from_start, from_len], false)?;
-        let to = self.locate(guest, to, false)?;
+        let from = self.locate_entry(guest, [from_fd, from_start, from_len])?;
+        self.check_slash(&from)?;
+        let to = self.locate_entry(guest, to)?;
         let (inode, from_name, to_name) = (from.existing()?, from.entry_name()?, to.entry_name()?);
         if to.inode == Some(inode) {
             return Ok(());
@@ -112,7 +114,7 @@ impl World {
         [from_fd, lookup, from_start, from_len, to @ ..]: [u64; 7],
     ) -> Outcome {
         let from = self.locate(guest, [from_fd, from_start, from_len], lookup & FOLLOW != 0)?;
-        let (inode, to) = (from.existing()?, self.locate(guest, to, false)?);
+        let (inode, to) = (from.existing()?, self.locate_entry(guest, to)?);
         let name = to.vacancy(Kind::File)?;
         require(self.files[inode].kind != Kind::Folder, Errno::NotPermitted)?;
         self.files.spend(self.files[inode].contents.len() as u64)?;
@@ -124,7 +126,7 @@ impl World {
         guest: &mut Guest<'_>,
         [start, len, path @ ..]: [u64; 5],
     ) -> Outcome {
-        let (target, location) = (read_path(guest, start, len)?, self.locate(guest, path, false)?);
+        let (target, location) = (read_path(guest, start, len)?, self.locate_entry(guest, path)?);
         let name = location.vacancy(Kind::Link)?;
         let link = self.files.create(location.folder, name, Kind::Link, guest.effects)?;
         Ok(self.files.append(link, target.as_bytes(), guest.effects)?)

@@ -67,7 +67,13 @@ impl World {
     ) -> Outcome {
         let file = self.open_for(rights::WRITE, fd, guest.effects)?;
         require(file.kind == Kind::File, Errno::NotSeekable)?;
-        let count = self.write(guest, file.inode, checked(offset as i64)?, buffers)?;
+        let mut offset = checked(offset as i64)?;
+        // As on Linux, appending overrides the offset.
+        if file.flags & APPEND != 0 {
+            offset = self.files[file.inode].contents.len() as u64;
+            guest.effects.read_pointer(size_cell(file.inode), offset);
+        }
+        let count = self.write(guest, file.inode, offset, buffers)?;
         Ok(guest.write_u32(result, count)?)
     }
 
