@@ -13,9 +13,10 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ripple_interp::engine::{Engine, Interpreter};
 use ripple_interp::jobs::{InTurn, Workers};
 use wasm_bindgen::prelude::*;
-use wasm_ripple::{FileId, GIT_PATCHES, System};
+use wasm_ripple::{EngineChoice, FileId, GIT_PATCHES, System};
 
 use self::clock::elapsed;
 use self::job::{Job, json};
@@ -123,6 +124,10 @@ impl System for Node {
 
     fn workers(&self, _: Option<NonZeroUsize>) -> impl Workers {
         InTurn(|_, _| ()).with_clock(elapsed)
+    }
+
+    fn engine(&self, choice: EngineChoice) -> Option<&'static dyn Engine> {
+        (choice != EngineChoice::Wasmtime).then_some(&Interpreter)
     }
 
     fn current_folder(&self) -> Option<PathBuf> {
