@@ -133,7 +133,7 @@ impl EditedFunction {
             line: Some(self.first_edit),
             ..Place::default()
         };
-        Change { id: String::new(), kind: ChangeKind::Code, name: None, place }
+        Change { kind: ChangeKind::Code, place, ..Change::default() }
     }
 }
 

@@ -17,6 +17,8 @@ pub struct BodyMatch {
     pub nodes: Pairing<NodeId>,
     /// The change of each edited node.
     pub changes: Both<SecondaryMap<NodeId, Option<ChangeId>>>,
+    /// See [`BodyMatch::is_incidental`].
+    pub(super) incidental: Both<SecondaryMap<NodeId, bool>>,
     /// Operands, by old node and position, that the two partners take from different places.
     rewired: FxHashSet<(NodeId, usize)>,
 }
@@ -67,7 +69,7 @@ impl BodyMatch {
                 }
             }
         }
-        BodyMatch { nodes, rewired, changes: Both::default() }
+        BodyMatch { nodes, rewired, ..BodyMatch::default() }
     }
 
     /// For bodies whose edits are no change: each build runs its own.
@@ -76,6 +78,12 @@ impl BodyMatch {
             self.nodes.partner(Side::Old, old).inspect(|&new| self.nodes.remove(Both { old, new }));
         }
         self
+    }
+
+    /// Whether an edited node only follows from its change, as the jump table does from an added
+    /// `case`. To run it is not to reach the change.
+    pub fn is_incidental(&self, side: Side, node: NodeId) -> bool {
+        self.incidental[side][node]
     }
 
     pub fn is_rewired(&self, old: NodeId, operand: usize) -> bool {

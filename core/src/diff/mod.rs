@@ -11,7 +11,8 @@ mod change;
 mod changes;
 mod code;
 mod data;
-mod edits;
+mod edited_functions;
+pub mod edits;
 mod functions;
 mod items;
 mod listing;
@@ -24,6 +25,7 @@ mod test_code;
 mod votes;
 
 use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -32,7 +34,7 @@ use rustc_hash::FxHashMap;
 
 pub use addresses::AddressMap;
 pub use body_match::BodyMatch;
-pub use change::{Change, ChangeKind, Place};
+pub use change::{Change, ChangeKind, FileLine, Lines, Place, Why};
 pub(crate) use data::{Contents, Users};
 pub use items::Items;
 pub use listing::{ListedLine, Listing};
@@ -40,9 +42,10 @@ pub use pairing::Pairing;
 pub use test_code::changes_in_test_code;
 
 use self::builds::Builds;
-use self::edits::Edits;
+use self::edited_functions::Edits;
 use crate::diff::site::OwnCode;
 use crate::pause::{at_once, pause};
+use crate::wasm::ir::NodeId;
 use crate::wasm::module::{DataId, ElementId, FuncId, GlobalId, MemoryId, Module, TableId};
 use crate::wasm::source::PathFilter;
 use crate::{Both, Side};
@@ -52,7 +55,7 @@ crate::ids!(ChangeId);
 pub struct Diff {
     pub modules: Both<Arc<Module>>,
     pub changes: PrimaryMap<ChangeId, Change>,
-    /// A function with no partner is no change by itself: whatever leads to it is.
+    /// A test gets to a function with no partner only by way of a change.
     pub functions: Pairing<FuncId>,
     pub items: Items,
     pub addresses: AddressMap,
@@ -62,6 +65,10 @@ pub struct Diff {
     pub own_code: Both<OwnCode>,
     /// Where the answer is coarser than usual, and why.
     pub notes: Vec<String>,
+    /// The changes that stand for edits to tests. Known only from a source diff.
+    pub test_code: Option<BTreeSet<ChangeId>>,
+    /// The changes in functions that were added or deleted.
+    unpaired: BTreeMap<(Side, FuncId), BodyMatch>,
     /// Both by old function. In the other pairs, the nodes match in order.
     edited: FxHashMap<FuncId, BodyMatch>,
     respilled: FxHashMap<FuncId, BodyMatch>,
@@ -104,6 +111,17 @@ pub enum State {
     Start,
 }
 
+/// A node that belongs to a change.
+#[derive(Clone, Copy)]
+pub struct ChangedNode {
+    pub side: Side,
+    pub function: FuncId,
+    pub node: NodeId,
+    pub change: ChangeId,
+    /// See [`BodyMatch::is_incidental`].
+    pub is_incidental: bool,
+}
+
 impl Diff {
     pub fn new(modules: Both<Arc<Module>>) -> Diff {
         Diff::with_options(modules, &DiffOptions::default())
@@ -115,7 +133,8 @@ impl Diff {
 
     pub async fn with_pauses(modules: Both<Arc<Module>>, options: &DiffOptions) -> Diff {
         let builds = Builds::new(modules.as_ref().map(Arc::as_ref)).await;
-        let Edits { statics, edited, respilled, with_moved_lines } = edits::find(&builds).await;
+        let Edits { statics, edited, respilled, with_moved_lines } =
+            edited_functions::find(&builds).await;
         let own_code =
             builds.modules.map(|module| OwnCode::with_filter(module, &options.own_files));
         pause().await;
@@ -140,6 +159,8 @@ impl Diff {
             seeds,
             own_code,
             notes,
+            test_code: None,
+            unpaired: BTreeMap::new(),
             edited,
             respilled,
         }
@@ -158,6 +179,29 @@ impl Diff {
             Some(matched) => Cow::Borrowed(matched),
             None => Cow::Owned(BodyMatch::in_order(bodies)),
         }
+    }
+
+    /// As [`Diff::body_match`], also for a function that has no partner.
+    pub fn match_of(&self, functions: Both<Option<FuncId>>) -> Cow<'_, BodyMatch> {
+        let unpaired = || functions.iter().find_map(|(side, &it)| self.unpaired.get(&(side, it)));
+        match functions.transpose() {
+            Some(pair) => self.body_match(pair),
+            None => unpaired().map(Cow::Borrowed).unwrap_or_default(),
+        }
+    }
+
+    /// Those of edited functions, and then those of added and deleted ones.
+    pub fn changed_nodes(&self) -> impl Iterator<Item = ChangedNode> {
+        let paired = self.functions.iter().filter_map(|it| Some((it, self.edited.get(&it.old)?)));
+        let paired =
+            paired.flat_map(|(pair, matched)| Side::BOTH.map(|it| (it, pair[it], matched)));
+        let unpaired = self.unpaired.iter().map(|(&(side, function), it)| (side, function, it));
+        paired.chain(unpaired).flat_map(|(side, function, matched)| {
+            matched.changes[side].iter().filter_map(move |(node, &change)| {
+                let is_incidental = matched.is_incidental(side, node);
+                Some(ChangedNode { side, function, node, change: change?, is_incidental })
+            })
+        })
     }
 
     /// Lets `ask` find the code that uses static data. That takes a second pass over both builds.

@@ -118,8 +118,9 @@ impl<'a> TestCode<'a> {
         match (place.file.as_deref().zip(place.line), self.harness) {
             // Without lines, what was inlined into a test cannot be told from the test.
             (None, _) => functions.is_some() && !self.may_inline,
+            // Go's lines are too coarse for that: an inlined comparison gets the line of its `if`.
             (Some((file, _)), Harness::Go) => {
-                file.ends_with("_test.go") || file.ends_with("_testmain.go")
+                (file.ends_with("_test.go") && !self.may_inline) || file.ends_with("_testmain.go")
             }
             (Some((file, line)), Harness::Libtest) => {
                 self.folder.is_some_and(|folder| file.starts_with(folder))

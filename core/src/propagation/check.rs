@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Shard, Verdict};
+use crate::diff::edits::AccountedHunk;
 use crate::diff::{Change, Diff, Place};
 use crate::propagation::ripple::{Death, Ripple, Value};
 use crate::suite::outputs::Ending;
@@ -18,6 +19,9 @@ pub struct CheckReport {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mutants: Option<Vec<super::CheckedMutant>>,
     pub tests: Vec<CheckedTest>,
+    /// Each hunk of the source diff, where the builds were made from source.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<AccountedHunk>,
     pub notes: Vec<String>,
     /// Some tests were not run.
     pub interrupted: bool,
@@ -108,6 +112,7 @@ impl CheckReport {
             changes: changes.into_iter().map(CheckedChange::unreached).collect(),
             mutants: None,
             tests: Vec::new(),
+            edits: Vec::new(),
             notes: Vec::new(),
             interrupted: false,
             shard: None,

@@ -38,6 +38,7 @@ pub(super) fn merge(whole: &mut CheckReport, part: CheckReport) {
 pub fn merge_shards(reports: Vec<(String, CheckReport)>) -> Result<CheckReport, String> {
     let mut reports = in_order(reports)?;
     let mut whole = CheckReport::untested(reports[0].changes.iter().map(|it| it.change.clone()));
+    whole.edits = std::mem::take(&mut reports[0].edits);
     let mut hands: Vec<_> =
         reports.iter_mut().map(|report| std::mem::take(&mut report.tests).into_iter()).collect();
     while !hands.is_empty() {

@@ -195,7 +195,7 @@ mod tests {
         let files = files.into_iter().flat_map(|(file, count)| std::iter::repeat_n(file, count));
         let report = CheckReport::untested(files.map(|file| {
             let place = Place { file: Some(file.to_owned()), line: Some(1), ..Place::default() };
-            Change { id: "c".to_owned(), kind: ChangeKind::Code, name: None, place }
+            Change { id: "c".to_owned(), kind: ChangeKind::Code, place, ..Change::default() }
         }));
         let shown = check(&report, &Sources::none(), None);
         assert_eq!(["own.rs", "b.rs", "c.rs"].map(|it| shown.matches(it).count()), [12, 0, 1]);

@@ -40,8 +40,11 @@ impl<'a> Sources<'a> {
 
     pub fn on_disk(system: &'a impl System, diff: &'a Diff) -> Sources<'a> {
         Sources::new(diff, system.current_folder(), move |side, path| {
-            match &diff.modules[side].text {
-                Some(text) => Some(text.source.clone()),
+            let module = &diff.modules[side];
+            let embedded =
+                || module.debug_info().files.values().find(|it| it.path == path)?.text.as_ref();
+            match module.text.as_ref().map(|text| &text.source).or_else(embedded) {
+                Some(text) => Some(text.clone()),
                 None => {
                     let bytes = system.read(Path::new(path), MAX_SOURCE_BYTES).ok()?;
                     was_compiled(system, diff, side, path, &bytes)

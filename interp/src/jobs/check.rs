@@ -52,6 +52,7 @@ pub async fn check(
         changes,
         mutants: None,
         tests,
+        edits: Vec::new(),
         notes: diff.notes.clone(),
         interrupted: !is_done,
         shard: None,

@@ -111,6 +111,7 @@ pub(super) fn find(
             kind,
             name,
             place,
+            ..Change::default()
         });
     Found { changes: changes.collect(), ..finder.found }
 }

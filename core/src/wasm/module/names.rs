@@ -5,8 +5,8 @@ use super::{FuncId, GlobalId, Module};
 impl Module {
     /// The name that the module itself gives a function, if it gives one.
     pub fn given_name(&self, function: FuncId) -> Option<String> {
-        let function = &self.functions[function];
-        let symbol = function.symbol.as_deref().map(demangle);
+        let (go_name, function) = (self.go_name(function), &self.functions[function]);
+        let symbol = go_name.or(function.symbol.as_deref()).map(demangle);
         symbol
             .or_else(|| function.export.clone())
             .or_else(|| function.import.as_ref().map(ToString::to_string))

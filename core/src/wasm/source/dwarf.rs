@@ -77,13 +77,25 @@ impl Units {
     ) -> impl Iterator<Item = Location> {
         let address = u64::from(file_offset).saturating_sub(module.code_section_start as u64);
         let unit = self.unit_at(address);
-        let unit = unit.filter(|unit| unit.files.iter().flatten().any(|&file| is_wanted(file)));
+        let unit = unit.filter(|unit| unit.has_file(is_wanted));
         unit.into_iter().flat_map(move |unit| {
-            let tables = unit.tables.get_or_init(|| unit.read_tables(module).unwrap_or_default());
+            let tables = unit.tables(module);
             let innermost = entry_at(&tables.innermost_call, address);
             let calls = std::iter::successors(innermost, |&call| tables.calls[call].outer);
             let callers = calls.filter_map(|call| tables.calls[call].location);
             entry_at(&tables.rows, address).into_iter().chain(callers)
+        })
+    }
+
+    /// Those of every unit that names a wanted file.
+    pub(super) fn locations(
+        &self,
+        module: &Module,
+        is_wanted: impl Fn(FileId) -> bool,
+    ) -> impl Iterator<Item = Location> {
+        self.units.iter().filter(move |unit| unit.has_file(&is_wanted)).flat_map(move |unit| {
+            let Tables { rows, calls, .. } = unit.tables(module);
+            rows.iter().map(|row| row.1).chain(calls.iter().map(|call| call.location)).flatten()
         })
     }
 }
@@ -138,9 +150,9 @@ fn index_unit(
         };
         let path = path_of(unit, header, file)?;
         let md5 = Some(*file.md5()).filter(|digest| header.file_has_md5() && *digest != [0; 16]);
-        let id = file_ids
-            .entry(path)
-            .or_insert_with_key(|path| info.files.push(SourceFile { path: path.clone(), md5 }));
+        let id = file_ids.entry(path).or_insert_with_key(|path| {
+            info.files.push(SourceFile { md5, ..SourceFile::at(path.clone()) })
+        });
         files.push(Some(*id));
     }
     let index = info.units.units.len();
@@ -161,6 +173,14 @@ pub(super) fn path_of<'a>(
 }
 
 impl Unit {
+    fn has_file(&self, is_wanted: impl Fn(FileId) -> bool) -> bool {
+        self.files.iter().flatten().copied().any(is_wanted)
+    }
+
+    fn tables(&self, module: &Module) -> &Tables {
+        self.tables.get_or_init(|| self.read_tables(module).unwrap_or_default())
+    }
+
     fn read_tables(&self, module: &Module) -> gimli::Result<Tables> {
         let dwarf = sections(module);
         let unit = dwarf.unit(dwarf.unit_header(self.offset)?)?;

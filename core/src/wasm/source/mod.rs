@@ -2,12 +2,15 @@
 
 mod dwarf;
 mod external;
+mod go;
 mod locals;
 mod own_code;
 mod path_map;
 mod source_map;
+pub mod syntax;
 mod variables;
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
@@ -30,6 +33,8 @@ pub struct DebugInfo {
     units: dwarf::Units,
     /// From a source map, which stands in for DWARF.
     rows: source_map::Rows,
+    /// Go writes no DWARF for WebAssembly.
+    go: Option<go::LineTable>,
     path_map: Vec<PathMapping>,
     /// Sorted by address.
     variables: OnceLock<Vec<Variable>>,
@@ -39,6 +44,14 @@ pub struct SourceFile {
     pub path: String,
     /// The digest of the text that was compiled, which DWARF 5 can carry.
     pub md5: Option<[u8; 16]>,
+    /// That text itself, which a source map can carry.
+    pub text: Option<String>,
+}
+
+impl SourceFile {
+    fn at(path: String) -> SourceFile {
+        SourceFile { path, md5: None, text: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -53,14 +66,15 @@ pub struct Location {
 impl DebugInfo {
     pub(crate) fn read(module: &Module) -> DebugInfo {
         if module.text.is_some() {
-            let file = SourceFile { path: module.name.clone(), md5: None };
+            let file = SourceFile::at(module.name.clone());
             return DebugInfo { files: [file].into_iter().collect(), ..DebugInfo::default() };
         }
-        match source_map::read(module) {
-            Some((files, rows)) => {
-                DebugInfo { files: files.into_iter().collect(), rows, ..DebugInfo::default() }
-            }
-            None => dwarf::read(module),
+        if let Some((files, rows)) = source_map::read(module) {
+            DebugInfo { files: files.into_iter().collect(), rows, ..DebugInfo::default() }
+        } else if let Some((files, table)) = go::read(module) {
+            DebugInfo { files, go: Some(table), ..DebugInfo::default() }
+        } else {
+            dwarf::read(module)
         }
     }
 
@@ -71,8 +85,10 @@ impl DebugInfo {
         offset: u32,
         is_wanted: impl Fn(FileId) -> bool,
     ) -> impl Iterator<Item = Location> {
+        let go = self.go.as_ref().map(|table| table.frames(module, offset, &is_wanted));
         entry_at(&self.rows, offset.into())
             .into_iter()
+            .chain(go.into_iter().flatten().copied())
             .chain(self.units.frames(module, offset, is_wanted))
     }
 }
@@ -97,6 +113,20 @@ impl Module {
         is_wanted: impl Fn(FileId) -> bool,
     ) -> Option<Location> {
         self.debug_info().frames(self, offset, &is_wanted).find(|frame| is_wanted(frame.file))
+    }
+
+    /// The lines of the wanted files that some code comes from, also by an inlined call.
+    pub fn lines_with_code(&self, is_wanted: impl Fn(FileId) -> bool) -> BTreeSet<Location> {
+        let info = self.debug_info();
+        let mapped = info.rows.iter().filter_map(|(_, location)| *location);
+        let go = info.go.iter().flat_map(|table| table.locations(&is_wanted));
+        let all = mapped.chain(go).chain(info.units.locations(self, &is_wanted));
+        all.filter(|it| it.line > 0 && is_wanted(it.file)).collect()
+    }
+
+    /// A function's name as Go's source spells it. The name section has `_` for most punctuation.
+    pub(super) fn go_name(&self, function: FuncId) -> Option<&str> {
+        go::is_go(self).then(|| self.debug_info().go.as_ref()?.name(function))?
     }
 
     /// The static variable that holds an address, where debug information describes it.
@@ -142,12 +172,27 @@ fn join_path(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         if part.starts_with(['/', '\\']) || part.get(1..2) == Some(":") {
             path.clear();
         }
-        if part != "." && !part.is_empty() {
-            if !path.is_empty() && !path.ends_with('/') {
-                path.push('/');
-            }
-            path.push_str(part.trim_start_matches("./"));
+        if !path.is_empty() && !part.is_empty() && !path.ends_with('/') {
+            path.push('/');
         }
+        path.push_str(part);
     }
-    path
+    let mut kept: Vec<&str> = Vec::new();
+    for step in path.split_inclusive(['/', '\\']) {
+        let name = |step: &str| step.trim_end_matches(['/', '\\']).to_owned();
+        let is_left = name(step) == ".."
+            && kept.pop_if(|it| !["", ".."].contains(&name(it).as_str())).is_some();
+        kept.extend((!is_left && name(step) != ".").then_some(step));
+    }
+    kept.concat()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_joined_path_has_no_dots_but_those_that_lead_out() {
+        assert_eq!(super::join_path(["/app/build", "./../src", "a.c"]), "/app/src/a.c");
+        assert_eq!(super::join_path(["/app", r"C:\b\..\a.c"]), r"C:\a.c");
+        assert_eq!(super::join_path([".", "b/../../a.c"]), "../a.c");
+    }
 }

@@ -32,6 +32,7 @@ const LIBRARY_MARKS: &[&str] = &[
     "/lib/libc/",
     // Go and TinyGo
     "/pkg/mod/",
+    "/$GOROOT/",
     "/go/src/runtime/",
     "/tinygo/src/",
     // AssemblyScript

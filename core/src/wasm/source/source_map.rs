@@ -1,6 +1,7 @@
 //! Reads source maps. For WebAssembly a map has one line, whose columns are file offsets.
 
 use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{FileId, Location, SourceFile, join_path};
@@ -10,11 +11,34 @@ use crate::wasm::module::Module;
 pub(super) const SECTION: &str = "wasm-ripple.source-map";
 
 #[derive(Serialize, Deserialize)]
+#[serde(untagged, expecting = "it has no `sources` and `mappings`, and no `sections`")]
+pub(super) enum SourceMap {
+    /// Several maps, each for the bytes from an offset on.
+    Indexed {
+        sections: Vec<Section>,
+    },
+    Plain(PlainMap),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Section {
+    offset: Offset,
+    map: PlainMap,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Offset {
+    column: u32,
+}
+
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct SourceMap {
+pub(super) struct PlainMap {
     #[serde(default, skip_serializing)]
     source_root: Option<String>,
     sources: Vec<Option<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sources_content: Option<Vec<Option<String>>>,
     mappings: String,
 }
 
@@ -27,14 +51,29 @@ impl SourceMap {
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let mut map: SourceMap = serde_json::from_slice(text)
             .map_err(|error| format!("it is neither a DWARF file nor a source map: {error}"))?;
-        let root = map.source_root.take().unwrap_or_default();
-        for source in map.sources.iter_mut().flatten() {
-            *source = join_path([folder, &root, source.trim_start_matches("file://")]);
+        for (_, part) in map.parts() {
+            let root = part.source_root.take().unwrap_or_default();
+            for source in part.sources.iter_mut().flatten() {
+                let [root, path] = [&root, &*source].map(|it| it.trim_start_matches("file://"));
+                *source = join_path([folder, root, path]);
+            }
+            part.rows().ok_or("its mappings are damaged")?;
         }
-        map.rows().ok_or("its mappings are damaged")?;
         Ok(map)
     }
 
+    /// Each with the file offset at which it starts.
+    fn parts(&mut self) -> Vec<(u32, &mut PlainMap)> {
+        match self {
+            SourceMap::Plain(map) => vec![(0, map)],
+            SourceMap::Indexed { sections } => {
+                sections.iter_mut().map(|it| (it.offset.column, &mut it.map)).collect()
+            }
+        }
+    }
+}
+
+impl PlainMap {
     fn rows(&self) -> Option<Rows> {
         let mut rows = Rows::new();
         let mut fields = [0i64; 4];
@@ -62,8 +101,24 @@ impl SourceMap {
 }
 
 pub(super) fn read(module: &Module) -> Option<(Vec<SourceFile>, Rows)> {
-    let map: SourceMap = serde_json::from_slice(module.custom_section(SECTION)?).ok()?;
-    let mut rows = map.rows()?;
+    let mut map: SourceMap = serde_json::from_slice(module.custom_section(SECTION)?).ok()?;
+    let (mut files, mut rows) = (Vec::<SourceFile>::new(), Rows::new());
+    let mut known = FxHashMap::default();
+    for (start, part) in map.parts() {
+        let mut texts = part.sources_content.take().unwrap_or_default().into_iter();
+        let ids = Vec::from_iter(part.sources.iter().map(|path| {
+            let (path, text) = (path.clone().unwrap_or_default(), texts.next().flatten());
+            *known.entry(path.clone()).or_insert_with(|| {
+                files.push(SourceFile { text, ..SourceFile::at(path) });
+                FileId::new(files.len() - 1)
+            })
+        }));
+        rows.extend(part.rows()?.into_iter().map(|(offset, location)| {
+            let location = location.map(|it| Location { file: ids[it.file.index()], ..it });
+            (offset + u64::from(start), location)
+        }));
+    }
+    rows.sort_by_key(|(offset, _)| *offset);
     // A function's last row would otherwise run on into the start of the next.
     let starts = module.functions.values().filter(|it| it.import.is_none()).map(|function| {
         let (start, end) = (function.code.start as u64, function.code.end as u64);
@@ -73,9 +128,5 @@ pub(super) fn read(module: &Module) -> Option<(Vec<SourceFile>, Rows)> {
     });
     rows.extend(starts.collect::<Vec<_>>());
     rows.sort_by_key(|(offset, _)| *offset);
-    let files = map
-        .sources
-        .into_iter()
-        .map(|path| SourceFile { path: path.unwrap_or_default(), md5: None });
-    Some((files.collect(), rows))
+    Some((files, rows))
 }

@@ -1,0 +1,5 @@
+//! The source diff.
+
+mod file_diff;
+
+pub use file_diff::{Account, AccountedHunk, FileDiff};
