@@ -14,6 +14,7 @@ pub mod native;
 mod options;
 mod own_tests;
 mod publish;
+mod recorded_builds;
 mod render;
 mod revisions;
 mod shard;

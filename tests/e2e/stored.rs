@@ -1,6 +1,7 @@
 //! What users stored with a release opens in every later one. The files are never written again.
 
-use ripple_tests::{Scratch, fixture, ripple};
+use ripple_tests::scratch::Scratch;
+use ripple_tests::{fixture, ripple};
 use serde_json::json;
 
 #[test]

@@ -82,5 +82,5 @@ function recover(cause: Error): Error {
 }
 
 function listenForPanics() {
-  onPanic({ panicked: (message) => (panic = message) });
+  onPanic((message) => (panic = message));
 }

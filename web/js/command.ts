@@ -13,7 +13,7 @@ const INCOMPLETE = 3;
 
 export async function runCommand(args: string[]): Promise<number> {
   initSync({ module: fs.readFileSync(new URL("../wasm/command_bg.wasm", import.meta.url)) });
-  onPanic({ panicked: (message) => console.error(message) });
+  onPanic((message) => console.error(message));
   process.on("SIGINT", () => process.exit(INCOMPLETE));
   // `flush` reports the errors that matter.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);

@@ -3,6 +3,7 @@ import { Lease, withAnalyzer } from "./analyzer.ts";
 import { Augmenter } from "./augmenter.ts";
 import {
   toBuild,
+  toBytes,
   toRequest,
   type Limits,
   type ModuleInput,
@@ -11,10 +12,31 @@ import {
   type TestInput,
 } from "./inputs.ts";
 import { finish, type Control } from "./job.ts";
+import { plain } from "./plain.ts";
 
 export interface Builds extends Pick<Control, "signal"> {
   old: ModuleInput;
   new: ModuleInput;
+}
+
+export interface Checking extends Running {
+  /** What the report must show. With one, the report says whether it does. */
+  gate?: analyzer.Gate;
+  /** Changes that no gate refuses, as `[[accept]]` in ripple.toml. */
+  accept?: analyzer.Accept[];
+}
+
+export interface GatedReport extends analyzer.CheckReport {
+  gate?: GateResult;
+}
+
+export interface GateResult {
+  /** Whether the command would exit with 0. */
+  passed: boolean;
+  /** Some tests could not be judged, for which the command exits with 3. */
+  incomplete: boolean;
+  /** What the gate refuses, in words. */
+  failure: string | null;
 }
 
 export interface Explaining extends Running {
@@ -65,8 +87,20 @@ export class Comparison {
     return withAnalyzer(() => JSON.parse(this.#builds.get().files()));
   }
 
-  check(options: Running): Promise<analyzer.CheckReport> {
-    return this.#run(options, (builds, request) => builds.check(request));
+  /** Whether one of those files was compiled from this text. Only DWARF 5 can tell. */
+  wasCompiledFrom(
+    side: analyzer.Side,
+    path: string,
+    text: Uint8Array | string,
+  ): Promise<boolean | undefined> {
+    return withAnalyzer(() =>
+      this.#builds.get().wasCompiledFrom(side, path, toBytes("text", text)),
+    );
+  }
+
+  check(options: Checking): Promise<GatedReport> {
+    const { gate, accept } = options;
+    return this.#run(options, (builds, request) => builds.check(request, plain({ gate, accept })));
   }
 
   explain(options: Explaining): Promise<analyzer.ExplainReport> {
@@ -86,10 +120,9 @@ export class Comparison {
 
   augment(options: Augmenting): Promise<analyzer.AugmentReport> {
     const { pool, generate, criterion, distance, extra } = options;
-    const given = JSON.stringify({ criterion, distance, extra });
+    const given = plain({ criterion, distance, extra });
     return this.#run(options, (builds, request) => {
-      if (generate && pool === undefined)
-        return builds.generate(request, JSON.stringify(generate), given);
+      if (generate && pool === undefined) return builds.generate(request, plain(generate), given);
       if (!generate && pool !== undefined)
         return builds.augment(request, toRequest("pool", { tests: pool }), given);
       throw new TypeError("`augment` takes either `pool` or `generate`");
@@ -100,8 +133,7 @@ export class Comparison {
   augmenter(options: analyzer.Strategy & { limits?: Limits } = {}): Promise<Augmenter> {
     const { limits = {}, ...strategy } = options;
     return withAnalyzer(
-      () =>
-        new Augmenter(this.#builds.get().offers(JSON.stringify(limits), JSON.stringify(strategy))),
+      () => new Augmenter(this.#builds.get().offers(plain(limits), plain(strategy))),
     );
   }
 

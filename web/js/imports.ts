@@ -17,62 +17,57 @@ interface Access {
   write: (start: number, bytes: Uint8Array) => boolean;
 }
 
-export class ImportInstance {
-  #make: MakeImports;
-  #imports: ImportObject | undefined;
-  #access: Access | undefined;
+/** Calls an import. It gives the results, or nothing if the test has no such import. */
+type Invoke = (
+  module: string,
+  name: string,
+  args: never[],
+  resultTypes: string[],
+  read: Access["read"],
+  write: Access["write"],
+) => (number | bigint)[] | undefined;
 
-  constructor(make: MakeImports) {
-    this.#make = make;
-  }
-
-  /** An exception must not unwind through the analyzer, so it is returned as a failure. */
-  invoke(
-    module: string,
-    name: string,
-    args: never[],
-    resultTypes: string[],
-    read: Access["read"],
-    write: Access["write"],
-  ): string {
-    this.#access = { read, write };
+/** The imports of one run of one build. */
+export function instantiate(make: MakeImports): Invoke {
+  let imports: ImportObject | undefined;
+  let access: Access | undefined;
+  const memory = memoryOf(() => access ?? fail("memory can be used only during a call"));
+  return (module, name, args, resultTypes, read, write) => {
+    access = { read, write };
     try {
-      this.#imports ??= this.#make(this.#memory());
-      const functions = this.#imports[module] ?? {};
-      if (!Object.hasOwn(functions, name)) return "null";
+      imports ??= make(memory);
+      const functions = imports[module] ?? {};
+      if (!Object.hasOwn(functions, name)) return undefined;
       const returned = functions[name]?.(...args);
       if (returned instanceof Promise) throw new TypeError("an import cannot be async");
       const results = resultTypes.length > 1 ? [...(returned as unknown[])] : [returned];
-      return JSON.stringify({ Ok: resultTypes.map((type, index) => spell(results[index], type)) });
-    } catch (error) {
-      const thrown = error instanceof Error ? `${error.name}: ${error.message}` : String(error);
-      return JSON.stringify({ Err: `threw ${thrown}`.toWellFormed() });
+      return resultTypes.map((type, index) => convert(results[index], type));
+    } catch (cause) {
+      const thrown = cause instanceof Error ? `${cause.name}: ${cause.message}` : String(cause);
+      throw new Error(`threw ${thrown}`, { cause });
     } finally {
-      this.#access = undefined;
+      access = undefined;
     }
-  }
-
-  #memory(): CallerMemory {
-    const access = () => this.#access ?? fail("memory can be used only during a call");
-    // An i32 arrives signed, and an address is not.
-    const unsigned = (value: number | bigint) =>
-      typeof value === "bigint" ? Number(BigInt.asUintN(64, value)) : value >>> 0;
-    return {
-      read: (start, length) =>
-        access().read(unsigned(start), unsigned(length)) ?? fail("a read is out of bounds"),
-      write: (start, bytes) => {
-        if (!access().write(unsigned(start), bytes)) fail("a write is out of bounds");
-      },
-    };
-  }
+  };
 }
 
-/** Converts a result as the WebAssembly JavaScript interface would, and writes it as a suite would. */
-function spell(value: unknown, type: string): string {
-  if (type === "i64") return BigInt.asIntN(64, BigInt(value as bigint)).toString();
-  if (type !== "f32" && type !== "f64") return String(Number(value) | 0);
-  const number = type === "f32" ? Math.fround(Number(value)) : Number(value);
-  return Object.is(number, -0) ? "-0.0" : String(number);
+function memoryOf(access: () => Access): CallerMemory {
+  // An i32 arrives signed, and an address is not.
+  const unsigned = (value: number | bigint) =>
+    typeof value === "bigint" ? Number(BigInt.asUintN(64, value)) : value >>> 0;
+  return {
+    read: (start, length) =>
+      access().read(unsigned(start), unsigned(length)) ?? fail("a read is out of bounds"),
+    write: (start, bytes) => {
+      if (!access().write(unsigned(start), bytes)) fail("a write is out of bounds");
+    },
+  };
+}
+
+/** Converts a result as the WebAssembly JavaScript interface would. */
+function convert(value: unknown, type: string): number | bigint {
+  if (type === "i64") return BigInt.asIntN(64, BigInt(value as bigint));
+  return type === "f32" || type === "f64" ? Number(value) : Number(value) | 0;
 }
 
 function fail(message: string): never {

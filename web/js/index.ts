@@ -6,15 +6,27 @@ import {
   Comparison,
   type Augmenting,
   type Builds,
+  type Checking,
   type Explaining,
   type Following,
+  type GatedReport,
 } from "./comparison.ts";
 import { toBuild, toBytes, toRequest, type ModuleInput, type Running } from "./inputs.ts";
 import { finish } from "./job.ts";
+import { plain } from "./plain.ts";
 
 export type * from "./reports.ts";
 export type { Augmenter } from "./augmenter.ts";
-export type { Augmenting, Builds, Comparison, Explaining, Following } from "./comparison.ts";
+export type {
+  Augmenting,
+  Builds,
+  Checking,
+  Comparison,
+  Explaining,
+  Following,
+  GatedReport,
+  GateResult,
+} from "./comparison.ts";
 export type { CallerMemory, ImportObject, MakeImports } from "./imports.ts";
 export type { Limits, ModuleInput, Running, SuiteInput, TestInput } from "./inputs.ts";
 export type { Control, JobProgress } from "./job.ts";
@@ -31,7 +43,7 @@ export function diff(options: Builds): Promise<analyzer.DiffReport> {
 }
 
 /** Says how far the tests carry each change, and where its effect dies. */
-export function check(options: Builds & Running): Promise<analyzer.CheckReport> {
+export function check(options: Builds & Checking): Promise<GatedReport> {
   return once(options, (it) => it.check(options));
 }
 
@@ -85,7 +97,7 @@ export function study(options: Studying): Promise<analyzer.StudyReport> {
       versions.push((await toBuild(hold, "new", input, options)).share());
     }
     const request = toRequest("tests", options);
-    const given = JSON.stringify({ distance, seed });
+    const given = plain({ distance, seed });
     return finish(hold(analyzer.study(old, versions, request, given)), options);
   });
 }
@@ -107,7 +119,7 @@ export function record(
     const recording = hold(new analyzer.Recording());
     const earlier = update && toBytes("update", update);
     const request = toRequest("tests", options);
-    const job = hold(recording.record(build, request, JSON.stringify({ entity }), earlier));
+    const job = hold(recording.record(build, request, plain({ entity }), earlier));
     const report = await finish<analyzer.RecordReport>(job, options);
     return { ...report, coverage: recording.takeCoverage() };
   });
@@ -147,6 +159,6 @@ export interface Predicting {
 export function predict(options: Predicting): Promise<analyzer.PredictReport> {
   return withAnalyzer(() => {
     const { coverage, ...question } = options;
-    return JSON.parse(analyzer.predict(toBytes("coverage", coverage), JSON.stringify(question)));
+    return JSON.parse(analyzer.predict(toBytes("coverage", coverage), plain(question)));
   });
 }

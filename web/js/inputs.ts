@@ -3,9 +3,9 @@
 import { Build, Request, type Bytes, type Number as Stored, type Test } from "#wasm/analyzer.js";
 import type { Hold } from "./analyzer.ts";
 import { toBinary } from "./assembler.ts";
-import { ImportInstance, type MakeImports } from "./imports.ts";
+import { instantiate, type MakeImports } from "./imports.ts";
 import { finish, type Control } from "./job.ts";
-import { toJsonLines } from "./json-lines.ts";
+import { plain } from "./plain.ts";
 
 /** A module in the binary or the text format. */
 export type ModuleInput = Contents | DescribedModule;
@@ -30,8 +30,17 @@ type Loose<T> =
   | ([Stored] extends [T] ? bigint : never)
   | (T extends object ? { readonly [Key in keyof T]: Loose<T[Key]> } : T);
 
-/** An array of tests, the text of a JSON Lines suite, or recordings. */
-export type SuiteInput = readonly TestInput[] | string | Recorded;
+/** An array of tests, a JSON Lines suite, or recordings. */
+export type SuiteInput = readonly TestInput[] | string | DescribedSuite | Recorded;
+
+interface DescribedSuite {
+  /** JSON Lines. */
+  bytes: Contents;
+  /** What errors call it. */
+  name?: string | undefined;
+  /** The files that its tests name with `{"path": …}`. */
+  files?: Record<string, Contents> | undefined;
+}
 
 interface Recorded {
   /** The files that the recorder wrote while JavaScript tests ran. */
@@ -79,23 +88,41 @@ export function toBytes(role: string, input: Contents): Uint8Array {
 }
 
 export function toRequest(role: string, { tests, files, limits = {} }: Running): Request {
-  const given = JSON.stringify(limits);
+  const given = plain(limits);
   if (tests === undefined) return withFiles(Request.own(role, given), Object.entries(files ?? {}));
   if (files) throw new TypeError("`files` is for a test binary's own tests: leave out `tests`");
-  if (typeof tests === "string") return Request.listed(role, tests, given);
+  const described = typeof tests === "string" ? { bytes: tests } : tests;
+  if (isDescribedSuite(described)) {
+    const { bytes, name = role, files } = described;
+    return Request.ofJsonLines(String(name), toBytes(role, bytes), files && toFiles(files), given);
+  }
   if (isRecorded(tests)) {
     const named = tests.recordings.map((it, index) => [`recordings[${index}]`, it] as const);
     return withFiles(Request.recorded(role, given), named);
   }
-  if (!Array.isArray(tests as unknown) || tests.some((test) => !test)) {
+  if (!Array.isArray(tests) || tests.some((test) => !test)) {
     throw new TypeError(`\`${role}\` must be an array of tests, JSON Lines, or \`{ recordings }\``);
   }
-  const request = Request.listed(role, toJsonLines(tests), given);
+  return ofTests(role, tests, given);
+}
+
+function ofTests(role: string, tests: TestInput[], limits: unknown): Request {
+  const stored = tests.map((test) =>
+    plain(typeof test.imports === "function" ? { ...test, imports: undefined } : test),
+  );
+  const request = Request.ofTests(role, stored, limits);
   tests.forEach(({ imports }, index) => {
-    if (typeof imports !== "function") return;
-    request.setImports(index, { instantiate: () => new ImportInstance(imports) });
+    if (typeof imports === "function") request.setImports(index, () => instantiate(imports));
   });
   return request;
+}
+
+function toFiles(files: Record<string, Contents>): Map<string, Uint8Array> {
+  return new Map(Object.entries(files).map(([path, bytes]) => [path, toBytes(path, bytes)]));
+}
+
+function isDescribedSuite(tests: SuiteInput): tests is DescribedSuite {
+  return typeof tests === "object" && tests !== null && "bytes" in tests;
 }
 
 function isRecorded(tests: SuiteInput): tests is Recorded {

@@ -1,6 +1,7 @@
 // The types that are generated from Rust, without the analyzer's handles.
 
 export type {
+  Accept,
   AddedTest,
   Argument,
   AugmentReport,
@@ -21,6 +22,7 @@ export type {
   Ending,
   Entity,
   ExplainReport,
+  Gate,
   InfectedEdge,
   Mark,
   Offer,
@@ -43,5 +45,6 @@ export type {
   StrategyResult,
   StudyReport,
   Test,
+  TestOutputs,
   Verdict,
 } from "#wasm/analyzer.js";

@@ -1,4 +1,4 @@
-// The stored form of a recording. `core/src/recording/event.rs` reads it.
+// The stored form of a recording. `core/src/suite/recording/event.rs` reads it.
 
 export const FORMAT_VERSION = 1;
 

@@ -1,14 +1,13 @@
-// Takes away what would make two runs of a suite use a module differently by chance.
+// Makes random numbers and finalizers repeatable, so that two runs of a suite use a module alike.
 
 import crypto from "node:crypto";
-import { syncBuiltinESMExports } from "node:module";
+import { isRealView, noteWrite, realViews } from "./memories.ts";
 import type { Patches } from "./patches.ts";
 import { Session } from "./session.ts";
-import { noteWrite } from "./views.ts";
-import { bytesOf } from "./watch.ts";
+import { bytesOf, copyBytes } from "./watch.ts";
 
 /** Random numbers follow from the name that `current` gives, which is that of the running test. */
-export function removeChance(patches: Patches, current: () => string): void {
+export function seedRandomness(patches: Patches, current: () => string): void {
   const draws = new Map<string, number>();
   const drawFrom = (source: string, outputLength: number) => {
     const stream = `${source} ${current()}`;
@@ -21,24 +20,31 @@ export function removeChance(patches: Patches, current: () => string): void {
   };
   patches.method(Math, "random", () => drawFrom("Math", 6).readUIntLE(0, 6) / 2 ** 48);
 
-  // Secrets stay secret, but for those that a module asks for.
+  // `crypto` stays truly random, except while a module is running.
   const draw = (length: number) => (Session.running ? drawFrom("crypto", length) : undefined);
-  const fill = (proceed: () => unknown, _: unknown, [view, offset]: unknown[]) => {
+  const fill = (proceed: () => unknown, _: unknown, args: unknown[]) => {
+    const [given, offset = 0, size] = args as [object, number?, number?];
+    const view = (args[0] = realViews.get(given) ?? given);
     const result = proceed();
-    if (ArrayBuffer.isView(view) && offset === undefined) {
-      draw(view.byteLength)?.copy(bytesOf(view.buffer, view.byteOffset, view.byteLength));
-      noteWrite(view);
-    }
-    return result;
+    if (!isRealView(view)) return result;
+    const unit = (view as Partial<Uint8Array>).BYTES_PER_ELEMENT ?? 1;
+    const start = offset * unit;
+    const length = size === undefined ? view.byteLength - start : size * unit;
+    const drawn = draw(length);
+    if (drawn) copyBytes(drawn, bytesOf(view.buffer, view.byteOffset + start, length));
+    noteWrite(view, start, length);
+    return given;
   };
-  patches.method(Object.getPrototypeOf(crypto.webcrypto) as object, "getRandomValues", fill);
+  // Under jsdom, the global `crypto` is not Node's.
+  for (const source of new Set([crypto.webcrypto, globalThis.crypto])) {
+    patches.method(Object.getPrototypeOf(source) as object, "getRandomValues", fill);
+  }
   patches.method(crypto, "randomFillSync", fill);
   patches.method(
     crypto,
     "randomBytes",
     (proceed, _, [size, done]) => (done ? undefined : draw(Number(size))) ?? proceed(),
   );
-  syncBuiltinESMExports();
 
   // Glue frees an object when the garbage collector finds it unused, which the language allows to be
   // never. What glue registers is also the only sign that some numbers are pointers.

@@ -1,14 +1,17 @@
 // Records how each test uses WebAssembly, for any test framework to drive.
 
 import { closeSync, existsSync, mkdirSync, openSync, renameSync, writeFileSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import path from "node:path";
 import process from "node:process";
 import { threadId } from "node:worker_threads";
-import { removeChance } from "./chance.ts";
 import { FORMAT_VERSION } from "./events.ts";
 import { watchInstances } from "./instances.ts";
+import { watchMemories } from "./memories.ts";
+import { watchNatives } from "./natives.ts";
 import { Patches } from "./patches.ts";
-import { type Build, Session, type Stretch, shortHash } from "./session.ts";
+import { seedRandomness } from "./randomness.ts";
+import { type Build, Session, type Phase, shortHash } from "./session.ts";
 import { watchViews } from "./views.ts";
 
 const NAME_DIGITS = 12;
@@ -26,34 +29,40 @@ export class Recorder {
   readonly #sessions = new Map<string, Session[]>();
   #file = "";
   #binary: string | undefined;
-  #stretch: Stretch = { name: "" };
+  #phase: Phase = { name: "" };
   #running: string[] = [];
 
   constructor(folder: string) {
     this.#folder = folder;
+    watchMemories(this.#patches);
     watchViews(this.#patches);
-    removeChance(this.#patches, () => this.#stretch.name);
+    watchNatives(this.#patches);
+    seedRandomness(this.#patches, () => this.#phase.name);
+    syncBuiltinESMExports();
     watchInstances(this.#patches, (build) => this.#newSession(build));
   }
 
   /** Its path in the project begins the name of each test. */
   beginFile(file: string): void {
-    this.#file = path.relative(process.cwd(), file).split(path.sep).join("/");
+    this.#file = projectPath(file);
     this.#running = [];
     this.#beginSetUp();
   }
 
   /** For a process that runs one test. The copy of its module is named after the binary. */
   beginLoneTest(name: string, binary: string): void {
-    [this.#file, this.#stretch, this.#binary] = [name, { name }, binary];
+    [this.#file, this.#phase, this.#binary] = [name, { name }, binary];
   }
 
-  /** Gives the function that ends the test. Tests that overlap cannot be told apart, and count as one. */
-  beginTest(name: string): () => void {
+  /**
+   * Gives the function that ends the test. Tests that overlap cannot be told apart, and count as
+   * one. `file` is for a runner that loads all test files before it runs any.
+   */
+  beginTest(name: string, file?: string): () => void {
     if (this.#running.length === 0) {
-      this.#stretch = { name: `${this.#file} > ${name}` };
+      this.#phase = { name: `${file === undefined ? this.#file : projectPath(file)} > ${name}` };
     } else if (!this.#running.some((outer) => name.startsWith(`${outer} > `))) {
-      this.#stretch.name += ` + ${name}`;
+      this.#phase.name += ` + ${name}`;
     }
     this.#running.push(name);
     return () => {
@@ -63,7 +72,7 @@ export class Recorder {
   }
 
   #newSession(build: Build): Session {
-    const session = new Session(build, () => this.#stretch);
+    const session = new Session(build, () => this.#phase);
     const name = `${stemOf(build)}-${shortHash(this.#file, NAME_DIGITS)}.recording`;
     const sessions = this.#sessions.get(name) ?? [];
     sessions.push(session);
@@ -89,8 +98,12 @@ export class Recorder {
   }
 
   #beginSetUp(): void {
-    this.#stretch = { name: `${this.#file} > (set-up)` };
+    this.#phase = { name: this.#file ? `${this.#file} > (set-up)` : "(set-up)" };
   }
+}
+
+function projectPath(file: string): string {
+  return path.relative(process.cwd(), file).split(path.sep).join("/");
 }
 
 function stemOf(build: Build): string {
@@ -104,7 +117,7 @@ function* linesOf(sessions: Session[]): Generator<string> {
     session.isSaved = true;
     yield `{"formatVersion":${String(FORMAT_VERSION)},"module":"${session.build.fingerprint}","parts":[`;
     for (const [index, part] of session.parts.entries()) {
-      yield `${index > 0 ? "," : ""}{"name":${JSON.stringify(wellFormed(part.stretch.name))},"events":[`;
+      yield `${index > 0 ? "," : ""}{"name":${JSON.stringify(wellFormed(part.phase.name))},"events":[`;
       const events = part.events.filter((event) => event !== undefined);
       for (let first = 0; first < events.length; first += EVENTS_PER_WRITE) {
         yield (

@@ -8,14 +8,14 @@ import { Watch } from "./watch.ts";
 const LONGEST_TEXT = 120;
 const MOST_RESULTS = 16;
 
-/** A test, or a stretch of set-up between tests. */
-export interface Stretch {
+/** A test, or the set-up between tests. */
+export interface Phase {
   name: string;
 }
 
 export interface Part {
-  stretch: Stretch;
-  /** An event that proved to be mistaken leaves a hole. */
+  phase: Phase;
+  /** A window's assumed read is set to `undefined` if the window turns out to be written. */
   events: (Event | undefined)[];
 }
 
@@ -36,14 +36,14 @@ export class Session {
   isSaved = false;
   /** The calls in progress. A call of the module is `undefined`. */
   readonly #open: (ImportCall | undefined)[] = [];
-  readonly #stretch: () => Stretch;
+  readonly #phase: () => Phase;
   readonly #names = new WeakMap<object, Value>();
   /** How many objects of each kind the current part has named. */
   readonly #counts = new Map<string, number>();
 
-  constructor(build: Build, stretch: () => Stretch) {
+  constructor(build: Build, phase: () => Phase) {
     this.build = build;
-    this.#stretch = stretch;
+    this.#phase = phase;
   }
 
   get isInModule(): boolean {
@@ -59,7 +59,7 @@ export class Session {
     return () => (events[index] = undefined);
   }
 
-  /** Keeps the running import out of the outputs. */
+  /** Marks the running import as no output of the test. */
   quieten(): void {
     const call = this.#open.at(-1);
     if (call) call.quiet = true;
@@ -133,9 +133,9 @@ export class Session {
 
   /** A part ends only where no call is in progress. */
   part(): Part {
-    const [last, stretch] = [this.parts.at(-1), this.#stretch()];
-    if (last && (last.stretch === stretch || this.#open.length > 0)) return last;
-    const part = { stretch, events: [] };
+    const [last, phase] = [this.parts.at(-1), this.#phase()];
+    if (last && (last.phase === phase || this.#open.length > 0)) return last;
+    const part = { phase, events: [] };
     this.parts.push(part);
     this.#counts.clear();
     return part;
@@ -160,7 +160,7 @@ export class Session {
       const [part, kind] = [this.part(), kindOf(object)];
       const count = (this.#counts.get(kind) ?? 0) + 1;
       this.#counts.set(kind, count);
-      name = `${kind}#${String(count)}@${shortHash(part.stretch.name, 4)}`;
+      name = `${kind}#${String(count)}@${shortHash(part.phase.name, 4)}`;
       this.#names.set(object, name);
     }
     return name;

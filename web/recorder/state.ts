@@ -2,9 +2,9 @@
 
 import { adapters } from "./adapters.ts";
 import { type Entry, type Place, storedBytes } from "./events.ts";
+import { watches } from "./memories.ts";
 import { type Method, Patches } from "./patches.ts";
 import type { Session } from "./session.ts";
-import { watches } from "./views.ts";
 
 const PAGE_BYTES = 1 << 16;
 

@@ -9,8 +9,14 @@ import type { Session } from "./session.ts";
 /** How many windows are watched after they were made. */
 const KEPT_WINDOWS = 8;
 
-/** `Buffer.from` as it is before it is watched. */
+// Buffer's functions as they are before they are patched, so that the recorder does not see itself.
 export const bytesOf = Buffer.from.bind(Buffer) as typeof Buffer.from;
+export const copyBytes = Function.call.bind(Buffer.prototype.copy) as (
+  source: Buffer,
+  target: Buffer,
+  targetStart?: number,
+) => void;
+const areEqual = Function.call.bind(Buffer.prototype.equals) as (a: Buffer, b: Buffer) => boolean;
 
 /** A real view of a part of memory, which native code may read or write unseen. */
 interface Window {
@@ -65,18 +71,14 @@ export class Watch {
   }
 
   read(at: number, length: number, number?: unknown): () => void {
-    // Glue often looks at the first bytes of a string before it decodes them all.
-    const run = this.#run;
-    if (run?.kind === "read" && run.at === at && run.bytes.length <= length && number === undefined)
-      this.#run = undefined;
-    const read = { at, bytes: storedBytes(this.#bytes(at, length)) };
+    const read = { at, bytes: storedBytes(this.#copyOf(at, length)) };
     return this.#session.note({
       read: number === undefined ? read : { ...read, number: this.#session.describe(number) },
     });
   }
 
   wrote(at: number, length: number): void {
-    this.#session.note({ write: { at, bytes: storedBytes(this.#bytes(at, length)) } });
+    this.#session.note({ write: { at, bytes: storedBytes(this.#copyOf(at, length)) } });
     this.#refresh(at, length);
   }
 
@@ -88,7 +90,7 @@ export class Watch {
 
   /** A window is taken to be read at once, unless it proves to be written. */
   openWindow(at: number, length: number): void {
-    const snapshot = bytesOf(this.#bytes(at, length));
+    const snapshot = this.#copyOf(at, length);
     this.#windows.push({ at, snapshot, retract: this.read(at, length) });
     const oldest = this.#windows.length > KEPT_WINDOWS ? this.#windows.shift() : undefined;
     if (oldest) this.#findWrites(oldest);
@@ -120,18 +122,19 @@ export class Watch {
 
   /** The module has run, and what it wrote is not JavaScript's doing. */
   takeControl(): void {
-    for (const { at, snapshot } of this.#windows) this.#bytes(at, snapshot.length).copy(snapshot);
+    for (const { at, snapshot } of this.#windows)
+      copyBytes(this.#bytes(at, snapshot.length), snapshot);
   }
 
   #findWrites({ at, snapshot, retract }: Window): void {
     const now = this.#bytes(at, snapshot.length);
-    if (now.equals(snapshot)) return;
+    if (areEqual(now, snapshot)) return;
     retract?.();
     const differs = (byte: number, index: number) => byte !== snapshot[index];
     const [first, last] = [now.findIndex(differs), now.findLastIndex(differs)];
     if (retract) this.wrote(at, snapshot.length);
     else this.wrote(at + first, last + 1 - first);
-    now.copy(snapshot);
+    copyBytes(now, snapshot);
   }
 
   /** A write that has been noted must not be found again. */
@@ -139,8 +142,15 @@ export class Watch {
     for (const window of this.#windows) {
       const start = Math.max(at, window.at);
       const end = Math.min(at + length, window.at + window.snapshot.length);
-      if (start < end) this.#bytes(start, end - start).copy(window.snapshot, start - window.at);
+      if (start < end)
+        copyBytes(this.#bytes(start, end - start), window.snapshot, start - window.at);
     }
+  }
+
+  #copyOf(at: number, length: number): Buffer {
+    const copy = Buffer.allocUnsafe(length);
+    copyBytes(this.#bytes(at, length), copy);
+    return copy;
   }
 
   #bytes(at: number, length: number): Buffer {

@@ -1,7 +1,6 @@
 // What the shell checks, and how files become it.
 
 import type { Both, CheckReport, Page } from "wasm-ripple";
-import { toJsonLines } from "../js/json-lines.ts";
 
 const FORMAT_VERSION = 1;
 
@@ -59,7 +58,7 @@ export async function readSuite(files: File[]): Promise<string> {
   const read = async (file: File) =>
     /\.jsonl$/i.test(file.name)
       ? file.text()
-      : toJsonLines([{ name: pathOf(file), stdin: await bytesOf(file) }]);
+      : JSON.stringify({ name: pathOf(file), stdin: { base64: toBase64(await bytesOf(file)) } });
   return (await Promise.all(files.map(read))).join("\n");
 }
 
@@ -90,8 +89,11 @@ export function pageOf(check: CheckReport): Page {
     { old: "old", new: "new" },
     { old: {}, new: {} },
   ];
-  return { formatVersion: FORMAT_VERSION, builds, check, ripples: [], sources };
+  return { formatVersion: FORMAT_VERSION, builds, check, ripples: [], outputs: [], sources };
 }
+
+const toBase64 = (bytes: Uint8Array) =>
+  btoa(Array.from(bytes, (it) => String.fromCharCode(it)).join(""));
 
 function pathOf(file: File): string {
   return file.webkitRelativePath || file.name;

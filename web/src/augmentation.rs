@@ -15,7 +15,8 @@ use wasm_bindgen::prelude::*;
 
 use crate::clock::now;
 use crate::job::{Job, json};
-use crate::request::{self, Request, options};
+use crate::request::{self, Request};
+use crate::values::options;
 use crate::{Build, Builds, compare};
 
 #[derive(Deserialize)]
@@ -28,7 +29,7 @@ struct Options {
 }
 
 impl Options {
-    fn read(given: &str) -> Result<Options, JsError> {
+    fn read(given: JsValue) -> Result<Options, JsError> {
         let options: Options = options(given)?;
         if !(1..=MAX_DISTANCE).contains(&options.strategy.distance) {
             return Err(JsError::new(&format!("options: `distance` is from 1 to {MAX_DISTANCE}")));
@@ -53,7 +54,7 @@ struct Budget {
 
 #[wasm_bindgen]
 impl Builds {
-    pub fn augment(&self, request: Request, pool: Request, given: &str) -> Result<Job, JsError> {
+    pub fn augment(&self, request: Request, pool: Request, given: JsValue) -> Result<Job, JsError> {
         let (diff, options) = (self.diff(), Options::read(given)?);
         let (strategy, extra) = (options.strategy, options.extra());
         Ok(Job::new(async move |workers| {
@@ -63,7 +64,12 @@ impl Builds {
         }))
     }
 
-    pub fn generate(&self, request: Request, budget: &str, given: &str) -> Result<Job, JsError> {
+    pub fn generate(
+        &self,
+        request: Request,
+        budget: JsValue,
+        given: JsValue,
+    ) -> Result<Job, JsError> {
         let diff = self.diff();
         let (Budget { runs, seconds, seed }, options) = (options(budget)?, Options::read(given)?);
         if runs.is_none() && seconds.is_none() {
@@ -84,7 +90,7 @@ impl Builds {
         }))
     }
 
-    pub fn offers(&self, limits: &str, given: &str) -> Result<Offers, JsError> {
+    pub fn offers(&self, limits: JsValue, given: JsValue) -> Result<Offers, JsError> {
         let diff = self.diff();
         let augmenter = Augmenter::new(
             &diff,
@@ -119,7 +125,7 @@ pub fn study(
     old: &Build,
     versions: Vec<Build>,
     request: Request,
-    given: &str,
+    given: JsValue,
 ) -> Result<Job, JsError> {
     let (Options { strategy, seed, .. }, old) = (Options::read(given)?, old.module());
     Ok(Job::new(async move |workers| {

@@ -1,40 +1,26 @@
-//! A test's JavaScript imports. `js/imports.ts` is the other half, and it never throws.
+//! A test's JavaScript imports. `js/imports.ts` is the other half.
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use ripple_core::suite::{CallerMemory, Importer, LiveImports, Number};
+use js_sys::{Array, Error, Function};
+use ripple_core::suite::{CallerMemory, Importer, LiveImports};
 use ripple_core::wasm::module::{Import, Signature, Type};
 use wasm_bindgen::prelude::*;
 
-#[wasm_bindgen]
-extern "C" {
-    #[wasm_bindgen(typescript_type = "{ instantiate(): unknown }")]
-    pub type ImportFactory;
-
-    #[wasm_bindgen(method)]
-    fn instantiate(this: &ImportFactory) -> ImportInstance;
-
-    type ImportInstance;
-
-    /// Answers with the JSON of a `Result`, or of null if there is no such import.
-    #[wasm_bindgen(method)]
-    fn invoke(
-        this: &ImportInstance,
-        module: &str,
-        name: &str,
-        args: Vec<JsValue>,
-        result_types: Vec<String>,
-        read: &dyn Fn(f64, f64) -> Option<Vec<u8>>,
-        write: &dyn Fn(f64, Vec<u8>) -> bool,
-    ) -> String;
+/// `instantiate` gives a fresh `Invoke` of `js/imports.ts` each time that it is called.
+pub fn live(instantiate: Function) -> LiveImports {
+    LiveImports(Arc::new(move || {
+        let invoke = instantiate.call0(&JsValue::UNDEFINED).expect("it only makes a closure");
+        Box::new(JsImports { invoke: invoke.into() })
+    }))
 }
 
-pub fn live(factory: ImportFactory) -> LiveImports {
-    LiveImports(Arc::new(move || Box::new(factory.instantiate())))
+struct JsImports {
+    invoke: Function,
 }
 
-impl Importer for ImportInstance {
+impl Importer for JsImports {
     fn call(
         &mut self,
         import: &Import,
@@ -43,19 +29,29 @@ impl Importer for ImportInstance {
         memory: &mut dyn CallerMemory,
     ) -> Option<Result<Vec<u128>, String>> {
         let memory = RefCell::new(memory);
-        let answer = self.invoke(
-            &import.module,
-            &import.name,
-            args.iter().zip(&signature.params).map(|(&bits, &ty)| to_js(bits, ty)).collect(),
-            signature.results.iter().map(Type::to_string).collect(),
-            &|start, len| memory.borrow_mut().read(start as u64, len as u64),
-            &|start, bytes| memory.borrow_mut().write(start as u64, &bytes).is_some(),
-        );
-        let answer: Option<Result<Vec<Number>, String>> =
-            serde_json::from_str(&answer).expect("the other half answers in this form");
-        Some(answer?.and_then(|numbers| {
-            numbers.iter().zip(&signature.results).map(|(number, &ty)| number.bits(ty)).collect()
-        }))
+        let read = |start: f64, len: f64| memory.borrow_mut().read(start as u64, len as u64);
+        let write =
+            |start: f64, bytes: Vec<u8>| memory.borrow_mut().write(start as u64, &bytes).is_some();
+        let read = ScopedClosure::<dyn Fn(f64, f64) -> Option<Vec<u8>>>::borrow(&read);
+        let write = ScopedClosure::<dyn Fn(f64, Vec<u8>) -> bool>::borrow(&write);
+        let args = args.iter().zip(&signature.params).map(|(&bits, &ty)| to_js(bits, ty));
+        let result_types = signature.results.iter().map(|ty| JsValue::from(ty.to_string()));
+        let call = Array::of(&[
+            JsValue::from_str(&import.module),
+            JsValue::from_str(&import.name),
+            Array::from_iter(args).into(),
+            Array::from_iter(result_types).into(),
+            read.as_js_value().clone(),
+            write.as_js_value().clone(),
+        ]);
+        match self.invoke.apply(&JsValue::UNDEFINED, &call) {
+            Ok(results) if results.is_undefined() => None,
+            Ok(results) => {
+                let results = results.unchecked_into::<Array>().into_iter();
+                Some(results.zip(&signature.results).map(|(it, &ty)| to_bits(it, ty)).collect())
+            }
+            Err(error) => Some(Err(error.unchecked_into::<Error>().message().into())),
+        }
     }
 }
 
@@ -67,4 +63,19 @@ fn to_js(bits: u128, ty: Type) -> JsValue {
         Type::V128 => bits.into(),
         _ => (bits as i32).into(),
     }
+}
+
+/// The other half has already converted the value to its type's range.
+fn to_bits(value: JsValue, ty: Type) -> Result<u128, String> {
+    let number = value.as_f64().unwrap_or_default();
+    Ok(match ty {
+        Type::I64 => (i64::try_from(value).unwrap_or_default() as u64).into(),
+        Type::F32 => (number as f32).to_bits().into(),
+        Type::F64 => number.to_bits().into(),
+        Type::V128 => number as i32 as u128,
+        Type::FuncRef | Type::ExnRef if number != 0.0 => {
+            return Err(format!("`{number}` is not a value of type {ty}"));
+        }
+        _ => (number as i32 as u32).into(),
+    })
 }

@@ -55,17 +55,12 @@ pub fn json(report: &impl Serialize) -> Result<String, JsError> {
     Ok(serde_json::to_string(report)?)
 }
 
+/// A panic reaches JavaScript as a bare trap, so `listener` is given its message first.
 #[wasm_bindgen(js_name = onPanic)]
-pub fn on_panic(listener: PanicListener) {
-    std::panic::set_hook(Box::new(move |panic| listener.panicked(&panic.to_string())));
-}
-
-#[wasm_bindgen]
-extern "C" {
-    /// A panic reaches JavaScript as a bare trap, so its message goes ahead.
-    #[wasm_bindgen(typescript_type = "{ panicked(message: string): void }")]
-    pub type PanicListener;
-
-    #[wasm_bindgen(method)]
-    fn panicked(this: &PanicListener, message: &str);
+pub fn on_panic(
+    #[wasm_bindgen(unchecked_param_type = "(message: string) => void")] listener: js_sys::Function,
+) {
+    std::panic::set_hook(Box::new(move |panic| {
+        _ = listener.call1(&JsValue::UNDEFINED, &panic.to_string().into());
+    }));
 }

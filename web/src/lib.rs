@@ -4,25 +4,30 @@
 
 mod augmentation;
 mod clock;
+mod gate;
 mod imports;
 mod job;
 mod request;
 mod selection;
+mod values;
 
 use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use ripple_core::Both;
+use md5::{Digest, Md5};
 use ripple_core::diff::{Diff, DiffOptions};
 use ripple_core::report::DiffReport;
 use ripple_core::wasm::module::Module;
 use ripple_core::wasm::source::embed_debug_file;
+use ripple_core::{Both, Side};
 use ripple_interp::jobs::{self, Subject};
 use wasm_bindgen::prelude::*;
 
+use self::gate::Policy;
 use self::job::{Job, json};
 use self::request::Request;
+use self::values::options;
 
 /// One module, once the job of `load` has ended.
 #[wasm_bindgen]
@@ -106,12 +111,25 @@ impl Builds {
         json(&Both::from_fn(|side| diff.own_files(side)))
     }
 
-    pub fn check(&self, request: Request) -> Job {
-        let diff = self.diff();
-        Job::new(async move |workers| {
+    /// Whether a build was compiled from this text, if it records a digest of the file.
+    #[wasm_bindgen(js_name = wasCompiledFrom)]
+    pub fn was_compiled_from(
+        &self,
+        side: JsValue,
+        path: &str,
+        text: &[u8],
+    ) -> Result<Option<bool>, JsError> {
+        let module = &self.diff().modules[options::<Side>(side)?];
+        let file = module.debug_info().files.values().find(|file| file.path == path);
+        Ok(file.and_then(|file| file.md5).map(|digest| Md5::digest(text)[..] == digest))
+    }
+
+    pub fn check(&self, request: Request, policy: JsValue) -> Result<Job, JsError> {
+        let (diff, policy) = (self.diff(), Policy::read(policy)?);
+        Ok(Job::new(async move |workers| {
             let (suite, limits) = request.open(Subject::Pair(&diff)).await?;
-            json(&jobs::check(&diff, &suite, limits, workers).await?)
-        })
+            json(&policy.apply(jobs::check(&diff, &suite, limits, workers).await?))
+        }))
     }
 
     pub fn explain(&self, request: Request, test: String, change: Option<String>) -> Job {

@@ -1,15 +1,18 @@
 //! What every job that runs tests is given.
 
+use std::collections::BTreeMap;
+
+use js_sys::Function;
 use ripple_core::suite::recording::Recordings;
-use ripple_core::suite::{Bytes, Suite, SuiteError};
+use ripple_core::suite::{Bytes, Suite, SuiteError, Test};
 use ripple_core::wasm::module::Module;
 use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Subject};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 
-use crate::imports::{self, ImportFactory};
+use crate::imports;
+use crate::values::{from_js, options};
 
 #[wasm_bindgen]
 pub struct Request {
@@ -39,19 +42,41 @@ struct GivenLimits {
 
 #[wasm_bindgen]
 impl Request {
-    /// `tests` is JSON Lines, and `limits` is JSON.
-    pub fn listed(name: &str, tests: &str, limits: &str) -> Result<Request, JsError> {
-        let suite = Suite::from_json_lines(name, tests.as_bytes(), |path| {
-            Err(format!("the package reads no files, so pass the bytes of `{path}` in its place"))
-        })?;
+    /// `files` maps each path that the suite names to its bytes.
+    #[wasm_bindgen(js_name = ofJsonLines)]
+    pub fn of_json_lines(
+        name: &str,
+        text: &[u8],
+        files: JsValue,
+        limits: JsValue,
+    ) -> Result<Request, JsError> {
+        let files: Option<BTreeMap<String, Bytes>> = options(files)?;
+        let read = |path: &str| match &files {
+            Some(files) => {
+                let bytes = files.get(path.trim_start_matches("./")).cloned();
+                bytes.ok_or_else(|| format!("`{path}` is not among the files given with the suite"))
+            }
+            None => refuse_to_read(path),
+        };
+        Request::new(name, Source::Listed(Suite::from_json_lines(name, text, read)?), limits)
+    }
+
+    /// Errors number the tests from 1, as if each were a line.
+    #[wasm_bindgen(js_name = ofTests)]
+    pub fn of_tests(name: &str, tests: Vec<JsValue>, limits: JsValue) -> Result<Request, JsError> {
+        let tests = (1..).map(Some).zip(tests).map(|(line, test)| match from_js::<Test>(test) {
+            Ok(test) => Ok(Test { line, ..test }),
+            Err(cause) => Err(SuiteError { suite: name.to_owned(), line, cause }),
+        });
+        let suite = Suite::new(name, tests.collect::<Result<_, _>>()?, refuse_to_read)?;
         Request::new(name, Source::Listed(suite), limits)
     }
 
-    pub fn recorded(name: &str, limits: &str) -> Result<Request, JsError> {
+    pub fn recorded(name: &str, limits: JsValue) -> Result<Request, JsError> {
         Request::new(name, Source::Recorded, limits)
     }
 
-    pub fn own(name: &str, limits: &str) -> Result<Request, JsError> {
+    pub fn own(name: &str, limits: JsValue) -> Result<Request, JsError> {
         Request::new(name, Source::Own, limits)
     }
 
@@ -61,15 +86,15 @@ impl Request {
     }
 
     #[wasm_bindgen(js_name = setImports)]
-    pub fn set_imports(&mut self, test: usize, factory: ImportFactory) {
+    pub fn set_imports(&mut self, test: usize, instantiate: Function) {
         if let Source::Listed(suite) = &mut self.source {
-            suite.tests[test].live_imports = Some(imports::live(factory));
+            suite.tests[test].live_imports = Some(imports::live(instantiate));
         }
     }
 }
 
 impl Request {
-    fn new(name: &str, source: Source, given: &str) -> Result<Request, JsError> {
+    fn new(name: &str, source: Source, given: JsValue) -> Result<Request, JsError> {
         let usual =
             if matches!(source, Source::Own) { Limits::for_own_tests() } else { Limits::default() };
         let limits = limits(given, usual)?;
@@ -112,8 +137,8 @@ fn recorded(
     recordings.into_suite(name)
 }
 
-pub fn limits(json: &str, default: Limits) -> Result<Limits, JsError> {
-    let given: GivenLimits = options(json)?;
+pub fn limits(given: JsValue, default: Limits) -> Result<Limits, JsError> {
+    let given: GivenLimits = options(given)?;
     Ok(Limits {
         steps: given.steps.unwrap_or(default.steps),
         memory: given.memory.unwrap_or(default.memory),
@@ -122,6 +147,6 @@ pub fn limits(json: &str, default: Limits) -> Result<Limits, JsError> {
     })
 }
 
-pub fn options<Options: DeserializeOwned>(json: &str) -> Result<Options, JsError> {
-    serde_json::from_str(json).map_err(|error| JsError::new(&format!("options {json}: {error}")))
+fn refuse_to_read(path: &str) -> Result<Bytes, String> {
+    Err(format!("the package reads no files, so pass the bytes of `{path}` in its place"))
 }

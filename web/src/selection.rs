@@ -14,7 +14,8 @@ use wasm_bindgen::prelude::*;
 use crate::Build;
 use crate::clock::elapsed;
 use crate::job::{Job, json};
-use crate::request::{Request, options};
+use crate::request::Request;
+use crate::values::options;
 
 /// Keeps the coverage file, which is no part of its job's report.
 #[wasm_bindgen]
@@ -38,7 +39,7 @@ impl Recording {
         &self,
         build: &Build,
         request: Request,
-        given: &str,
+        given: JsValue,
         earlier: Option<Vec<u8>>,
     ) -> Result<Job, JsError> {
         let RecordOptions { entity } = options(given)?;
@@ -88,7 +89,7 @@ struct PredictOptions {
 }
 
 #[wasm_bindgen]
-pub fn predict(coverage: &[u8], given: &str) -> Result<String, JsError> {
+pub fn predict(coverage: &[u8], given: JsValue) -> Result<String, JsError> {
     let PredictOptions { changed, all_code, test_cost, record_cost, select_cost } = options(given)?;
     if [test_cost, record_cost, select_cost].into_iter().flatten().any(f64::is_sign_negative) {
         return Err(JsError::new("options: a cost cannot be below 0"));

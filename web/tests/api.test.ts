@@ -70,6 +70,7 @@ test.for([
   [{ tests: { recordings: ["{"] } }, /^recordings\[0\]:1: the recording is damaged/],
   [{ tests: { recordings: [] } }, /nothing here was recorded on old\.wat/],
   [{ tests: [{ name: "a", stdn: "" }] }, /^tests:1: unknown field `stdn`/],
+  [{ tests: [{ name: "a", calls: [{ export: "spin", arg: [] }] }] }, /unknown field `arg`/],
   [{ tests: [call("a", "missing")] }, /missing/],
   [{ tests: [{ name: "a", stdin: { path: "in.txt" } }] }, /reads no files/],
   [{ limits: { step: 1 } }, /unknown field `step`/],
@@ -80,12 +81,56 @@ test.for([
   expect((await check(quick)).tests[0]?.differs).toBe(true);
 });
 
+test("a test may hold bytes, and numbers that JSON cannot", async () => {
+  const types = "i64 i64 f64 f64 f64 f64";
+  const module = `(module (func (export "echo") (param ${types}) (result ${types})
+    ${[0, 1, 2, 3, 4, 5].map((index) => `(local.get ${index})`).join(" ")}))`;
+  const args = [2n ** 60n + 1n, 2 ** 60, NaN, -Infinity, -0, 1.5];
+  const test = { name: "a", stdin: Buffer.from([0, 255]), calls: [{ export: "echo", args }] };
+  expect((await run({ module, tests: [test] })).tests[0]?.results).toEqual([
+    ["1152921504606846977", "1152921504606846976", "nan", "-inf", "-0.0", 1.5],
+  ]);
+});
+
+const FIRST_BYTE = `(module (memory (export "memory") 1)
+  (func (export "malloc") (param i32) (result i32) (i32.const 8))
+  (func (export "first") (param i32 i32) (result i32) (i32.load8_u (local.get 0))))`;
+
+test("bytes reach the module from an array, and from a file that a suite names", async () => {
+  const bytes = Uint8Array.of(255, 0);
+  const naming = <Given>(bytes: Given) => ({
+    name: "a",
+    calls: [{ export: "first", args: [{ bytes }] }],
+  });
+  const suite = { name: "suite.jsonl", bytes: JSON.stringify(naming({ path: "in/a.bin" })) };
+  for (const tests of [[naming(bytes)], { ...suite, files: { "in/a.bin": bytes } }]) {
+    expect((await run({ module: FIRST_BYTE, tests })).tests[0]?.results).toEqual([[255]]);
+  }
+  await expect(run({ module: FIRST_BYTE, tests: { ...suite, files: {} } })).rejects.toThrow(
+    "suite.jsonl:1: `in/a.bin` is not among the files",
+  );
+});
+
 test("after a trap in the analyzer, old objects are refused and new jobs work", async () => {
   const before = await compare(spinners);
   const trap = () => Promise.reject(new WebAssembly.RuntimeError("unreachable"));
   await expect(withAnalyzer(trap)).rejects.toThrow("wasm-ripple failed");
   await expect(before.diff()).rejects.toThrow("was lost");
   expect((await check(quick)).tests[0]?.differs).toBe(true);
+});
+
+test("a gate refuses weak changes unless they are accepted", async () => {
+  const gated = { ...load(DEMO), gate: { require: "infected" } } as const;
+  expect((await check(gated)).gate).toEqual({
+    passed: false,
+    incomplete: false,
+    failure: "`--require infected` is not met by 1 change",
+  });
+  const accept = [{ file: "postage.c", line: 4, reason: "no parcel weighs 2 kg exactly" }];
+  const report = await check({ ...gated, accept });
+  expect([report.gate?.passed, report.changes[0]?.accepted]).toEqual([true, accept[0]?.reason]);
+  expect((await check({ ...quick, gate: { expectSame: true } })).gate?.passed).toBe(false);
+  await expect(check({ ...gated, accept: [{ reason: "all" }] })).rejects.toThrow("accept[0]");
 });
 
 test("jobs can run at the same time", async () => {

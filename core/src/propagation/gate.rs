@@ -1,11 +1,14 @@
 //! What a report must show for a check to succeed.
 
 use rustc_hash::FxHashSet;
+use serde::Deserialize;
 
 use super::{CheckReport, CheckedChange, CheckedMutant, CheckedTest, Verdict};
 use crate::count;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Gate {
     pub require: Option<Verdict>,
     pub expect_same: bool,

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use augment::{AddedTest, AugmentReport, Offer};
 pub use explain::{ExplainReport, Step};
 pub use generation::{Generation, Unrevealed};
-pub use page::{Page, RippleReport};
+pub use page::{Page, RippleReport, TestOutputs};
 
 use crate::FORMAT_VERSION;
 use crate::diff::{Change, Diff};

@@ -19,6 +19,9 @@ pub struct Page {
     pub check: CheckReport,
     /// Of some tests, and first of all each change's witness.
     pub ripples: Vec<RippleReport>,
+    /// Of each test that tells the builds apart.
+    #[serde(default)]
+    pub outputs: Vec<TestOutputs>,
     /// Source text, by the path that the build knows it under.
     pub sources: Both<BTreeMap<String, String>>,
 }
@@ -33,4 +36,14 @@ pub struct RippleReport {
     /// One for each change that the test reaches.
     pub graphs: Vec<RippleGraph>,
     pub outputs: Both<Outputs>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+pub struct TestOutputs {
+    pub test: String,
+    pub outputs: Both<Outputs>,
+    /// Long outputs were cut down to the part around their first difference.
+    pub is_cut: bool,
 }

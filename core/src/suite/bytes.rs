@@ -4,7 +4,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::{Deserialize, Serialize};
+use serde::de::Visitor;
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// Cheap to clone.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -21,9 +22,33 @@ pub struct Bytes {
 #[serde(untagged, deny_unknown_fields)]
 #[serde(expecting = r#"expected bytes: a string, {"base64": …} or {"path": …}"#)]
 enum Written {
+    /// The npm package passes a `Uint8Array` as it is.
+    #[serde(skip_serializing, deserialize_with = "raw_bytes")]
+    Raw(Vec<u8>),
     Text(String),
-    Base64 { base64: String },
-    Path { path: String },
+    Base64 {
+        base64: String,
+    },
+    Path {
+        path: String,
+    },
+}
+
+/// Takes bytes alone, where `Vec<u8>` would also take a JSON array.
+fn raw_bytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+    struct RawBytes;
+    impl Visitor<'_> for RawBytes {
+        type Value = Vec<u8>;
+
+        fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            formatter.write_str("bytes")
+        }
+
+        fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Vec<u8>, E> {
+            Ok(bytes.to_vec())
+        }
+    }
+    deserializer.deserialize_any(RawBytes)
 }
 
 impl Bytes {
@@ -73,6 +98,7 @@ impl TryFrom<Written> for Bytes {
 
     fn try_from(written: Written) -> Result<Bytes, String> {
         match written {
+            Written::Raw(bytes) => Ok(bytes.into()),
             Written::Text(text) => Ok(text.as_str().into()),
             Written::Base64 { base64 } => BASE64_STANDARD
                 .decode(base64)

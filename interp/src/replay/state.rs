@@ -1,7 +1,7 @@
 //! What JavaScript does to a module's memory, tables and globals.
 
 use ripple_core::suite::outputs::{Ending, Limit, Trap};
-use ripple_core::suite::recording::{Event, Place, Slot, Value};
+use ripple_core::suite::recording::{Event, Place, Slot, Value, without_terminator};
 use ripple_core::wasm::ir::Bulk;
 use ripple_core::wasm::module::{Import, Item, Module, TableId, Type};
 
@@ -99,7 +99,7 @@ impl JavaScript<'_> {
         number: Option<&Value>,
     ) -> Result<(), Ending> {
         let (at, len) = (u64::from(at), bytes.len() as u64);
-        self.decide_on(("read", len));
+        self.decide_on(("read", without_terminator(bytes).len()));
         self.follow_address(source, slot, at);
         let is_on = std::mem::replace(&mut self.machine.effects.is_on, false);
         let is_as_recorded =
@@ -116,6 +116,7 @@ impl JavaScript<'_> {
             let shown = self.receive(source, slot, cells, number);
             return self.show_values(&[shown], |number| format!("reads {number}"));
         }
+        let bytes = without_terminator(bytes);
         self.machine.effects.read_hash(cells, bytes);
         self.show(|| format!("reads {}", quoted(bytes)))
     }

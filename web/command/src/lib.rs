@@ -13,6 +13,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use js_sys::{Error, Reflect};
 use ripple_interp::engine::{Engine, Interpreter};
 use ripple_interp::jobs::{InTurn, Workers};
 use wasm_bindgen::prelude::*;
@@ -41,13 +42,13 @@ extern "C" {
     pub type Node;
 
     #[wasm_bindgen(method, catch, js_name = read)]
-    fn read_file(this: &Node, path: &str, limit: f64) -> Result<Vec<u8>, Thrown>;
+    fn read_file(this: &Node, path: &str, limit: f64) -> Result<Vec<u8>, Error>;
 
     #[wasm_bindgen(method, catch, js_name = write)]
-    fn write_file(this: &Node, path: &str, bytes: &[u8]) -> Result<(), Thrown>;
+    fn write_file(this: &Node, path: &str, bytes: &[u8]) -> Result<(), Error>;
 
     #[wasm_bindgen(method, catch, js_name = filesUnder)]
-    fn list(this: &Node, path: &str) -> Result<Option<Vec<String>>, Thrown>;
+    fn list(this: &Node, path: &str) -> Result<Option<Vec<String>>, Error>;
 
     #[wasm_bindgen(method, js_name = modified)]
     fn modified_milliseconds(this: &Node, path: &str) -> Option<f64>;
@@ -56,7 +57,7 @@ extern "C" {
     fn device_and_inode(this: &Node, path: &str) -> Option<String>;
 
     #[wasm_bindgen(method, catch, js_name = flush)]
-    fn check_printing(this: &Node) -> Result<(), Thrown>;
+    fn check_printing(this: &Node) -> Result<(), Error>;
 
     #[wasm_bindgen(method, js_name = print)]
     fn print_either(this: &Node, stream: u32, styled: &str, plain: &str);
@@ -66,14 +67,6 @@ extern "C" {
 
     #[wasm_bindgen(method)]
     fn git(this: &Node, args: Vec<String>, path: &str) -> Option<String>;
-
-    type Thrown;
-
-    #[wasm_bindgen(method, getter)]
-    fn message(this: &Thrown) -> String;
-
-    #[wasm_bindgen(method, getter)]
-    fn code(this: &Thrown) -> Option<String>;
 }
 
 /// The job's answer is the exit status.
@@ -85,16 +78,16 @@ pub fn run(args: Vec<String>, node: Node) -> Job {
 
 impl System for Node {
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-        Ok(self.read_file(&path.to_string_lossy(), limit as f64)?)
+        self.read_file(&path.to_string_lossy(), limit as f64).map_err(io_error)
     }
 
     fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        Ok(self.write_file(&path.to_string_lossy(), bytes)?)
+        self.write_file(&path.to_string_lossy(), bytes).map_err(io_error)
     }
 
     fn files_under(&self, path: &Path) -> Option<io::Result<Vec<PathBuf>>> {
         let files = self.list(&path.to_string_lossy()).transpose()?;
-        Some(files.map_err(io::Error::from).map(|files| {
+        Some(files.map_err(io_error).map(|files| {
             let mut files: Vec<PathBuf> = files.into_iter().map(PathBuf::from).collect();
             files.sort();
             files
@@ -111,7 +104,7 @@ impl System for Node {
     }
 
     fn flush(&self) -> io::Result<()> {
-        Ok(self.check_printing()?)
+        self.check_printing().map_err(io_error)
     }
 
     fn print(&self, text: &str) {
@@ -139,12 +132,8 @@ impl System for Node {
     }
 }
 
-impl From<Thrown> for io::Error {
-    fn from(thrown: Thrown) -> io::Error {
-        let kind = match thrown.code().as_deref() {
-            Some("ENOENT") => io::ErrorKind::NotFound,
-            _ => io::ErrorKind::Other,
-        };
-        io::Error::new(kind, thrown.message())
-    }
+fn io_error(thrown: Error) -> io::Error {
+    let is_missing = Reflect::get(&thrown, &"code".into()).is_ok_and(|code| code == "ENOENT");
+    let kind = if is_missing { io::ErrorKind::NotFound } else { io::ErrorKind::Other };
+    io::Error::new(kind, String::from(thrown.message()))
 }

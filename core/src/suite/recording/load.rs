@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
+use super::reads::join_reads;
 use super::{Event, Part, RecordedRun, Recording};
 use crate::suite::{Suite, SuiteError, Test};
 use crate::wasm::module::Module;
@@ -91,7 +92,7 @@ impl<'a> Recordings<'a> {
         let (mut events, mut parts) = (Vec::new(), Vec::new());
         for part in stored.parts {
             let first = events.len();
-            events.extend(part.events);
+            events.extend(join_reads(part.events));
             let name = self.unique_name(&module, part.name);
             parts.push(Part { name, events: first..events.len() });
         }

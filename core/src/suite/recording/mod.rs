@@ -7,6 +7,7 @@
 mod addresses;
 mod event;
 mod load;
+mod reads;
 mod value;
 
 use std::ops::Range;
@@ -15,6 +16,7 @@ use std::sync::{Arc, OnceLock};
 pub use addresses::{Addresses, Slot};
 pub use event::{Event, Place, Target, lasting_name};
 pub use load::{EXTENSION, Recordings};
+pub use reads::without_terminator;
 pub use value::Value;
 
 use crate::wasm::module::Module;

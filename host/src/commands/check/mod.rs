@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use ripple_core::Both;
 use ripple_core::diff::Diff;
 use ripple_core::propagation::{CheckReport, Gate, Shard};
 use ripple_core::suite::Suite;
@@ -18,12 +19,12 @@ use crate::publish::Publish;
 use crate::render::Sources;
 use crate::revisions::Recipe;
 use crate::shard::{self, Sharder};
-use crate::{Status, System, inputs};
+use crate::{Status, System, inputs, recorded_builds};
 
 /// Say how far the tests carry each change, and where its effect dies
 #[derive(Args)]
 pub struct Check {
-    /// The old build: a .wasm or .wat file
+    /// The old build: a .wasm or .wat file. A folder of recordings that holds two builds needs none
     #[arg(requires = "new", conflicts_with_all = ["base", "build", "module", "explain"])]
     old: Option<PathBuf>,
     /// The new build
@@ -76,7 +77,13 @@ impl Check {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         let config = self.checking.config.read(system)?;
         let tests = config.tests_unless(self.tests);
-        if let Some((old, new)) = self.old.zip(self.new) {
+        let is_built = self.base.is_some() || self.build.is_some() || config.build.is_some();
+        let modules = match (self.old.zip(self.new), &tests.tests) {
+            (Some((old, new)), _) => Some(Both { old, new }),
+            (None, Some(folder)) if !is_built => recorded_builds::pair(system, folder)?,
+            (None, _) => None,
+        };
+        if let Some(Both { old, new }) = modules {
             let builds = Builds { old, new, sources: self.sources };
             return self.checking.of_modules(system, &config, &builds, &tests).await;
         }
@@ -127,7 +134,8 @@ impl Checking {
         let mut report = self.check(system, &diff, &mut suite, limits, &mut sharder).await?;
         let sources = Sources::on_disk(system, &diff);
         let mut html = self.html.page_builder(limits);
-        html.add(&diff, &suite, &report, &sources, Naming::unchanged(&report)).await?;
+        let workers = self.engines.workers(system, &self.running)?;
+        html.add(&diff, &suite, &report, &sources, Naming::unchanged(&report), &workers).await?;
         let words = ["wasm-ripple", "explain"].map(String::from).to_vec();
         let explain = [words, builds.words(), tests.words(), vec!["--test".to_owned()]].concat();
         let gate = self.conclude(config, &mut report, sharder);

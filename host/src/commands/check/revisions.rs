@@ -85,7 +85,9 @@ impl Checking {
             keep_unlinked(&mut unlinked, &diff.modules.new, &report);
             let ids = combined.number(report.changes.iter().map(|it| &it.change));
             let naming = Naming { test_prefix: &prefix, change_ids: ids.into_iter().collect() };
-            html.add(&diff, &suite, &report, &sources(system, built, &diff), naming).await?;
+            let workers = self.engines.workers(system, &self.running)?;
+            html.add(&diff, &suite, &report, &sources(system, built, &diff), naming, &workers)
+                .await?;
             combined.add(report, &prefix);
             last = Some(diff);
             if combined.report.interrupted {

@@ -1,5 +1,7 @@
 //! The HTML report: the viewer and one check's data, in a file that needs nothing else.
 
+mod outputs;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,16 +10,17 @@ use anyhow::{Context, Result};
 use clap::Args;
 use ripple_core::diff::Diff;
 use ripple_core::propagation::{CheckReport, Verdict};
-use ripple_core::report::{Page, RippleReport};
+use ripple_core::report::{Page, RippleReport, TestOutputs};
 use ripple_core::suite::{Suite, Test};
 use ripple_core::{Both, FORMAT_VERSION, Side};
-use ripple_interp::{Limits, jobs};
+use ripple_interp::Limits;
+use ripple_interp::jobs::{self, Workers};
 
 use crate::System;
 use crate::render::Sources;
 
 /// Built from web/viewer by `npm run build:viewer`, and committed so that cargo needs no Node.
-const VIEWER: &str = include_str!("../assets/viewer.js");
+const VIEWER: &str = include_str!("../../assets/viewer.js");
 const DATA_TAG: &str = r#"<script type="application/json" id="page">"#;
 
 /// A ripple costs a further run of its test, so only this many are added to the witnesses'.
@@ -39,7 +42,9 @@ pub struct PageBuilder<'a> {
     limits: Limits,
     builds: Both<String>,
     ripples: Vec<RippleReport>,
+    outputs: Vec<TestOutputs>,
     sources: Both<BTreeMap<String, String>>,
+    /// The bytes that are left for ripples.
     room: usize,
 }
 
@@ -56,12 +61,13 @@ impl Html {
 
     pub fn page_builder(&self, limits: Limits) -> PageBuilder<'_> {
         let builds = Both { old: "old", new: "new" }.map(str::to_owned);
-        let (ripples, sources) = Default::default();
+        let (ripples, outputs, sources) = Default::default();
         PageBuilder {
             path: self.html.as_deref(),
             limits,
             builds,
             ripples,
+            outputs,
             sources,
             room: MAX_RIPPLE_BYTES,
         }
@@ -83,6 +89,7 @@ impl PageBuilder<'_> {
         check: &CheckReport,
         sources: &Sources<'_>,
         naming: Naming<'_>,
+        workers: &impl Workers,
     ) -> Result<()> {
         if self.path.is_none() {
             return Ok(());
@@ -96,6 +103,14 @@ impl PageBuilder<'_> {
             });
             self.add_ripple(ripple)?;
         }
+        if !check.interrupted {
+            for mut it in
+                outputs::of_differing_tests(diff, suite, check, self.limits, workers).await?
+            {
+                it.test.insert_str(0, naming.test_prefix);
+                self.outputs.push(it);
+            }
+        }
         self.add_sources(diff, check, sources);
         Ok(())
     }
@@ -106,6 +121,7 @@ impl PageBuilder<'_> {
         for mut page in pages {
             self.builds = page.builds;
             ripples.append(&mut page.ripples);
+            self.outputs.append(&mut page.outputs);
             Side::BOTH
                 .into_iter()
                 .for_each(|side| self.sources[side].append(&mut page.sources[side]));
@@ -142,11 +158,17 @@ impl PageBuilder<'_> {
     }
 
     pub fn write(self, system: &impl System, check: &CheckReport) -> Result<()> {
-        let PageBuilder { path: Some(path), builds, ripples, sources, .. } = self else {
+        let PageBuilder { path: Some(path), builds, ripples, outputs, sources, .. } = self else {
             return Ok(());
         };
-        let page =
-            Page { format_version: FORMAT_VERSION, builds, check: check.clone(), ripples, sources };
+        let page = Page {
+            format_version: FORMAT_VERSION,
+            builds,
+            check: check.clone(),
+            ripples,
+            outputs,
+            sources,
+        };
         system.write(path, document(&page)?.as_bytes()).with_context(|| path.display().to_string())
     }
 }
