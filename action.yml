@@ -6,8 +6,8 @@ inputs:
     description: The command to run, without `--base`. For other languages, `wasm-ripple check …`
     default: cargo ripple
   base:
-    description: The revision to compare with
-    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
+    description: The revision to compare with, as `--base` takes it. By default, what the pull request or push started from
+    default: ""
   shard:
     description: Run one part of the suite, as `K/N`, and keep its report for `merge`
     default: ""
@@ -60,6 +60,9 @@ runs:
       env:
         RIPPLE_COMMAND: ${{ inputs.command }}
         RIPPLE_BASE: ${{ inputs.base }}
+        RIPPLE_EVENT_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
+        RIPPLE_MERGE_COMMIT: ${{ endsWith(github.ref, '/merge') && github.event.pull_request && github.sha || '' }}
+        RIPPLE_DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         RIPPLE_SHARD: ${{ inputs.shard }}
         RIPPLE_MERGE: ${{ inputs.merge }}
       run: '"$GITHUB_ACTION_PATH/scripts/action"'

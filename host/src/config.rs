@@ -29,6 +29,10 @@ pub struct Config {
     pub base: Option<String>,
     pub build: Option<String>,
     pub module: Option<PathBuf>,
+    /// Patterns for the files that hold the tests of what `build` builds.
+    pub test_code: Vec<String>,
+    /// Parts of the names of tests to leave out.
+    pub skip: Vec<String>,
     tests: Option<PathBuf>,
     args: Option<String>,
     call: Option<String>,
@@ -83,6 +87,9 @@ impl Config {
         let config = Config { path: path.to_owned(), text, ..config };
         if config.require.is_some() && config.expect_same {
             bail!("{}: `require` and `expect-same` exclude each other", path.display());
+        }
+        if config.skip.iter().any(String::is_empty) {
+            bail!("{}: an empty name in `skip` would leave out every test", path.display());
         }
         for entry in &config.accept {
             entry

@@ -43,6 +43,9 @@ pub fn judge(gate: Gate, report: &CheckReport, system: &impl System) -> Status {
     match failure {
         _ if report.is_incomplete() => Status::Incomplete,
         Some(_) => Status::GateNotMet,
-        None => Status::Done,
+        None => gate.doubt(report).map_or(Status::Done, |doubt| {
+            system.print_error(&render::gate_in_doubt(&doubt));
+            Status::Incomplete
+        }),
     }
 }

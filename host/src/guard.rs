@@ -107,7 +107,7 @@ impl<S: System> System for Guarded<'_, S> {
         self.system.patches(file)
     }
 
-    fn build(&self, base: &str, recipe: &Recipe) -> Result<Built> {
+    fn build(&self, base: Option<&str>, recipe: &Recipe) -> Result<Built> {
         self.system.build(base, recipe)
     }
 

@@ -5,6 +5,7 @@
 mod builds;
 mod commands;
 mod config;
+mod filter;
 mod gate;
 mod guard;
 mod html;

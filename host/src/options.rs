@@ -122,7 +122,7 @@ pub struct Format {
 
 impl Running {
     pub fn limits(&self, tests: &Tests) -> Limits {
-        let usual = if tests.tests.is_some() { Limits::default() } else { Limits::for_own_tests() };
+        let usual = Limits::default_for(tests.tests.is_none());
         Limits {
             steps: self.max_steps.unwrap_or(usual.steps),
             memory: self.max_memory,

@@ -6,23 +6,34 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::Args;
 use ripple_core::diff::{Change, ChangeKind, Diff, Place};
+use ripple_core::propagation::LeftOut;
+use ripple_core::suite::Suite;
+use ripple_core::suite::harness::{Harness, Surroundings};
 use ripple_core::wasm::module::{MAX_MODULE_BYTES, Module};
 use ripple_core::{Both, Side};
 
 use crate::{System, inputs};
 
 pub enum Recipe {
-    /// A shell command that runs in `folder`, and the module that it leaves, relative to that.
-    Command {
-        command: String,
-        folder: PathBuf,
-        module: PathBuf,
-    },
+    Command(CommandRecipe),
+    /// Patterns of packages, as `go test` takes them.
+    Go(Vec<String>),
     Cargo(CargoOptions),
 }
 
+pub struct CommandRecipe {
+    /// For the shell, which runs in `folder`.
+    pub command: String,
+    pub folder: PathBuf,
+    /// What the command leaves, relative to `folder`.
+    pub module: PathBuf,
+    /// Patterns for the files of tests, relative to `test_code_folder`.
+    pub test_code: Vec<String>,
+    pub test_code_folder: PathBuf,
+}
+
 /// These mean what they mean to `cargo test`.
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Cargo")]
 pub struct CargoOptions {
     /// A package to check
@@ -36,13 +47,16 @@ pub struct CargoOptions {
     exclude: Vec<String>,
     /// Only the library's unit tests
     #[arg(long)]
-    lib: bool,
+    pub lib: bool,
     /// Only this binary's unit tests
     #[arg(long, value_name = "NAME")]
-    bin: Vec<String>,
+    pub bin: Vec<String>,
     /// Only this integration test
     #[arg(long, value_name = "NAME")]
-    test: Vec<String>,
+    pub test: Vec<String>,
+    /// Unit and integration tests, and no doctests
+    #[arg(long)]
+    tests: bool,
     /// Features to turn on, separated by commas or spaces
     #[arg(long, short = 'F', value_name = "FEATURES")]
     features: Vec<String>,
@@ -71,7 +85,7 @@ pub struct CargoOptions {
     pub locked: bool,
     /// Do not use the network
     #[arg(long)]
-    offline: bool,
+    pub offline: bool,
 }
 
 pub struct Built {
@@ -81,6 +95,9 @@ pub struct Built {
     pub root: PathBuf,
     /// Gives a file as it was built, by its path below `root`.
     pub source: SourceReader,
+    /// The files that differ between the sides, relative to `root`.
+    pub changed: Vec<PathBuf>,
+    pub left_out: Vec<LeftOut>,
     pub edited: Vec<EditedFunction>,
     pub notes: Vec<String>,
 }
@@ -90,15 +107,24 @@ pub type SourceReader = Box<dyn Fn(Side, &std::path::Path) -> Option<String>>;
 pub struct BuiltPair {
     /// What tells this pair from the others, such as `tests/cli.rs`.
     pub label: String,
+    pub kind: TestKind,
     /// The base may have no such test binary.
     pub old: Option<PathBuf>,
     pub new: PathBuf,
-    /// Whether the base was built with today's tests.
+    /// Whether the base was built with all of today's tests.
     pub has_same_tests: bool,
-    /// The folder in which the tests would run, relative to `root`.
-    pub folder: PathBuf,
-    /// The files under that folder which git does not ignore, relative to it.
-    pub files: Vec<PathBuf>,
+    pub surroundings: Surroundings,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum TestKind {
+    /// What a command built: a test binary, or a program that needs a suite.
+    Unknown,
+    /// A test binary, or with `harness = false` a program that is one test.
+    CargoTarget,
+    Doctest {
+        should_panic: bool,
+    },
 }
 
 /// A function whose source differs. If no test calls it, no test binary holds it.
@@ -110,6 +136,14 @@ pub struct EditedFunction {
 }
 
 impl Built {
+    /// What a report puts before the names of a pair's tests, to keep them apart from the others'.
+    pub fn test_prefix(&self, pair: &BuiltPair, suite: &Suite) -> String {
+        let is_binary = |pair: &&BuiltPair| !matches!(pair.kind, TestKind::Doctest { .. });
+        let is_one_test = suite.binary().is_some_and(|it| it.harness == Harness::Program);
+        let has_others = self.pairs.iter().filter(is_binary).nth(1).is_some();
+        if has_others && !is_one_test { format!("{}::", pair.label) } else { String::new() }
+    }
+
     pub fn diff(&self, system: &impl System, pair: &BuiltPair) -> Result<Arc<Diff>> {
         let load = |path: &PathBuf, name: &str| -> Result<_> {
             let mut module =
@@ -138,26 +172,72 @@ impl EditedFunction {
 }
 
 impl CargoOptions {
-    /// The options that choose what is built and how, but not which test binaries.
-    pub fn build_words(&self) -> Vec<String> {
-        let flags = [
-            ("--workspace", self.workspace),
-            ("--all-features", self.all_features),
-            ("--no-default-features", self.no_default_features),
-            ("--offline", self.offline),
-        ];
+    /// The words that make the same builds on another command line.
+    pub fn words(&self) -> Vec<String> {
+        let manifest = Vec::from_iter(self.manifest_path.iter().map(|it| it.display().to_string()));
         let profile = Vec::from_iter(Some(self.profile.clone()).filter(|it| it != "test"));
-        let lists = [
-            ("--package", &self.package),
-            ("--exclude", &self.exclude),
-            ("--features", &self.features),
-            ("--profile", &profile),
-        ];
-        words(&flags, &lists)
+        let others = words(
+            &[("--tests", self.tests), ("--offline", self.offline)],
+            &[("--manifest-path", &manifest), ("--profile", &profile)],
+        );
+        [self.package_words(), self.feature_words(), self.target_words(), others].concat()
     }
 
+    pub fn package_words(&self) -> Vec<String> {
+        let lists = [("--package", &self.package), ("--exclude", &self.exclude)];
+        words(&[("--workspace", self.workspace)], &lists)
+    }
+
+    pub fn feature_words(&self) -> Vec<String> {
+        let flags = [
+            ("--all-features", self.all_features),
+            ("--no-default-features", self.no_default_features),
+        ];
+        words(&flags, &[("--features", &self.features)])
+    }
+
+    /// Nothing, if every test binary is wanted.
     pub fn target_words(&self) -> Vec<String> {
-        words(&[("--lib", self.lib)], &[("--bin", &self.bin), ("--test", &self.test)])
+        let words = words(&[("--lib", self.lib)], &[("--bin", &self.bin), ("--test", &self.test)]);
+        if self.tests { Vec::new() } else { words }
+    }
+}
+
+/// For when some part of a workspace does not build.
+#[cfg(not(target_family = "wasm"))]
+impl CargoOptions {
+    pub fn wants_doctests(&self) -> bool {
+        !self.tests && self.target_words().is_empty()
+    }
+
+    pub fn choose_packages(&mut self, names: Vec<String>) {
+        (self.package, self.exclude, self.workspace) = (names, Vec::new(), false);
+    }
+
+    pub fn for_one_package(&self, name: &str, feature: Option<&str>) -> CargoOptions {
+        let features = Vec::from_iter(feature.map(str::to_owned));
+        let mut options = CargoOptions {
+            features,
+            all_features: false,
+            no_default_features: true,
+            ..self.clone()
+        };
+        options.choose_packages(vec![name.to_owned()]);
+        options
+    }
+
+    pub fn remove_package(&mut self, name: &str) {
+        self.package.retain(|spec| spec.split('@').next() != Some(name));
+        self.retain_features(|feature| feature.split_once('/').is_none_or(|it| it.0 != name));
+    }
+
+    pub fn remove_feature(&mut self, name: &str) {
+        self.retain_features(|feature| feature.rsplit('/').next() != Some(name));
+    }
+
+    fn retain_features(&mut self, is_kept: impl Fn(&str) -> bool) {
+        let features = self.features.iter().flat_map(|list| list.split([',', ' ']));
+        self.features = features.filter(|it| is_kept(it)).map(str::to_owned).collect();
     }
 }
 

@@ -7,6 +7,7 @@ pub enum Status {
     GateNotMet = 1,
     /// Bad usage or bad input.
     BadInput = 2,
-    /// Both sides of a test were cut short, the run was interrupted, or wasm-ripple itself failed.
+    /// Both sides of a test were cut short, `--expect-same` lacks a test that could not run, the run
+    /// was interrupted, or wasm-ripple itself failed.
     Incomplete = 3,
 }

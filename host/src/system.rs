@@ -60,8 +60,8 @@ pub trait System: Sized {
     /// A source file's patches without context, newest first, if git has any.
     fn patches(&self, file: &Path) -> Option<String>;
 
-    /// Builds a revision and the working tree.
-    fn build(&self, _base: &str, _recipe: &Recipe) -> anyhow::Result<Built> {
+    /// Builds the working tree, and a revision if one is given.
+    fn build(&self, _base: Option<&str>, _recipe: &Recipe) -> anyhow::Result<Built> {
         anyhow::bail!("`--base` needs the native command")
     }
 

@@ -95,8 +95,7 @@ impl Request {
 
 impl Request {
     fn new(name: &str, source: Source, given: JsValue) -> Result<Request, JsError> {
-        let usual =
-            if matches!(source, Source::Own) { Limits::for_own_tests() } else { Limits::default() };
+        let usual = Limits::default_for(matches!(source, Source::Own));
         let limits = limits(given, usual)?;
         Ok(Request { name: name.to_owned(), source, files: Vec::new(), limits })
     }
@@ -120,9 +119,6 @@ impl Request {
                 jobs::own_tests(subject, self.files.into_iter().collect(), self.limits).await?
             }
         };
-        if suite.tests.is_empty() {
-            return Err(JsError::new(&format!("{}: the test binary has no tests", suite.name)));
-        }
         Ok((suite, self.limits))
     }
 }

@@ -1,11 +1,11 @@
 //! What sets apart the recorded suites of two builds.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::Side;
 use crate::diff::{Diff, State, changes_in_test_code};
-use crate::suite::harness::{Harness, TestBinary};
+use crate::suite::harness::{Harness, Surroundings, TestBinary};
 use crate::suite::{Suite, Test};
 
 /// How the name of the export for each of wasm-bindgen-test's tests starts.
@@ -23,12 +23,11 @@ impl Suite {
             Some((test.name.clone(), Side::BOTH.into_iter().find(is_missing)?.other()))
         };
         let binary = Arc::new(TestBinary {
-            // wasm-bindgen-test names its tests and lays them out as libtest does.
-            harness: Harness::Libtest,
-            fixtures: BTreeMap::new(),
+            has_assertions: false,
             only_in: self.tests.iter().filter_map(lone).collect(),
             test_code: changes_in_tests(diff),
-            skips_panics: false,
+            // wasm-bindgen-test names its tests and lays them out as libtest does.
+            ..TestBinary::new(Harness::Libtest, Surroundings::default())
         });
         self.tests.iter_mut().for_each(|test| test.binary = Some(binary.clone()));
         self

@@ -91,13 +91,15 @@ impl<'a> TestCode<'a> {
     fn new(module: &'a Module, harness: Harness, tests: &FxHashSet<&str>) -> TestCode<'a> {
         let mut functions = FxHashMap::<_, Vec<_>>::default();
         let (mut main, mut folder) = (None, None);
+        let names = module.functions.keys().filter(|_| harness == Harness::Go);
+        let go_tests = go_test_functions(names.map(|it| module.function_name(it)), tests);
         for function in module.functions.keys() {
             let name = module.function_name(function);
             let is_test_code = match harness {
-                Harness::Libtest => {
+                Harness::Libtest | Harness::Program => {
                     is_rust_test_code(&name, tests) && !may_be_provided(module, function, &name)
                 }
-                Harness::Go => is_go_test_code(&name, tests),
+                Harness::Go => is_go_test_code(&name, &go_tests),
             };
             if harness == Harness::Libtest && path_in_crate(&name) == "main" {
                 folder = start(module, function).and_then(|it| tests_folder(module.path(it.file)));
@@ -122,7 +124,7 @@ impl<'a> TestCode<'a> {
             (Some((file, _)), Harness::Go) => {
                 (file.ends_with("_test.go") && !self.may_inline) || file.ends_with("_testmain.go")
             }
-            (Some((file, line)), Harness::Libtest) => {
+            (Some((file, line)), Harness::Libtest | Harness::Program) => {
                 self.folder.is_some_and(|folder| file.starts_with(folder))
                     || functions.into_iter().flatten().any(|&it| self.is_own_line(it, file, line))
             }
@@ -207,17 +209,38 @@ fn tests_folder(root: &str) -> Option<&str> {
     matches!(parts[..], [_] | [_, "main.rs"] if parts[0] != "src").then_some(folder)
 }
 
+/// The whole names of Go's tests. A method can have a test's name, as in `db.Pool.TestConnection`
+/// beside `db.TestConnection`. So can a function of another package, and then neither is taken.
+fn go_test_functions(
+    functions: impl Iterator<Item = String>,
+    tests: &FxHashSet<&str>,
+) -> FxHashSet<String> {
+    let mut owners = BTreeMap::<String, BTreeSet<String>>::new();
+    for function in functions {
+        let Some((owner, name)) = function.rsplit_once('.') else { continue };
+        if name == "TestMain" || tests.contains(name) {
+            owners.entry(name.to_owned()).or_default().insert(format!("{owner}."));
+        }
+    }
+    let whole_name = |(name, owners): (String, BTreeSet<String>)| {
+        let package = owners.first()?;
+        owners.iter().all(|owner| owner.starts_with(package)).then(|| format!("{package}{name}"))
+    };
+    // With the test in `db_test`, there is a second package, so the method is not taken for it.
+    owners.into_iter().filter_map(whole_name).collect()
+}
+
 /// `go test` generates the package `main`, and puts external tests in a package `NAME_test`.
-fn is_go_test_code(name: &str, tests: &FxHashSet<&str>) -> bool {
+fn is_go_test_code(name: &str, tests: &FxHashSet<String>) -> bool {
+    let mut outer = name.match_indices('.').map(|(end, _)| &name[..end]);
     name.starts_with("main.")
-        || name
-            .split('.')
-            .any(|part| part.ends_with("_test") || part == "TestMain" || tests.contains(part))
+        || tests.contains(name)
+        || outer.any(|outer| outer.ends_with("_test") || tests.contains(outer))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{is_go_test_code, is_rust_test_code, tests_folder};
+    use super::{go_test_functions, is_go_test_code, is_rust_test_code, tests_folder};
 
     #[test]
     fn rust_functions_are_told_apart_by_name() {
@@ -250,7 +273,10 @@ mod tests {
 
     #[test]
     fn go_functions_are_told_apart_by_name() {
-        let tests = ["TestAge"].into_iter().collect();
+        let functions = ["example.com_age.TestAge", "example.com_age.__DB_.TestAge"];
+        let listed = ["TestAge"].into_iter().collect();
+        let tests = go_test_functions(functions.map(String::from).into_iter(), &listed);
+        assert!(!is_go_test_code(functions[1], &tests));
         assert!(is_go_test_code("example.com_age.TestAge.func1", &tests));
         assert!(is_go_test_code("example.com_age_test.helper", &tests));
         assert!(!is_go_test_code("example.com_age.TestedValue", &tests));

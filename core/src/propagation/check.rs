@@ -22,6 +22,9 @@ pub struct CheckReport {
     /// Each hunk of the source diff, where the builds were made from source.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edits: Vec<AccountedHunk>,
+    /// The tests that could not be run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<LeftOut>,
     pub notes: Vec<String>,
     /// Some tests were not run.
     pub interrupted: bool,
@@ -91,6 +94,34 @@ pub struct CheckedTest {
     /// A test binary's test that passes on neither build, and so may stop before a change.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub fails_on_both: bool,
+    /// A test with assertions that passes on the old build and not on the new one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub broken: bool,
+    /// Why a test with assertions does not pass on the newest build that has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+}
+
+/// A test that could not be run, or something that stands for any number of them, such as a file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+pub struct LeftOut {
+    pub name: String,
+    pub reason: String,
+}
+
+impl CheckedTest {
+    /// Whether the new build has the test, and no build passes it. It then vouches for nothing.
+    pub fn never_passes(&self) -> bool {
+        self.fails_on_both || self.only_in == Some(Side::New) && self.failure.is_some()
+    }
+}
+
+impl LeftOut {
+    /// Takes the reason for a compiler's error. `place` is such as "on the base".
+    pub fn not_building(self, place: &str) -> LeftOut {
+        LeftOut { reason: format!("it does not build {place}: {}", self.reason), ..self }
+    }
 }
 
 /// Why outputs differ that no infection reached.
@@ -113,6 +144,7 @@ impl CheckReport {
             mutants: None,
             tests: Vec::new(),
             edits: Vec::new(),
+            left_out: Vec::new(),
             notes: Vec::new(),
             interrupted: false,
             shard: None,

@@ -18,17 +18,32 @@ pub struct Gate {
 
 impl Gate {
     pub fn or(self, otherwise: Gate) -> Gate {
-        if self.require.is_some() || self.expect_same || self.require_caught {
-            self
-        } else {
-            otherwise
-        }
+        if self.is_set() { self } else { otherwise }
+    }
+
+    fn is_set(self) -> bool {
+        self.require.is_some() || self.expect_same || self.require_caught
+    }
+
+    /// Why the report cannot show that the gate is met, even if it shows no failure.
+    pub fn doubt(self, report: &CheckReport) -> Option<String> {
+        let failing = report.tests.iter().filter(|test| test.never_passes()).map(|it| &it.name);
+        let mut names = report.left_out.iter().map(|it| &it.name).chain(failing);
+        let first = names.next().filter(|_| self.expect_same)?;
+        let others = Some(names.count()).filter(|&others| others > 0);
+        let others = others.map(|others| format!(" and {others} more")).unwrap_or_default();
+        Some(format!(
+            "`--expect-same` needs every test to run, and cannot vouch for `{first}`{others}. \
+             To do without a test, name it under `skip` in ripple.toml"
+        ))
     }
 
     pub fn failure(self, report: &CheckReport) -> Option<String> {
         let changes = report.changes.iter().filter(|change| self.refuses_change(change)).count();
         let tests = self.refused_tests(report).len();
+        let broken = report.tests.iter().filter(|test| test.broken).count();
         match self.require {
+            _ if broken > 0 && self.is_set() => Some(count(broken, "broken test")),
             Some(required) if changes > 0 => {
                 Some(format!("`--require {required}` is not met by {}", count(changes, "change")))
             }
@@ -49,15 +64,18 @@ impl Gate {
         self.require_caught && mutant.is_open()
     }
 
-    /// The names of the tests whose outputs differ, unless accepted changes alone are the cause.
+    /// The names of the broken tests, and of those whose outputs differ, unless accepted changes
+    /// alone are the cause of that.
     pub fn refused_tests(self, report: &CheckReport) -> FxHashSet<&str> {
         let accepted = report.changes.iter().filter(|change| change.accepted.is_some());
         let accepted: FxHashSet<&String> = accepted.map(|change| &change.change.id).collect();
         let is_excused = |test: &CheckedTest| {
             !test.reveals.is_empty() && test.reveals.iter().all(|id| accepted.contains(id))
         };
-        let differing = report.tests.iter().filter(|test| self.expect_same && test.differs);
-        differing.filter(|test| !is_excused(test)).map(|test| test.name.as_str()).collect()
+        let is_refused = |test: &&CheckedTest| {
+            self.is_set() && test.broken || self.expect_same && test.differs && !is_excused(test)
+        };
+        report.tests.iter().filter(is_refused).map(|test| test.name.as_str()).collect()
     }
 }
 

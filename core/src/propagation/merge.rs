@@ -31,6 +31,7 @@ pub(super) fn merge(whole: &mut CheckReport, part: CheckReport) {
     let order = positions(&whole.tests);
     add_changes(&mut whole.changes, part.changes, &order);
     add_notes(&mut whole.notes, part.notes);
+    whole.left_out.extend(part.left_out);
     whole.interrupted |= part.interrupted;
 }
 
@@ -39,6 +40,8 @@ pub fn merge_shards(reports: Vec<(String, CheckReport)>) -> Result<CheckReport, 
     let mut reports = in_order(reports)?;
     let mut whole = CheckReport::untested(reports[0].changes.iter().map(|it| it.change.clone()));
     whole.edits = std::mem::take(&mut reports[0].edits);
+    // Every shard makes the same builds.
+    whole.left_out = std::mem::take(&mut reports[0].left_out);
     let mut hands: Vec<_> =
         reports.iter_mut().map(|report| std::mem::take(&mut report.tests).into_iter()).collect();
     while !hands.is_empty() {

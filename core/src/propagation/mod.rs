@@ -14,7 +14,7 @@ mod test_binary;
 mod verdict;
 
 pub use accept::Accept;
-pub use check::{CheckReport, CheckedChange, CheckedTest, End, Mark, Tally};
+pub use check::{CheckReport, CheckedChange, CheckedTest, End, LeftOut, Mark, Tally};
 pub use combine::Combined;
 pub use gate::Gate;
 pub use merge::{Shard, merge_shards};

@@ -23,10 +23,5 @@ impl TestBinary {
         if has_test_code_changed {
             report.notes.push("test code changed too, and gets no verdict".to_owned());
         }
-        if self.skips_panics {
-            let note =
-                "tests marked `#[should_panic]` are left out: libtest skips them on WebAssembly";
-            report.notes.push(note.to_owned());
-        }
     }
 }

@@ -5,9 +5,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::suite::harness::panic_message;
 use crate::suite::{Bytes, Number};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// For a test with assertions, two are equal if both passed or both did not.
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct Outputs {
@@ -21,6 +23,42 @@ pub struct Outputs {
     pub results: Vec<CallResult>,
     /// A line for each call to an import outside WASI.
     pub imports: Bytes,
+    #[serde(skip)]
+    pub has_assertions: bool,
+}
+
+impl PartialEq for Outputs {
+    fn eq(&self, other: &Outputs) -> bool {
+        let Outputs { ending, stdout, stderr, files, results, imports, has_assertions } = self;
+        if *has_assertions && other.has_assertions {
+            return self.has_passed() == other.has_passed();
+        }
+        (ending, stdout, stderr) == (&other.ending, &other.stdout, &other.stderr)
+            && (files, results, imports) == (&other.files, &other.results, &other.imports)
+    }
+}
+
+impl Outputs {
+    pub fn has_passed(&self) -> bool {
+        self.ending == Ending::SUCCESS
+    }
+
+    /// Why a test with assertions did not pass, in a line of its own words if it has any.
+    pub fn failure(&self) -> Option<String> {
+        const MOST_CHARACTERS: usize = 200;
+        if !self.has_assertions || self.has_passed() {
+            return None;
+        }
+        let [stdout, stderr] = [&self.stdout, &self.stderr].map(|it| String::from_utf8_lossy(it));
+        let of_rust = panic_message(&self.stderr).map(String::from_utf8_lossy);
+        let of_go = stdout.lines().find(|line| line.contains("_test.go:"));
+        let said =
+            of_rust.as_deref().or(of_go).or(stderr.lines().find(|it| it.starts_with("panic: ")));
+        // `assert_eq!` gives its values on further lines.
+        let said = said.map(|text| Vec::from_iter(text.split_whitespace()).join(" "));
+        let said = said.filter(|_| !self.ending.is_cut_short());
+        Some(said.map_or(self.ending.to_string(), |it| it.chars().take(MOST_CHARACTERS).collect()))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

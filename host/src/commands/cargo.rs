@@ -1,7 +1,8 @@
-use anyhow::Result;
-use clap::Parser;
+use anyhow::{Result, anyhow};
+use clap::{Args, Parser};
 
 use super::check::Checking;
+use crate::filter::Filter;
 use crate::guard::Guarded;
 use crate::options::Tests;
 use crate::revisions::{CargoOptions, Recipe};
@@ -11,27 +12,51 @@ use crate::{Status, System};
 #[derive(Parser)]
 #[command(name = "cargo-ripple", bin_name = "cargo ripple", version, max_term_width = 100)]
 pub struct CargoRipple {
-    /// The revision to compare the working tree with [default: HEAD]
+    /// Compare the working tree with where it left this revision, or for `REV..` with the revision
+    /// itself [default: HEAD]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
     #[command(flatten)]
     checking: Checking,
     #[command(flatten)]
     cargo: CargoOptions,
+    #[command(flatten)]
+    after_dashes: AfterDashes,
+}
+
+#[derive(Args)]
+pub struct AfterDashes {
+    /// Filters, `--skip NAME` and `--exact`, as for `cargo test`
+    #[arg(last = true, value_name = "ARGS", help_heading = "Arguments")]
+    test_args: Vec<String>,
+}
+
+impl AfterDashes {
+    pub fn filter(&self) -> Result<Filter> {
+        #[derive(Parser)]
+        #[command(name = "cargo ripple --", no_binary_name = true, disable_help_flag = true)]
+        struct Line {
+            #[command(flatten)]
+            filter: Filter,
+        }
+        let line = Line::try_parse_from(&self.test_args).map_err(|error| {
+            let message = error.to_string();
+            let first = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
+            anyhow!("{first}: after `--` come only filters, `--skip NAME` and `--exact`")
+        })?;
+        Ok(line.filter)
+    }
 }
 
 impl CargoRipple {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         let system = &Guarded::new(system, self.checking.outputs())?;
+        let filter = self.after_dashes.filter()?;
         let config = self.checking.config.read(system)?;
         let base = self.base.as_deref().or(config.base.as_deref()).unwrap_or("HEAD");
-        let manifest =
-            self.cargo.manifest_path.iter().map(|it| format!("--manifest-path={}", it.display()));
-        let words =
-            ["cargo", "ripple", "--base", base].map(String::from).into_iter().chain(manifest);
-        let words =
-            words.chain(self.cargo.build_words()).chain(self.cargo.target_words()).collect();
-        let built = system.build(base, &Recipe::Cargo(self.cargo))?;
-        self.checking.of_revisions(system, &config, &built, &Tests::default(), words).await
+        let words = ["cargo", "ripple", "--base", base].map(String::from).into_iter();
+        let words = words.chain(self.cargo.words()).chain(self.checking.config.words()).collect();
+        let built = system.build(Some(base), &Recipe::Cargo(self.cargo))?;
+        self.checking.of_revisions(system, &config, &built, &Tests::default(), filter, words).await
     }
 }

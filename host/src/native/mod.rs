@@ -42,7 +42,7 @@ pub fn main() -> ExitCode {
 
 /// The whole of `cargo-ripple`.
 pub fn cargo_main() -> ExitCode {
-    finish(crate::run_cargo(std::env::args_os(), &Native))
+    build::run_as_tool().unwrap_or_else(|| finish(crate::run_cargo(std::env::args_os(), &Native)))
 }
 
 fn finish(command: impl Future<Output = Status>) -> ExitCode {
@@ -129,7 +129,7 @@ impl System for Native {
         history::patches(file)
     }
 
-    fn build(&self, base: &str, recipe: &Recipe) -> anyhow::Result<Built> {
+    fn build(&self, base: Option<&str>, recipe: &Recipe) -> anyhow::Result<Built> {
         build::build(base, recipe)
     }
 

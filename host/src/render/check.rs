@@ -12,6 +12,7 @@ use ripple_core::wasm::source::{Package, is_library_path};
 use super::snippet::{Message, subject};
 use super::{BOLD, ERROR, Sources, WARNING, count, limit_advice, notes, quoted, text};
 
+const BROKEN: &str = "broken";
 const NAMES_SHOWN: usize = 5;
 /// A library with more changes than this gets one line for all of them.
 const CHANGES_SHOWN_OF_A_LIBRARY: usize = 10;
@@ -25,20 +26,14 @@ pub fn check(report: &CheckReport, sources: &Sources<'_>, explain: Option<&[Stri
     changes.retain(|change| !by_library.contains_key(&library_of(change)));
     // What needs attention comes last, where the terminal leaves it in view.
     changes.sort_by_key(|change| Reverse(change.verdict));
-    let mut out: String =
-        changes.iter().map(|change| message(change, explain).render(sources)).collect();
+    let (broken, others): (Vec<_>, Vec<_>) = warnings(report).partition(|it| it.kind == BROKEN);
+    let mut out: String = broken.iter().map(|warning| warning.render() + "\n").collect();
+    out.extend(changes.iter().map(|change| message(change, explain).render(sources)));
     out += &notes(by_library.into_iter().filter_map(|(library, changes)| {
         Some(format!("{} has {}; `--json` lists them", library?, tallied(changes)))
     }));
     out += &notes(report.notes.iter().chain(&sources.notes()));
-    for Warning { is_serious, kind, what, tests } in warnings(report) {
-        let style = if is_serious { ERROR } else { WARNING };
-        out += &format!("{style}{kind}{style:#}: in {}, {what}\n", count(tests.len(), "test"));
-        out.extend(tests.iter().take(NAMES_SHOWN).map(|test| format!("  {}\n", text(test))));
-        if tests.len() > NAMES_SHOWN {
-            out += &format!("  and {} more\n", tests.len() - NAMES_SHOWN);
-        }
-    }
+    out.extend(others.iter().map(Warning::render));
     let endings = report.tests.iter().filter_map(|test| test.endings.as_ref());
     out += &limit_advice(endings.flat_map(|it| [&it.old, &it.new]));
     out + &format!("{BOLD}{}{BOLD:#}\n", summary(report))
@@ -102,6 +97,20 @@ pub(super) struct Warning {
     pub tests: Vec<String>,
 }
 
+impl Warning {
+    fn render(&self) -> String {
+        let Warning { is_serious, kind, what, tests } = self;
+        let style = if *is_serious { ERROR } else { WARNING };
+        let mut out =
+            format!("{style}{kind}{style:#}: in {}, {what}\n", count(tests.len(), "test"));
+        out.extend(tests.iter().take(NAMES_SHOWN).map(|test| format!("  {}\n", text(test))));
+        if tests.len() > NAMES_SHOWN {
+            out += &format!("  and {} more\n", tests.len() - NAMES_SHOWN);
+        }
+        out
+    }
+}
+
 pub(super) fn warnings(report: &CheckReport) -> impl Iterator<Item = Warning> {
     let list = |is_serious, kind, what, detail: &dyn Fn(&CheckedTest) -> Option<String>| {
         let named = |test: &CheckedTest| Some(format!("`{}`{}", test.name, detail(test)?));
@@ -124,10 +133,21 @@ pub(super) fn warnings(report: &CheckReport) -> impl Iterator<Item = Warning> {
                 .filter(|_| test.incomplete == is_incomplete && (is_incomplete || test.differs))
         }
     };
+    let why = |test: &CheckedTest| test.failure.as_ref().map(|it| format!(": {it}"));
+    let left_out = report.left_out.iter().map(|it| format!("`{}`: {}", it.name, it.reason));
     [
+        list(true, BROKEN, "the old build passes and the new one fails", &|test| {
+            why(test).filter(|_| test.broken)
+        }),
+        Warning {
+            is_serious: false,
+            kind: "left out",
+            what: "there is no result",
+            tests: left_out.collect(),
+        },
         list(false, "removed", "only the old build has the test", &only_in(Side::Old)),
         list(false, "failing", "both builds fail, perhaps before they reach a change", &|test| {
-            test.fails_on_both.then(String::new)
+            test.fails_on_both.then(|| why(test).unwrap_or_default())
         }),
         list(false, "added", "only the new build has the test", &only_in(Side::New)),
         list(
@@ -176,8 +196,10 @@ pub(super) fn summary(report: &CheckReport) -> String {
     let differing = report.tests.iter().filter(|test| test.differs).count();
     let interrupted = if report.interrupted { " Interrupted before the other tests." } else { "" };
     let shard = report.shard.as_ref().map(|shard| format!("Shard {shard}. ")).unwrap_or_default();
+    let broken = Some(report.tests.iter().filter(|test| test.broken).count()).filter(|&it| it > 0);
+    let broken = broken.map(|it| format!(" {}.", count(it, "broken test"))).unwrap_or_default();
     format!(
-        "{shard}{changes}. Outputs differ in {differing} of {}.{interrupted}",
+        "{shard}{changes}. Outputs differ in {differing} of {}.{broken}{interrupted}",
         count(report.tests.len(), "test")
     )
 }

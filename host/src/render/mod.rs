@@ -56,6 +56,10 @@ pub fn gate_not_met(failure: &str) -> String {
     format!("{ERROR}failed{ERROR:#}: {failure}\n")
 }
 
+pub fn gate_in_doubt(doubt: &str) -> String {
+    format!("{ERROR}incomplete{ERROR:#}: {}\n", text(doubt))
+}
+
 /// JSON may hold the control characters above ASCII as they are, and a terminal would obey them.
 pub fn json(report: &impl serde::Serialize) -> String {
     let json = serde_json::to_string_pretty(report).expect("reports hold only plain data");

@@ -53,6 +53,7 @@ pub async fn check(
         mutants: None,
         tests,
         edits: Vec::new(),
+        left_out: Vec::new(),
         notes: diff.notes.clone(),
         interrupted: !is_done,
         shard: None,

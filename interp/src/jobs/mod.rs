@@ -22,7 +22,7 @@ pub use augmenter::Augmenter;
 pub use check::check;
 pub use explain::explain;
 pub use generate::{Generated, SearchOptions, SearchProgress, augment_by_search, generate};
-pub use own_tests::{Subject, own_tests};
+pub use own_tests::{Subject, own_tests, own_tests_if_any};
 pub use record::{Basis, RecordError, record};
 pub use ripple::ripple;
 pub use run::run;

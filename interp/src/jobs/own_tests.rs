@@ -1,12 +1,12 @@
 //! Makes a suite of the tests that a test binary holds.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ripple_core::diff::{Diff, changes_in_test_code};
-use ripple_core::suite::harness::{Harness, Listing, TestBinary};
+use ripple_core::suite::harness::{Harness, Listing, Surroundings, TestBinary, mentions};
 use ripple_core::suite::outputs::Ending;
-use ripple_core::suite::{Bytes, Suite, SuiteError, Test};
+use ripple_core::suite::{Suite, SuiteError};
 use ripple_core::wasm::module::Module;
 use ripple_core::{Both, Side};
 
@@ -19,31 +19,41 @@ pub enum Subject<'a> {
     Pair(&'a Arc<Diff>),
 }
 
-/// Every test is given the `fixtures` as files. The suite may be empty.
+/// The tests that the harness would run if it were given no options. There must be some.
 pub async fn own_tests(
     subject: Subject<'_>,
-    fixtures: BTreeMap<String, Bytes>,
+    surroundings: Surroundings,
+    limits: Limits,
+) -> Result<Suite, SuiteError> {
+    let suite = own_tests_if_any(subject, surroundings, limits).await?;
+    match suite.tests.is_empty() {
+        true => Err(error(subject.newest(), "the test binary has no tests".to_owned())),
+        false => Ok(suite),
+    }
+}
+
+pub async fn own_tests_if_any(
+    subject: Subject<'_>,
+    surroundings: Surroundings,
     limits: Limits,
 ) -> Result<Suite, SuiteError> {
     let module = subject.newest();
-    let Listed { harness, mut names, skips_panics } = list(module, &fixtures, limits).await?;
-    let (mut only_in, mut test_code) = (BTreeMap::new(), BTreeSet::new());
+    let (mut binary, mut names) = list(module, &surroundings, limits).await?;
     if let Subject::Pair(diff) = subject {
-        let old = list(&diff.modules.old, &fixtures, limits).await?;
-        if old.harness != harness {
+        let (old, old_names) = list(&diff.modules.old, &surroundings, limits).await?;
+        if old.harness != binary.harness {
             return Err(error(module, "its test harness is not that of the old build".to_owned()));
         }
-        let sets = Both { old: &old.names, new: &names }.map(BTreeSet::from_iter);
+        let sets = Both { old: &old_names, new: &names }.map(BTreeSet::from_iter);
         for side in Side::BOTH {
             let lone = sets[side].difference(&sets[side.other()]);
-            only_in.extend(lone.map(|&name| (name.clone(), side)));
+            binary.only_in.extend(lone.map(|&name| (name.clone(), side)));
         }
-        names.extend(old.names.into_iter().filter(|name| only_in.contains_key(name)));
-        test_code = changes_in_test_code(diff, harness, &names);
+        names.extend(old_names.into_iter().filter(|name| binary.only_in.contains_key(name)));
+        binary.should_panic.extend(old.should_panic);
+        binary.test_code = changes_in_test_code(diff, binary.harness, &names);
     }
-    let binary = Arc::new(TestBinary { harness, fixtures, only_in, test_code, skips_panics });
-    let test = |name: &String| Test { binary: Some(binary.clone()), ..harness.test(name) };
-    Ok(Suite { name: module.name.clone(), tests: names.iter().map(test).collect() })
+    Ok(binary.into_suite(&module.name, &names))
 }
 
 impl Subject<'_> {
@@ -55,24 +65,17 @@ impl Subject<'_> {
     }
 }
 
-/// The tests that the harness would run if it were given no options.
-struct Listed {
-    harness: Harness,
-    names: Vec<String>,
-    skips_panics: bool,
-}
-
 async fn list(
     module: &Arc<Module>,
-    fixtures: &BTreeMap<String, Bytes>,
+    surroundings: &Surroundings,
     limits: Limits,
-) -> Result<Listed, SuiteError> {
+) -> Result<(TestBinary, Vec<String>), SuiteError> {
     let cause = "no suite was given, and this is no test binary of Rust's or Go's for wasip1";
     let harness = Harness::of(module).ok_or_else(|| error(module, cause.to_owned()))?;
+    let binary = Arc::new(TestBinary::new(harness, surroundings.clone()));
     let mut solo = Solo::new(module, limits);
     let mut ask = async |listing| {
-        let Some(mut test) = harness.listing(listing) else { return Ok(None) };
-        test.files.extend(fixtures.clone());
+        let Some(test) = binary.listing(listing) else { return Ok(None) };
         let outputs = solo.run(&test).await;
         if outputs.ending != Ending::SUCCESS {
             let said = String::from_utf8_lossy(outputs.stderr.trim_ascii());
@@ -82,17 +85,17 @@ async fn list(
                 format!("its tests cannot be listed: {}{said}", outputs.ending),
             ));
         }
-        Ok(Some(harness.names(&outputs.stdout)))
+        Ok(Some(harness.names(&outputs.stdout, |text| mentions(module, text))))
     };
     let mut names = ask(Listing::All).await?.unwrap_or_default();
     let ignored = BTreeSet::from_iter(ask(Listing::Ignored).await?.unwrap_or_default());
     let mut seen = BTreeSet::new();
     names.retain(|name| !ignored.contains(name) && seen.insert(name.clone()));
-    let wanted = names.len();
-    if let Some(runnable) = ask(Listing::ExpectingNoPanic).await?.map(BTreeSet::from_iter) {
-        names.retain(|name| runnable.contains(name));
+    let mut binary = TestBinary::clone(&binary);
+    if let Some(others) = ask(Listing::ExpectingNoPanic).await?.map(BTreeSet::from_iter) {
+        binary.should_panic = names.iter().filter(|&it| !others.contains(it)).cloned().collect();
     }
-    Ok(Listed { harness, skips_panics: names.len() < wanted, names })
+    Ok((binary, names))
 }
 
 fn error(module: &Module, cause: String) -> SuiteError {

@@ -324,6 +324,7 @@ impl Comparison {
 
     pub fn summary(&self, name: &str) -> CheckedTest {
         let endings = self.outputs.as_ref().map(|outputs| outputs.ending.clone());
+        let failure = self.outputs.new.failure();
         CheckedTest {
             name: name.to_owned(),
             verdict: self.verdict(),
@@ -335,6 +336,8 @@ impl Comparison {
             reveals: Vec::new(),
             only_in: None,
             fails_on_both: false,
+            broken: self.outputs.old.has_passed() && failure.is_some(),
+            failure,
         }
     }
 }

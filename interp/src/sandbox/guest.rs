@@ -100,6 +100,11 @@ impl<'a> Guest<'a> {
         Ok(())
     }
 
+    /// Alters the module's own data, on both sides alike, so it is no effect of the call.
+    pub fn patch(&mut self, start: u64, bytes: &[u8]) -> Result<(), Ending> {
+        self.memory.bytes(start, bytes.len() as u64).map(|target| target.copy_from_slice(bytes))
+    }
+
     pub fn write_u32(&mut self, start: u64, value: u64) -> Result<(), Ending> {
         self.write(start, &(value as u32).to_le_bytes())
     }

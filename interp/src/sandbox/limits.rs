@@ -19,7 +19,8 @@ impl Default for Limits {
 
 impl Limits {
     /// A test binary's own tests are known to end, and some run for seconds as compiled code.
-    pub fn for_own_tests() -> Limits {
-        Limits { steps: 1_000_000_000_000, ..Limits::default() }
+    pub fn default_for(are_own_tests: bool) -> Limits {
+        let usual = Limits::default();
+        Limits { steps: if are_own_tests { 1_000_000_000_000 } else { usual.steps }, ..usual }
     }
 }

@@ -48,7 +48,7 @@ impl Oracle {
         }
         let (stdout, stderr, files, imports) = Default::default();
         let ending = running.err().unwrap_or(Ending::SUCCESS);
-        Some(Outputs { ending, stdout, stderr, files, results, imports })
+        Some(Outputs { ending, stdout, stderr, files, results, imports, has_assertions: false })
     }
 
     pub fn instantiate(&self) -> Option<Result<Running<'_>, Ending>> {

@@ -73,7 +73,7 @@ fn a_constant_that_only_a_test_uses_is_not_test_code() {
 }
 
 #[test]
-fn tests_that_need_new_code_leave_the_base_with_its_own() {
+fn a_test_that_needs_new_code_runs_on_the_new_build_alone() {
     let project = Project::new("rust");
     project.edit("src/lib.rs", "#[cfg(test)]", "pub const BOUND: u32 = 18;\n\n#[cfg(test)]");
     project.edit("src/lib.rs", WEAK_TEST, &BOUND_TEST.replace("18", "BOUND"));
@@ -104,7 +104,11 @@ fn a_workspace_gives_one_report_whole_or_in_shards() {
     );
     let command = "cargo ripple --workspace --features poll/strict --json";
     let whole = project.run(command).succeeded().json();
-    let names = ["poll/tests/ages.rs::youngest", "src/lib.rs::tests::adults_may_vote"];
+    let names = [
+        "poll/tests/ages.rs::panics",
+        "poll/tests/ages.rs::youngest",
+        "src/lib.rs::tests::adults_may_vote",
+    ];
     assert_eq!(column(&whole, "tests", "name"), names);
     assert_eq!(
         column(&whole, "changes", "tally"),

@@ -1,5 +1,6 @@
 //! The commands that start from a git repository, on the small projects in `tests/projects`.
 
+mod action;
 mod cargo;
 mod command;
 mod docs;
@@ -10,20 +11,22 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use ripple_tests::command::{Finished, finish};
+use ripple_tests::fixture;
 use ripple_tests::toolchain::shell;
-use ripple_tests::{build_folder, fixture};
 use serde_json::Value;
 use tempfile::TempDir;
 
 /// A repository with one commit on `main`, and `>` changed to `>=` in its working tree.
 struct Project {
     folder: TempDir,
+    /// For build products and the cache.
+    outside: TempDir,
 }
 
 impl Project {
     fn new(language: &str) -> Project {
-        let project =
-            Project { folder: tempfile::Builder::new().prefix("a project é").tempdir().unwrap() };
+        let folder = tempfile::Builder::new().prefix("a project é").tempdir().unwrap();
+        let project = Project { folder, outside: tempfile::tempdir().unwrap() };
         let from = fixture("projects").join(language).join(".");
         finish(Command::new("cp").arg("-R").arg(from).arg(project.folder.path())).succeeded();
         project.run("git init -q -b main && git add -A && git commit -qm Begin").succeeded();
@@ -55,13 +58,12 @@ impl Project {
         self.write(file, &text.replacen(from, to, 1));
     }
 
-    /// A shell in the project, with the commands on its PATH. Projects share a target folder, since
-    /// building the standard library is slow.
+    /// A shell in the project, with the commands on its PATH.
     fn shell(&self, script: &str) -> Command {
         let mut shell = shell(&format!("set -eu\n{script}"));
         shell.current_dir(self.path(""));
-        shell.env("CARGO_TARGET_DIR", build_folder("projects/target"));
-        shell.env("WASM_RIPPLE_CACHE", build_folder("projects/cache"));
+        shell.env("CARGO_TARGET_DIR", self.outside.path().join("target"));
+        shell.env("WASM_RIPPLE_CACHE", self.outside.path().join("cache"));
         shell
     }
 

@@ -4,10 +4,15 @@
 //! test functions directly was declined: it would skip the set-up that a harness does for them.
 
 mod binary;
+mod should_panic;
+mod surroundings;
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub use binary::TestBinary;
+pub use should_panic::ExpectedPanic;
+pub(super) use should_panic::panic_message;
+pub use surroundings::{FileKind, FileNode, FileTree, LazyBytes, Surroundings};
 
 use crate::suite::{Bytes, Test};
 use crate::wasm::module::Module;
@@ -17,6 +22,8 @@ pub enum Harness {
     /// Rust's.
     Libtest,
     Go,
+    /// None: the program is one test, as a doctest is, and passes if it exits with 0.
+    Program,
 }
 
 /// The tests that a harness can be asked to list.
@@ -24,8 +31,25 @@ pub enum Harness {
 pub enum Listing {
     All,
     Ignored,
-    /// Where panics abort, libtest skips the tests that expect one.
     ExpectingNoPanic,
+}
+
+impl TestBinary {
+    /// The run that prints a list, unless the harness makes no such distinction.
+    pub fn listing(self: &Arc<Self>, listing: Listing) -> Option<Test> {
+        let args: &[&str] = match (self.harness, listing) {
+            (Harness::Libtest, Listing::All) => &["--list", "--format=terse"],
+            (Harness::Libtest, Listing::Ignored) => &["--list", "--format=terse", "--ignored"],
+            (Harness::Libtest, Listing::ExpectingNoPanic) => {
+                &["--list", "--format=terse", "-Zunstable-options", "--exclude-should-panic"]
+            }
+            (Harness::Go, Listing::All) => &["-test.list=."],
+            (Harness::Go | Harness::Program, _) => return None,
+        };
+        let mut test = self.run("", args.iter().map(|&arg| arg.to_owned()).collect());
+        test.env.insert("RUSTC_BOOTSTRAP".to_owned(), "1".to_owned());
+        Some(test)
+    }
 }
 
 impl Harness {
@@ -36,51 +60,29 @@ impl Harness {
         marks.into_iter().find(|(mark, _)| mentions(module, mark)).map(|(_, harness)| harness)
     }
 
-    /// The run that prints a list, unless the harness makes no such distinction.
-    pub fn listing(self, listing: Listing) -> Option<Test> {
-        let args: &[&str] = match (self, listing) {
-            (Harness::Libtest, Listing::All) => &["--list", "--format=terse"],
-            (Harness::Libtest, Listing::Ignored) => &["--list", "--format=terse", "--ignored"],
-            (Harness::Libtest, Listing::ExpectingNoPanic) => {
-                &["--list", "--format=terse", "-Zunstable-options", "--exclude-should-panic"]
-            }
-            (Harness::Go, Listing::All) => &["-test.list=."],
-            (Harness::Go, _) => return None,
-        };
-        Some(Test {
-            args: args.iter().map(|&arg| arg.to_owned()).collect(),
-            env: BTreeMap::from([("RUSTC_BOOTSTRAP".to_owned(), "1".to_owned())]),
-            ..self.blank_test()
-        })
-    }
-
-    /// The names in a list. Benchmarks are not tests, and set-up code may print lines of its own.
-    pub fn names(self, list: &[u8]) -> Vec<String> {
-        let is_go_test = |line: &&str| {
-            ["Test", "Example", "Fuzz"].iter().any(|prefix| line.starts_with(prefix))
-                && line.chars().all(|it| it.is_alphanumeric() || it == '_')
-        };
+    /// The names in a list, without benchmarks. `is_constant` says whether the module has a text.
+    pub fn names(self, list: &[u8], is_constant: impl Fn(&str) -> bool) -> Vec<String> {
         let list = String::from_utf8_lossy(list);
         let names = list.lines().filter_map(|line| match self {
-            Harness::Libtest => line.strip_suffix(": test"),
-            Harness::Go => Some(line).filter(is_go_test),
+            Harness::Libtest | Harness::Program => line.strip_suffix(": test"),
+            // `TestMain` may print lines of its own, and may not end the last. But the runtime's
+            // table of functions has each test's name, between its package's and a NUL.
+            Harness::Go => line.char_indices().map(|(start, _)| &line[start..]).find(|name| {
+                ["Test", "Example", "Fuzz"].iter().any(|prefix| name.starts_with(prefix))
+                    && *name != "TestMain"
+                    && is_constant(&format!(".{name}\0"))
+            }),
         });
         names.map(str::to_owned).collect()
     }
 
-    /// The run of one test.
-    pub fn test(self, name: &str) -> Test {
-        let args = match self {
+    /// The arguments that run one test.
+    fn args_for(self, name: &str) -> Vec<String> {
+        match self {
             Harness::Libtest => vec![name.into(), "--exact".into(), "--nocapture".into()],
             Harness::Go => vec![format!("-test.run=^{name}$"), "-test.paniconexit0".into()],
-        };
-        Test { name: name.to_owned(), args, ..self.blank_test() }
-    }
-
-    /// Go catches the output of an example in a temporary file.
-    fn blank_test(self) -> Test {
-        let temporary = (self == Harness::Go).then(|| ("tmp/".to_owned(), Bytes::default()));
-        Test { files: temporary.into_iter().collect(), ..Test::default() }
+            Harness::Program => Vec::new(),
+        }
     }
 
     /// Standard output without the harness's counts and times.
@@ -95,6 +97,7 @@ impl Harness {
                 let lines = stdout.split_inclusive(|&byte| byte == b'\n').map(without_duration);
                 lines.flatten().collect::<Vec<_>>().concat().into()
             }
+            Harness::Program => stdout.into(),
         }
     }
 }
@@ -139,8 +142,9 @@ mod tests {
 
     #[test]
     fn only_tests_are_listed() {
-        assert_eq!(Harness::Libtest.names(b"a::b: test\nc: benchmark\n"), ["a::b"]);
-        let go = b"Testing begins\nTestA\nBenchmarkB\nExample_c\n";
-        assert_eq!(Harness::Go.names(go), ["TestA", "Example_c"]);
+        assert_eq!(Harness::Libtest.names(b"a::b: test\nc: benchmark\n", |_| true), ["a::b"]);
+        let go = b"Testing\nTest set-up... TestA\nBenchmarkB\nExample_c\n";
+        let is_constant = |text: &str| "a.TestA\0a.BenchmarkB\0a.Example_c\0".contains(text);
+        assert_eq!(Harness::Go.names(go, is_constant), ["TestA", "Example_c"]);
     }
 }

@@ -12,12 +12,13 @@ use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Subject};
 
 use crate::config::{Config, ConfigOption};
+use crate::filter::Filter;
 use crate::gate::GateOptions;
 use crate::html::{Html, Naming};
 use crate::options::{Builds, Engines, Running, SourceOptions, Tests};
 use crate::publish::Publish;
 use crate::render::Sources;
-use crate::revisions::Recipe;
+use crate::revisions::{CommandRecipe, Recipe};
 use crate::shard::{self, Sharder};
 use crate::{Status, System, inputs, recorded_builds};
 
@@ -25,11 +26,12 @@ use crate::{Status, System, inputs, recorded_builds};
 #[derive(Args)]
 pub struct Check {
     /// The old build: a .wasm or .wat file. A folder of recordings that holds two builds needs none
-    #[arg(requires = "new", conflicts_with_all = ["base", "build", "module", "explain"])]
+    #[arg(requires = "new", conflicts_with_all = ["base", "build", "module", "go", "explain"])]
     old: Option<PathBuf>,
     /// The new build
     new: Option<PathBuf>,
-    /// Build this git revision and the working tree, in place of OLD and NEW [default: HEAD]
+    /// In place of OLD and NEW, build the working tree and where it left this git revision, or for
+    /// `REV..` the revision itself [default: HEAD]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
     /// The shell command that builds each. It runs in a copy of the repository
@@ -38,6 +40,10 @@ pub struct Check {
     /// The module that the command leaves
     #[arg(long, value_name = "PATH")]
     module: Option<PathBuf>,
+    /// Build and run the tests of these Go packages, such as `./...`
+    #[arg(long, value_name = "PACKAGES", num_args = 1..)]
+    #[arg(conflicts_with_all = ["build", "module", "tests", "files"])]
+    go: Vec<String>,
     #[command(flatten)]
     tests: Tests,
     #[command(flatten)]
@@ -88,7 +94,7 @@ impl Check {
             return self.checking.of_modules(system, &config, &builds, &tests).await;
         }
 
-        let missing = "name the two builds, OLD and NEW, or say how to make them with `--build` and `--module`";
+        let missing = "name the two builds, OLD and NEW, or say how to make them with `--build` and `--module`, or `--go`";
         let base = self.base.as_deref().or(config.base.as_deref()).unwrap_or("HEAD");
         let given = [
             ("--build", self.build.clone()),
@@ -98,21 +104,30 @@ impl Check {
         let words = ["wasm-ripple", "check", "--base", base].map(String::from).into_iter();
         let words = words
             .chain(given.flatten())
+            .chain(self.go.iter().map(|pattern| format!("--go={pattern}")))
             .chain(tests.words())
             .chain(self.checking.config.words())
             .collect();
 
-        let folder = if self.build.is_some() { PathBuf::new() } else { config.folder().to_owned() };
-        let command = self.build.or(config.build.clone()).context(missing)?;
-        let module = self.module.or(config.module.clone()).context(missing)?;
-        ensure!(
-            module.is_relative(),
-            "{}: `--module` must be a relative path, since the build runs in a copy",
-            module.display()
-        );
+        let recipe = if self.go.is_empty() {
+            let test_code_folder = config.folder().to_owned();
+            let folder =
+                if self.build.is_some() { PathBuf::new() } else { test_code_folder.clone() };
+            let command = self.build.or(config.build.clone()).context(missing)?;
+            let module = self.module.or(config.module.clone()).context(missing)?;
+            ensure!(
+                module.is_relative(),
+                "{}: `--module` must be a relative path, since the build runs in a copy",
+                module.display()
+            );
+            let test_code = config.test_code.clone();
+            Recipe::Command(CommandRecipe { command, folder, module, test_code, test_code_folder })
+        } else {
+            Recipe::Go(self.go)
+        };
         tests.tests.iter().try_for_each(|suite| inputs::protect(system, suite))?;
-        let built = system.build(base, &Recipe::Command { command, folder, module })?;
-        self.checking.of_revisions(system, &config, &built, &tests, words).await
+        let built = system.build(Some(base), &recipe)?;
+        self.checking.of_revisions(system, &config, &built, &tests, Filter::default(), words).await
     }
 }
 
@@ -130,6 +145,8 @@ impl Checking {
     ) -> Result<Status> {
         let (diff, limits) = (builds.diff(system)?, self.running.limits(tests));
         let mut suite = tests.or_own(system, Subject::Pair(&diff), limits).await?;
+        Filter::default().also_skipping(&config.skip).apply(&mut suite, "");
+        ensure!(!suite.tests.is_empty(), "`skip` in ripple.toml leaves no tests to run");
         let mut sharder = self.sharder(limits);
         let mut report = self.check(system, &diff, &mut suite, limits, &mut sharder).await?;
         let sources = Sources::on_disk(system, &diff);

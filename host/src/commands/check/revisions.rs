@@ -6,21 +6,20 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use ripple_core::Side;
 use ripple_core::diff::{Change, Diff};
-use ripple_core::propagation::{CheckReport, CheckedChange, Combined};
+use ripple_core::propagation::{CheckReport, CheckedChange, Combined, LeftOut};
 use ripple_core::report::ExplainReport;
 use ripple_core::suite::Suite;
-use ripple_core::suite::harness::Harness;
 use ripple_core::wasm::module::Module;
 use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Subject};
 
 use super::Checking;
 use crate::config::Config;
+use crate::filter::Filter;
 use crate::html::Naming;
 use crate::options::Tests;
-use crate::own_tests::package_files;
 use crate::render::{self, Sources};
-use crate::revisions::{Built, BuiltPair, EditedFunction};
+use crate::revisions::{Built, EditedFunction};
 use crate::{Status, System};
 
 /// A function's line table may begin after its locals.
@@ -34,6 +33,7 @@ impl Checking {
         config: &Config,
         built: &Built,
         tests: &Tests,
+        filter: Filter,
         words: Vec<String>,
     ) -> Result<Status> {
         let limits = self.running.limits(tests);
@@ -41,20 +41,27 @@ impl Checking {
         let mut combined = Combined::default();
         let mut unlinked: Vec<&EditedFunction> = built.edited.iter().collect();
         let mut html = self.html.page_builder(limits);
+        let (filter, mut left_out) = (filter.also_skipping(&config.skip), built.left_out.clone());
         let mut last = None;
         for pair in &built.pairs {
             let diff = built.diff(system, pair)?;
-            let Some(mut suite) = self.suite(system, built, pair, &diff, tests).await? else {
-                let note =
-                    format!("{} has a harness of its own, so its tests are left out", pair.label);
-                combined.report.notes.push(note);
-                continue;
+            let subject = Subject::Pair(&diff);
+            let suite = match tests.words().is_empty() {
+                true => pair.own_tests(subject, limits).await,
+                false => Ok(tests.or_own(system, subject, limits).await?),
             };
+            let mut suite = match suite {
+                Err(error) if built.pairs.len() > 1 => {
+                    left_out.push(LeftOut { name: pair.label.clone(), reason: error.to_string() });
+                    continue;
+                }
+                suite => suite?,
+            };
+            let prefix = built.test_prefix(pair, &suite);
+            filter.apply(&mut suite, &prefix);
             if suite.tests.is_empty() {
                 continue;
             }
-            let prefix =
-                if built.pairs.len() > 1 { format!("{}::", pair.label) } else { String::new() };
             if let Some(name) = &self.explain {
                 let is_product = |change: &&Change| {
                     suite.binary().is_none_or(|it| !it.test_code.contains(&change.id))
@@ -98,38 +105,20 @@ impl Checking {
         if let Some(name) = &self.explain {
             bail!("no test is named `{name}`");
         }
-        let diff = last.context("there are no tests to run")?;
+        let left_out = filter.unexcused(left_out);
+        let diff = last.with_context(|| match left_out.first() {
+            Some(LeftOut { name, reason }) => format!("no test can run. {name}: {reason}"),
+            None => "there are no tests to run".to_owned(),
+        })?;
         if !combined.report.interrupted {
             combined.add(CheckReport::untested(unlinked.iter().map(|it| it.change())), "");
         }
-        let mut report = combined.report;
+        let mut report = CheckReport { left_out, ..combined.report };
         report.notes.splice(..0, built.notes.clone());
         let gate = self.conclude(config, &mut report, sharder);
         html.write(system, &report)?;
         let explain = [words, vec!["--explain".to_owned()]].concat();
         self.publish.publish(system, &report, gate, &sources(system, built, &diff), Some(&explain))
-    }
-
-    /// Nothing for a test binary that cannot be asked for its tests, if there are others.
-    async fn suite(
-        &self,
-        system: &impl System,
-        built: &Built,
-        pair: &BuiltPair,
-        diff: &Arc<Diff>,
-        tests: &Tests,
-    ) -> Result<Option<Suite>> {
-        let (subject, limits) = (Subject::Pair(diff), self.running.limits(tests));
-        let has_harness = |side: Side| Harness::of(&diff.modules[side]).is_some();
-        Ok(match Side::BOTH.into_iter().all(has_harness) {
-            false if built.pairs.len() > 1 => None,
-            true if tests.words().is_empty() => {
-                let fixtures = package_files(system, built, pair, &diff.modules.new)?;
-                let suite = jobs::own_tests(subject, fixtures, limits).await?;
-                Some(if pair.has_same_tests { suite.with_unedited_tests() } else { suite })
-            }
-            _ => Some(tests.or_own(system, subject, limits).await?),
-        })
     }
 
     /// `ids` pairs the id of each change in this pair of builds with its id in the whole report.

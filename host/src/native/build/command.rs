@@ -1,66 +1,266 @@
-//! Builds with the user's own command. Each build starts from sources alone, since an arbitrary
-//! build system cannot be trusted to notice every file that changed.
+//! Builds with a command that leaves one module. Each build starts from sources alone, since an
+//! arbitrary build system cannot be trusted to notice every file that changed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, bail};
+use glob::{MatchOptions, Pattern};
 use ripple_core::Both;
+use ripple_core::propagation::LeftOut;
+use ripple_core::suite::harness::Surroundings;
+use serde::{Deserialize, Serialize};
 
-use super::git::{Tree, root_of};
-use super::graft;
-use super::workshop::{Shelf, Workshop, announce, stop_if_interrupted};
-use crate::revisions::Built;
+use super::cache::{BASES, Modules};
+use super::folder::BuildFolder;
+use super::git::{Snapshot, root_of};
+use super::{announce, backport, files, go, within, without_pairs};
+use crate::System;
+use crate::inputs::portable_name;
+use crate::native::Native;
+use crate::revisions::{Built, BuiltPair, CommandRecipe, TestKind};
 
-const SHELL: [&str; 2] = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] };
+/// With standard output sent to standard error, where it cannot spoil a report.
+const SHELL: [&str; 3] =
+    if cfg!(windows) { ["cmd", "/C", "1>&2 "] } else { ["sh", "-c", "exec >&2\n"] };
+/// The files that may name a dependency outside the repository.
+const MANIFESTS: [&str; 3] = ["Cargo.toml", "go.mod", "go.work"];
 
-pub fn build(base: &str, command: &str, folder: &Path, module: &Path) -> Result<Built> {
-    let folder = dunce::canonicalize(Path::new(".").join(folder))?;
-    let root = root_of(&folder)?;
-    let folder = folder.strip_prefix(&root)?;
-    let workshop = Workshop::open(&root, &root)?;
-    let git = &workshop.git;
-    let trees = Both { old: git.revision(base)?, new: git.working_tree(&[])? };
-    let label = module.display().to_string();
+/// A command, and the module that it makes.
+#[derive(Debug)]
+pub struct Target {
+    pub label: String,
+    /// What messages call the command.
+    pub shown: String,
+    pub words: Vec<String>,
+    pub env: &'static [(&'static str, &'static str)],
+    /// Where the command and the tests run, relative to the repository's root.
+    pub folder: PathBuf,
+    /// Relative to `folder`.
+    pub module: PathBuf,
+}
 
-    let build = |tree: &Tree, what: &str, shelf: &mut Shelf| -> Result<()> {
-        announce("Building", what);
-        workshop.check_out(tree, &[])?;
-        let folder = workshop.copy.join(folder);
-        let mut shell = Command::new(SHELL[0]);
-        shell.args([SHELL[1], command]).current_dir(&folder).stdin(Stdio::null());
-        let status =
-            shell.stdout(std::io::stderr()).status().with_context(|| format!("building {what}"))?;
-        stop_if_interrupted()?;
-        ensure!(
-            status.success(),
-            "`{command}` failed on {what} ({status}). It runs in a copy that lacks the files which git ignores"
-        );
-        shelf
-            .put(&label, &folder.join(module))
-            .with_context(|| format!("{label}, after building {what}"))
+/// Builds targets on both sides.
+pub struct Project {
+    pub folder: BuildFolder,
+    pub sources: Both<Snapshot>,
+    has_base: bool,
+    /// Some dependencies lie outside the repository, and so may differ from one run to the next.
+    has_outside_dependencies: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct BaseDetails {
+    /// The labels of the modules that hold all of today's tests.
+    with_todays_tests: BTreeSet<String>,
+    notes: Vec<String>,
+    left_out: Vec<LeftOut>,
+}
+
+/// The tests that had to be removed for a target to build, or else why it does not.
+type Attempt = Result<Vec<LeftOut>, Failure>;
+
+struct Failure {
+    error: anyhow::Error,
+    log: String,
+}
+
+pub fn build(base: Option<&str>, recipe: &CommandRecipe) -> Result<Built> {
+    let CommandRecipe { command, folder, module, test_code, test_code_folder } = recipe;
+    let (project, folder) = Project::open(base, folder)?;
+    let test_code_folder = dunce::canonicalize(Path::new(".").join(test_code_folder))?;
+    let above = test_code_folder.strip_prefix(&project.folder.git.root).unwrap_or(&folder);
+    let pattern = |given: &String| {
+        let whole = Path::new(&Pattern::escape(&portable_name(above))).join(given);
+        let whole = portable_name(&backport::normalized(&whole));
+        Pattern::new(&whole).with_context(|| format!("`test-code` has a bad pattern, `{given}`"))
     };
-    let mut new = workshop.shelf()?;
-    build(&trees.new, "the working tree", &mut new)?;
+    let test_code = test_code.iter().map(pattern).collect::<Result<Vec<_>>>()?;
+    let target = Target {
+        label: module.display().to_string(),
+        shown: command.clone(),
+        words: vec![SHELL[0].to_owned(), SHELL[1].to_owned(), format!("{}{command}", SHELL[2])],
+        env: &[],
+        folder,
+        module: module.clone(),
+    };
+    project.build(&[target], &test_code)
+}
 
-    let grafted = graft::go_tests(git, &trees)?;
-    let old =
-        workshop.base((&trees.old, &grafted, command, folder, module, environment()), |shelf| {
-            if let Some(grafted) = &grafted {
-                let built = build(grafted, "the base, with today's tests", shelf);
-                if built.is_ok() || *grafted == trees.old {
-                    shelf.with_todays_tests.insert(label.clone());
-                    return built;
+impl Project {
+    /// Also gives the path of `folder` within the repository.
+    pub fn open(base: Option<&str>, folder: &Path) -> Result<(Project, PathBuf)> {
+        let start = dunce::canonicalize(Path::new(".").join(folder))?;
+        let root = root_of(&start)?;
+        let folder = BuildFolder::open(&root, "command")?;
+        let sources = folder.git.snapshots(base, &[])?;
+        let manifests = [&sources.old, &sources.new].into_iter().flat_map(|it| &it.files);
+        let has_outside_dependencies = manifests
+            .filter(|(path, _)| MANIFESTS.iter().any(|name| Path::new(path).ends_with(name)))
+            .any(|(_, entry)| {
+                folder.git.read(entry).ok().flatten().is_some_and(|it| it.contains("../"))
+            });
+        // Otherwise the neighbours are left out, since a command may write to `../build`.
+        if has_outside_dependencies {
+            folder.link_neighbours();
+        }
+        let project =
+            Project { folder, sources, has_base: base.is_some(), has_outside_dependencies };
+        Ok((project, start.strip_prefix(&root)?.to_owned()))
+    }
+
+    pub fn build(self, targets: &[Target], test_code: &[Pattern]) -> Result<Built> {
+        announce("Building", "the working tree");
+        let (mut today, mut left_out) = (self.sources.new.clone(), Vec::new());
+        let mut new = Modules::uncached(&self.folder, "new")?;
+        let mut built = Vec::new();
+        for (index, target) in targets.iter().enumerate() {
+            match self.attempt(target, &mut today, "the working tree", &mut new)? {
+                Ok(removed) => {
+                    let named =
+                        |test| if targets.len() > 1 { within(&target.label, test) } else { test };
+                    left_out
+                        .extend(removed.into_iter().map(|it| named(it).not_building("for WASI")));
+                    built.push(target);
                 }
-                shelf
-                    .notes
-                    .push("today's tests do not build on the base, so it has its own".to_owned());
+                Err(failure) if built.is_empty() && index + 1 == targets.len() => {
+                    bail!(failure.error)
+                }
+                Err(failure) => left_out.push(failure.left_out(target, "for WASI")),
             }
-            build(&trees.old, "the base", shelf)
-        })?;
-    workshop.finish(trees, Both { old, new }, [(label, folder.to_owned())])
+        }
+
+        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        let is_listed =
+            |path: &Path| test_code.iter().any(|it| it.matches_path_with(path, options));
+        let has_go_tests = today.files.keys().any(|path| go::is_test_file(path));
+        let is_test_code = |path: &str| {
+            Path::new(path).ancestors().any(is_listed) || has_go_tests && go::is_for_tests(path)
+        };
+        let (old, base) = if self.has_base {
+            let mut backported = self.sources.old.clone();
+            backport::take_files(&mut backported.files, &today.files, is_test_code);
+            let has_tests = has_go_tests || !test_code.is_empty();
+            let this_run = self.has_outside_dependencies.then(std::time::SystemTime::now);
+            let key = (&self.sources.old, &backported, &built, has_tests, environment(), this_run);
+            BASES.get_or_build(&self.folder, key, |modules| {
+                self.build_base(&built, has_tests.then(|| backported.clone()), modules)
+            })?
+        } else {
+            Default::default()
+        };
+
+        let mut files = files::of_repository(&self.folder, &self.sources.new.files);
+        if has_go_tests {
+            files.mount("/tmp");
+        }
+        let files = Arc::new(files);
+        let pair = |target: &&Target| {
+            Some(BuiltPair {
+                label: target.label.clone(),
+                kind: TestKind::Unknown,
+                old: old.get(&target.label),
+                new: new.get(&target.label)?,
+                has_same_tests: base.with_todays_tests.contains(&target.label),
+                surroundings: Surroundings {
+                    files: files.clone(),
+                    folder: files::in_tree(&self.folder.copy.join(&target.folder)),
+                    env: BTreeMap::new(),
+                },
+            })
+        };
+        let pairs = built.iter().filter_map(pair).collect();
+        left_out.extend(base.left_out);
+        Ok(Built { pairs, left_out, notes: base.notes, ..without_pairs(self.folder, self.sources) })
+    }
+
+    /// Each target has those of today's tests that build on the base, or else the base's own.
+    fn build_base(
+        &self,
+        targets: &[&Target],
+        mut backported: Option<Snapshot>,
+        modules: &mut Modules,
+    ) -> Result<BaseDetails> {
+        let mut details = BaseDetails::default();
+        let is_backported = backported.as_ref().is_some_and(|it| *it != self.sources.old);
+        announce(
+            "Building",
+            if is_backported { "the base, with today's tests" } else { "the base" },
+        );
+        for target @ Target { label, .. } in targets {
+            let mut own = self.sources.old.clone();
+            let mut attempt =
+                self.attempt(target, backported.as_mut().unwrap_or(&mut own), "the base", modules)?;
+            if let Ok(removed) = &attempt {
+                let is_whole = backported.is_some() && removed.is_empty();
+                details.with_todays_tests.extend(is_whole.then(|| label.clone()));
+                details.notes.extend(backport::note_on_removed(removed));
+                continue;
+            }
+            if is_backported {
+                announce("Building", "the base");
+                attempt = self.attempt(target, &mut own, "the base", modules)?;
+            }
+            let is_new = !own.files.keys().any(|path| Path::new(path).starts_with(&target.folder));
+            match attempt {
+                Ok(_) => details.notes.push(backport::note_on_own_tests(label)),
+                Err(failure) if targets.len() == 1 => bail!(failure.error),
+                Err(_) if is_new => details.notes.push(backport::note_on_new_binary(label)),
+                Err(failure) => details.left_out.push(failure.left_out(target, "on the base")),
+            }
+        }
+        Ok(details)
+    }
+
+    /// Removes Go tests from the snapshot for as long as they keep the target from building.
+    fn attempt(
+        &self,
+        target: &Target,
+        snapshot: &mut Snapshot,
+        what: &str,
+        modules: &mut Modules,
+    ) -> Result<Attempt> {
+        let (folder, mut removed) = (self.folder.copy.join(&target.folder), Vec::new());
+        loop {
+            self.folder.check_out(snapshot, &[])?;
+            std::fs::create_dir_all(&folder)?;
+            let mut command = Command::new(&target.words[0]);
+            command.args(&target.words[1..]).envs(target.env.iter().copied()).current_dir(&folder);
+            go::without_version_stamp(&mut command);
+            let finished = self.folder.run(&mut command, |line| Native.print_error(line))?;
+            let (status, log) = (finished.status, finished.stderr);
+            let error = if status.success() {
+                match modules.add(&target.label, &folder.join(&target.module)) {
+                    Ok(()) => return Ok(Ok(removed)),
+                    Err(error) => anyhow!("{}, after building {what}: {error}", target.label),
+                }
+            } else if let Some(tests) = go::remove_failing_tests(
+                &self.folder.git,
+                &mut snapshot.files,
+                &target.folder,
+                &log,
+            )? {
+                removed.extend(tests);
+                continue;
+            } else {
+                let hint = self.folder.git.hint_at_ignored_file(&target.folder, &log);
+                anyhow!("`{}` failed on {what} ({status}){hint}", target.shown)
+            };
+            return Ok(Err(Failure { error, log }));
+        }
+    }
+}
+
+impl Failure {
+    fn left_out(self, target: &Target, place: &str) -> LeftOut {
+        // Go names the package on a line of its own.
+        let cause = self.log.lines().find(|line| !line.starts_with('#'));
+        let cause = cause.map_or_else(|| self.error.to_string(), str::to_owned);
+        LeftOut { name: target.label.clone(), reason: cause }.not_building(place)
+    }
 }
 
 /// What else a command's result may depend on: any variable, and which programs are installed.

@@ -4,22 +4,63 @@
 //! have the same paths compiled in. Building in place was declined: a build may write anywhere, and
 //! an interrupted `git stash` leaves the user's work hidden.
 
+mod backport;
+mod cache;
 mod cargo;
 mod command;
+mod files;
+mod folder;
 mod git;
-mod graft;
+mod go;
 mod rust_source;
-mod workshop;
 
-use anyhow::Result;
+use std::path::{Path, PathBuf};
 
+use anyhow::{Result, ensure};
+pub use cargo::run_as_tool;
+use ripple_core::propagation::LeftOut;
+use ripple_core::{Both, Side};
+
+use self::folder::BuildFolder;
+use self::git::Snapshot;
+use super::{Native, is_interrupted};
+use crate::inputs::portable_name;
 use crate::revisions::{Built, Recipe};
+use crate::{System, render};
 
-pub fn build(base: &str, recipe: &Recipe) -> Result<Built> {
+pub fn build(base: Option<&str>, recipe: &Recipe) -> Result<Built> {
     match recipe {
-        Recipe::Command { command, folder, module } => {
-            command::build(base, command, folder, module)
-        }
+        Recipe::Command(recipe) => command::build(base, recipe),
+        Recipe::Go(packages) => go::build(base, packages),
         Recipe::Cargo(options) => cargo::build(base, options),
     }
+}
+
+/// What every recipe's result has, before its pairs are added.
+fn without_pairs(folder: BuildFolder, sources: Both<Snapshot>) -> Built {
+    let files = sources.map(|snapshot| snapshot.files);
+    let paths = std::collections::BTreeSet::from_iter(files.old.keys().chain(files.new.keys()));
+    let changed = paths.into_iter().filter(|&path| files.old.get(path) != files.new.get(path));
+    let changed = changed.map(PathBuf::from).collect();
+    let (copy, root) = (folder.copy.clone(), folder.git.root.clone());
+    // This keeps the folder, and so its lock, for as long as the modules in it are in use.
+    let source = move |side: Side, path: &Path| {
+        folder.git().read(files[side].get(&portable_name(path))?).ok()?
+    };
+    let (pairs, edited, notes, left_out) = Default::default();
+    Built { pairs, copy, root, source: Box::new(source), changed, edited, notes, left_out }
+}
+
+/// Puts the file or package that a test is in before its name.
+fn within(place: &str, test: LeftOut) -> LeftOut {
+    LeftOut { name: format!("{place}::{}", test.name), ..test }
+}
+
+fn announce(verb: &str, what: &str) {
+    Native.print_error(&render::progress(verb, &render::text(what)));
+}
+
+fn stop_if_interrupted() -> Result<()> {
+    ensure!(!is_interrupted(), "interrupted");
+    Ok(())
 }

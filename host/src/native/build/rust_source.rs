@@ -1,14 +1,17 @@
 //! What is read from Rust source itself: which items are tests, and which functions were edited.
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use proc_macro2::LineColumn;
 use quote::ToTokens;
 use ripple_core::Both;
+use ripple_core::propagation::LeftOut;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Attribute, Block, ImplItem, Item, Meta, Signature, Token, TraitItem};
+use syn::{Attribute, Block, ImplItem, Item, ItemMod, Meta, Signature, Token, TraitItem, UseTree};
 
 use crate::revisions::EditedFunction;
 
@@ -18,15 +21,15 @@ pub fn with_todays_tests(texts: Both<&str>) -> Option<String> {
     let texts = texts.map(without_byte_order_mark);
     let files = texts.map(parse).transpose()?;
     let mut edits = Vec::new();
-    graft(texts, files.as_ref().map(|file| &file.items[..]), None, &mut edits);
-    edits.sort_by_key(|(range, _)| std::cmp::Reverse((range.start, range.end)));
-    let mut grafted = texts.old.to_owned();
-    edits.iter().for_each(|(range, text)| grafted.replace_range(range.clone(), text));
-    (!edits.is_empty()).then_some(grafted)
+    backport(texts, files.as_ref().map(|file| &file.items[..]), None, &mut edits);
+    edits.sort_by_key(|(range, _)| Reverse((range.start, range.end)));
+    let mut backported = texts.old.to_owned();
+    edits.iter().for_each(|(range, text)| backported.replace_range(range.clone(), text));
+    (!edits.is_empty()).then_some(backported)
 }
 
 /// `brace` is where the old items' module closes, unless it is the whole file.
-fn graft(
+fn backport(
     texts: Both<&str>,
     items: Both<&[Item]>,
     brace: Option<usize>,
@@ -48,7 +51,7 @@ fn graft(
 
     for (name, brace, old) in inline_modules(items.old) {
         if let Some((.., new)) = inline_modules(items.new).find(|(other, ..)| *other == name) {
-            graft(texts, Both { old, new }, Some(brace), edits);
+            backport(texts, Both { old, new }, Some(brace), edits);
         }
     }
 }
@@ -62,10 +65,104 @@ fn inline_modules(items: &[Item]) -> impl Iterator<Item = (String, usize, &[Item
     })
 }
 
+/// An error of the compiler's. Lines count from 1, and columns from 0, in characters.
+pub struct Fault<'a> {
+    pub position: LineColumn,
+    pub message: &'a str,
+}
+
+/// Blanks the items of test code that the faults are in, and adds the tests among them to `removed`.
+/// Every other token keeps its line.
+pub fn without_faulty_tests(
+    text: &str,
+    is_all_tests: bool,
+    faults: &[Fault<'_>],
+    removed: &mut Vec<LeftOut>,
+) -> Option<String> {
+    let text = without_byte_order_mark(text);
+    let file = parse(text)?;
+    let mut edits = BTreeMap::new();
+    for Fault { position, message } in faults {
+        let Some((item, modules)) = test_item_at(&file.items, *position, is_all_tests) else {
+            continue;
+        };
+        // The other names that a `use` brings in are still needed.
+        let (range, replacement) = match item {
+            Item::Use(import) => (import_at(&import.tree, *position).span().byte_range(), "{}"),
+            _ => (item.span().byte_range(), ""),
+        };
+        // Of two that overlap, the outer one comes first.
+        if edits.insert((range.start, Reverse(range.end)), replacement).is_none() {
+            let names = names_of_tests(item, &modules).into_iter();
+            removed.extend(names.map(|name| LeftOut { name, reason: message.to_string() }));
+        }
+    }
+    let (mut edited, mut done) = (String::new(), 0);
+    for ((start, Reverse(end)), replacement) in edits {
+        if start >= done {
+            edited.extend([&text[done..start], replacement]);
+            edited.extend(text[start..end].matches('\n'));
+            done = end;
+        }
+    }
+    (done > 0).then(|| edited + &text[done..])
+}
+
+/// The innermost item at a position, if it is test code, with the inline modules around it.
+fn test_item_at(
+    items: &[Item],
+    position: LineColumn,
+    is_in_tests: bool,
+) -> Option<(&Item, String)> {
+    let item = items.iter().find(|item| holds(item, position))?;
+    let is_in_tests = is_in_tests || is_test_item(item);
+    if let Item::Mod(ItemMod { ident, content: Some((_, inner)), .. }) = item
+        && let Some((item, modules)) = test_item_at(inner, position, is_in_tests)
+    {
+        return Some((item, format!("{ident}::{modules}")));
+    }
+    is_in_tests.then(|| (item, String::new()))
+}
+
+fn import_at(tree: &UseTree, position: LineColumn) -> &UseTree {
+    let mut rest = tree;
+    while let UseTree::Path(path) = rest {
+        rest = &path.tree;
+    }
+    let UseTree::Group(group) = rest else { return tree };
+    group.items.iter().find(|it| holds(it, position)).map_or(tree, |it| import_at(it, position))
+}
+
+fn holds(syntax: impl ToTokens, position: LineColumn) -> bool {
+    (syntax.span().start()..=syntax.span().end()).contains(&position)
+}
+
+/// A macro, or a module in another file, may hold any number of tests, and stands for them all.
+pub fn names_of_tests(item: &Item, modules: &str) -> Vec<String> {
+    let name = match item {
+        Item::Fn(it) if it.attrs.iter().any(marks_a_test) => it.sig.ident.to_string(),
+        Item::Mod(ItemMod { ident, content: Some((_, inner)), .. }) => {
+            let modules = format!("{modules}{ident}::");
+            return inner.iter().flat_map(|item| names_of_tests(item, &modules)).collect();
+        }
+        Item::Mod(it) => it.ident.to_string(),
+        Item::Macro(it) if it.ident.is_none() => {
+            format!("{}! on line {}", tokens(&it.mac.path).replace(' ', ""), it.span().start().line)
+        }
+        _ => return Vec::new(),
+    };
+    vec![format!("{modules}{name}")]
+}
+
+/// `#[test]`, and the likes of `#[tokio::test]`, `#[rstest]` and `#[quickcheck]`.
+fn marks_a_test(attribute: &Attribute) -> bool {
+    let name = attribute.path().segments.last().map(|last| last.ident.to_string());
+    name.is_some_and(|name| name.contains("test") || name == "quickcheck")
+}
+
 /// The files and folders that a file declares to be for tests alone, which may include itself.
 pub fn test_paths(path: &Path, text: &str, is_crate_root: bool) -> Vec<PathBuf> {
-    let Some(file) = text.contains("test").then(|| parse(without_byte_order_mark(text))).flatten()
-    else {
+    let Some(file) = text.contains("test").then(|| parse(text)).flatten() else {
         return Vec::new();
     };
     let beside = path.parent().unwrap_or(Path::new(""));
@@ -152,13 +249,13 @@ fn functions(text: &str) -> Vec<Function> {
         inline_modules(items).for_each(|(.., items)| collect(items, found));
     }
     let mut found = Vec::new();
-    parse(without_byte_order_mark(text)).iter().for_each(|file| collect(&file.items, &mut found));
+    parse(text).iter().for_each(|file| collect(&file.items, &mut found));
     found
 }
 
 /// A file that does not parse is left as it is: the compiler says what is wrong with it.
-fn parse(text: &str) -> Option<syn::File> {
-    syn::parse_str(text).ok()
+pub fn parse(text: &str) -> Option<syn::File> {
+    syn::parse_str(without_byte_order_mark(text)).ok()
 }
 
 fn without_byte_order_mark(text: &str) -> &str {
@@ -214,10 +311,21 @@ mod tests {
         let old = "#[cfg(test)]\nmod tests { fn gone() {} }\nmod é {\n#[test] fn a() {}\n}\nfn code() { 1 }\n";
         let new = "\u{feff}fn code() { 2 }\r\nmod é {\r\n#[test]\r\nfn b() {}\r\n}\r\n\
                    #[cfg(all(test, unix))] mod tests {}\r\n#[cfg(any(test, unix))] fn shared() {}";
-        let grafted = with_todays_tests(Both { old, new }).unwrap();
+        let backported = with_todays_tests(Both { old, new }).unwrap();
         let expected = "\n\nmod é {\n\n# [test] fn b () { }}\nfn code() { 1 }\n\n#[cfg(all(test, unix))] mod tests {}\n";
-        assert_eq!(grafted, expected);
+        assert_eq!(backported, expected);
         assert_eq!(with_todays_tests(Both { old, new: &old.replace('1', "2") }), None);
+    }
+
+    #[test]
+    fn only_the_faulty_items_of_test_code_are_removed() {
+        let text = "fn code() { é }\n#[cfg(test)] mod t {\nuse a::{b, c::{d, e}};\n#[test]\nfn f() { e }\n#[test] fn g() {}\n}";
+        let faults = [(1, 12), (3, 18), (5, 9)]
+            .map(|(line, column)| Fault { position: LineColumn { line, column }, message: "why" });
+        let mut removed = Vec::new();
+        let expected = "fn code() { é }\n#[cfg(test)] mod t {\nuse a::{b, c::{d, {}}};\n\n\n#[test] fn g() {}\n}";
+        assert_eq!(without_faulty_tests(text, false, &faults, &mut removed).unwrap(), expected);
+        assert_eq!(removed, [LeftOut { name: "t::f".into(), reason: "why".into() }]);
     }
 
     #[test]

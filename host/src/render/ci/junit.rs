@@ -1,10 +1,11 @@
-//! JUnit XML: one suite of changes and one of tests. What fails here is what fails the command.
+//! JUnit XML: one suite of changes and one of tests. What fails here is what fails the command,
+//! and any broken test.
 
 use std::io;
 
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
-use ripple_core::propagation::{CheckedChange, CheckedTest, Mark};
+use ripple_core::propagation::{CheckedChange, CheckedTest, LeftOut, Mark};
 
 use super::{Findings, INTERRUPTED};
 use crate::render::snippet::subject;
@@ -19,15 +20,23 @@ struct Case {
 
 pub fn junit(findings: &Findings<'_>) -> String {
     let Findings { report, gate, .. } = findings;
+    // Only `--expect-same` needs every test to run.
+    let not_run = if gate.expect_same { "error" } else { "skipped" };
     let refused = gate.refused_tests(report);
     let changes = report.changes.iter().map(|change| change_case(findings, change));
-    let tests = report.tests.iter().map(|test| test_case(test, refused.contains(&*test.name)));
+    let tests =
+        report.tests.iter().map(|test| test_case(test, refused.contains(&*test.name), not_run));
     let interruption = report.interrupted.then(|| Case {
         name: "the other tests".to_owned(),
         problem: Some("error"),
         message: INTERRUPTED.to_owned(),
     });
-    let tests = tests.chain(interruption);
+    let left_out = report.left_out.iter().map(|LeftOut { name, reason }| Case {
+        name: name.clone(),
+        problem: Some(not_run),
+        message: reason.clone(),
+    });
+    let tests = tests.chain(left_out).chain(interruption);
     let xml = document([("changes", changes.collect()), ("tests", tests.collect())]);
     String::from_utf8_lossy(&xml.expect("writing to memory cannot fail")).into_owned() + "\n"
 }
@@ -43,20 +52,24 @@ fn change_case(findings: &Findings<'_>, checked: &CheckedChange) -> Case {
     }
 }
 
-fn test_case(test: &CheckedTest, is_refused: bool) -> Case {
+fn test_case(test: &CheckedTest, is_refused: bool, not_run: &'static str) -> Case {
     let outputs = match test.mark {
         _ if test.incomplete => "both builds were cut short",
+        _ if test.broken => "broken",
+        _ if test.never_passes() => "no build passes",
         _ if test.only_in.is_some() => "only one build has the test",
         Some(Mark::Layout) => "the outputs differ by layout",
         Some(Mark::Unexplained) => "the outputs differ, unexplained",
         None if test.differs => "the outputs differ",
         None => "the outputs are the same",
     };
-    Case {
-        name: test.name.clone(),
-        problem: test.incomplete.then_some("error").or(is_refused.then_some("failure")),
-        message: format!("{}: {outputs}", test.verdict),
-    }
+    let problem = match test {
+        _ if test.incomplete => Some("error"),
+        _ if is_refused || test.broken => Some("failure"),
+        _ => test.never_passes().then_some(not_run),
+    };
+    let why = test.failure.as_ref().map(|failure| format!(": {failure}")).unwrap_or_default();
+    Case { name: test.name.clone(), problem, message: format!("{}: {outputs}{why}", test.verdict) }
 }
 
 fn document(suites: [(&str, Vec<Case>); 2]) -> io::Result<Vec<u8>> {

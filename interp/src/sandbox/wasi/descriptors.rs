@@ -1,12 +1,11 @@
 //! The table of open descriptors, and the calls that touch nothing else.
 
 use super::abi::{Errno, Kind, Outcome, require, rights, words};
-use super::file_system::{ROOT, STDERR, STDIN, STDOUT};
+use super::file_system::{STDERR, STDIN, STDOUT};
 use super::{Guest, World};
 use crate::sandbox::{Effects, Space, Span};
 
 const MAX_OPEN: usize = 1024;
-const PREOPENED_NAME: &[u8] = b"/";
 
 pub struct Descriptors(Vec<Option<Descriptor>>);
 
@@ -19,12 +18,13 @@ pub struct Descriptor {
     pub flags: u64,
     pub rights: u64,
     pub inherited_rights: u64,
-    pub is_preopened: bool,
+    /// Its index among the folders that the test starts with.
+    pub preopened: Option<usize>,
     pub offset: u64,
 }
 
 impl Descriptors {
-    pub fn new() -> Descriptors {
+    pub fn new<'a>(preopened: impl Iterator<Item = (&'a str, u32)>) -> Descriptors {
         let pipe = |inode: u32, rights| Descriptor {
             inode,
             identity: inode.into(),
@@ -32,10 +32,14 @@ impl Descriptors {
             inherited_rights: rights,
             ..Descriptor::default()
         };
-        let root = Descriptor { kind: Kind::Folder, is_preopened: true, ..pipe(ROOT, rights::ALL) };
+        let folders = preopened.enumerate().map(|(index, (_, inode))| Descriptor {
+            kind: Kind::Folder,
+            preopened: Some(index),
+            ..pipe(inode, rights::ALL)
+        });
         let pipes = [(STDIN, rights::READ), (STDOUT, rights::WRITE), (STDERR, rights::WRITE)];
         let pipes = pipes.map(|(inode, rights)| pipe(inode, rights));
-        Descriptors(pipes.into_iter().chain([root]).map(Some).collect())
+        Descriptors(pipes.into_iter().chain(folders).map(Some).collect())
     }
 
     /// Reports a read of all but the offset.
@@ -138,8 +142,8 @@ impl World {
         guest: &mut Guest<'_>,
         [fd, result]: [u64; 2],
     ) -> Outcome {
-        require(self.descriptors.get(fd, guest.effects)?.is_preopened, Errno::BadDescriptor)?;
-        Ok(guest.write(result, &words([(PREOPENED_NAME.len() as u64) << 32]))?)
+        let name = self.preopened_name(guest, fd)?;
+        Ok(guest.write(result, &words([(name.len() as u64) << 32]))?)
     }
 
     pub(super) fn fd_prestat_dir_name(
@@ -147,9 +151,15 @@ impl World {
         guest: &mut Guest<'_>,
         [fd, start, room]: [u64; 3],
     ) -> Outcome {
-        require(self.descriptors.get(fd, guest.effects)?.is_preopened, Errno::BadDescriptor)?;
-        require(room >= PREOPENED_NAME.len() as u64, Errno::NameTooLong)?;
-        Ok(guest.write(start, PREOPENED_NAME)?)
+        let name = self.preopened_name(guest, fd)?;
+        require(room >= name.len() as u64, Errno::NameTooLong)?;
+        Ok(guest.write(start, name)?)
+    }
+
+    fn preopened_name(&self, guest: &mut Guest<'_>, fd: u64) -> Outcome<&[u8]> {
+        let index = self.descriptors.get(fd, guest.effects)?.preopened;
+        let folder = index.and_then(|index| self.files.preopened().nth(index));
+        Ok(folder.ok_or(Errno::BadDescriptor)?.0.as_bytes())
     }
 
     /// Memory needs neither flushing nor advice.

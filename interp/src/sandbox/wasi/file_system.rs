@@ -3,15 +3,18 @@
 //! Nothing is freed before the test ends, and all that is added counts against the output limit.
 //! A name stays in its folder when its file is removed, which gives the removal a cell to label.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hasher};
 use std::ops::{Deref, Index, IndexMut};
 
+use ripple_core::suite::harness::LazyBytes;
 use ripple_core::suite::outputs::Limit;
 use ripple_core::suite::{Bytes, Test};
 
 use super::abi::Kind;
 use super::clock::EPOCH;
+use super::fixtures::Fixtures;
 use crate::sandbox::{Effects, Space, Span};
 
 /// The inodes that every test starts with.
@@ -25,10 +28,12 @@ pub const IMPORT_LOG: u32 = 4;
 const ENTRY_BYTES: u64 = 1024;
 
 pub struct FileSystem {
-    inodes: Vec<Inode>,
+    /// Those of the fixtures are empty until they are used.
+    inodes: Vec<OnceCell<Box<Inode>>>,
+    fixtures: Option<Fixtures>,
     entry_count: u64,
     output_left: u64,
-    /// The listing that the test began with.
+    /// The listing that the test began with, fixtures apart.
     given: BTreeMap<String, Bytes>,
 }
 
@@ -55,12 +60,14 @@ pub struct Entry {
     pub cell: u64,
     /// Its index in the folder's [`Inode::names`].
     pub position: u64,
-    uses: u64,
+    /// How often the name has been set. It is zero for a fixture that is still in its place.
+    pub uses: u64,
 }
 
 /// The test's own bytes are copied only if the module writes to them.
 pub enum Contents {
     Given(Bytes),
+    Fixture(LazyBytes),
     Written(Vec<u8>),
 }
 
@@ -76,15 +83,30 @@ pub fn status_cell(inode: u32) -> Span {
 
 impl FileSystem {
     pub fn new(test: &Test, output_limit: u64) -> FileSystem {
-        let inodes = (STDIN..=IMPORT_LOG).map(|_| Inode::default()).collect();
-        let mut files =
-            FileSystem { inodes, entry_count: 0, output_left: u64::MAX, given: BTreeMap::new() };
+        let fixtures = test.binary.as_ref().map(|binary| Fixtures::new(&binary.surroundings));
+        let count = fixtures.as_ref().map_or(0, Fixtures::count);
+        let mut inodes =
+            Vec::from_iter((STDIN..=IMPORT_LOG).map(|_| Box::<Inode>::default().into()));
+        inodes.resize_with(inodes.len() + count, OnceCell::new);
+        let root = Inode { links: 1, parent: ROOT, ..Inode::new(Kind::Folder, ROOT.into()) };
+        let root = fixtures.as_ref().map_or(root, |fixtures| fixtures.inode(ROOT));
+        let (entry_count, given) = (count as u64, BTreeMap::new());
+        let mut files = FileSystem { inodes, fixtures, entry_count, output_left: u64::MAX, given };
         files[STDIN].contents = Contents::Given(test.stdin.clone());
-        files[ROOT] = Inode { links: 1, parent: ROOT, ..Inode::new(Kind::Folder, ROOT.into()) };
-        for (path, bytes) in test.binary.iter().flat_map(|it| &it.fixtures).chain(&test.files) {
+        files[ROOT] = root;
+        for (path, bytes) in &test.files {
             files.add_given(path, bytes).expect("no limit is set yet");
         }
         FileSystem { output_left: output_limit, given: files.snapshot(), ..files }
+    }
+
+    /// The folders that a test starts with descriptors of, by the names that it is given for them.
+    pub fn preopened(&self) -> impl Iterator<Item = (&str, u32)> {
+        std::iter::once(("/", ROOT)).chain(self.fixtures.iter().flat_map(Fixtures::mounts))
+    }
+
+    pub fn has_mounts(&self) -> bool {
+        self.preopened().nth(1).is_some()
     }
 
     fn add_given(&mut self, path: &str, bytes: &Bytes) -> Result<(), Limit> {
@@ -116,7 +138,7 @@ impl FileSystem {
     ) -> Result<u32, Limit> {
         let identity = digest([self[folder].identity, self.entry(folder, name).uses], name);
         let inode = self.inodes.len() as u32;
-        self.inodes.push(Inode::new(kind, identity));
+        self.inodes.push(Box::new(Inode::new(kind, identity)).into());
         self.attach(folder, name, Some(inode), effects).map(|()| inode)
     }
 
@@ -180,22 +202,36 @@ impl FileSystem {
         Ok(())
     }
 
-    /// Everything in the tree, by path. A folder's ends in `/`, and a link's in `@`.
+    /// Everything in the tree, by path, but for the fixtures that are as the test found them. A
+    /// folder's path ends in `/`, and a link's in `@`.
     pub fn listing(&self) -> BTreeMap<String, u32> {
-        let (mut listing, mut folders) = (BTreeMap::new(), vec![(String::new(), ROOT)]);
+        self.walk().into_iter().filter_map(|(path, inode)| Some((path, inode?))).collect()
+    }
+
+    /// The listing, and the paths of the fixtures that have been removed.
+    fn walk(&self) -> Vec<(String, Option<u32>)> {
+        let fixture_cells = 1..self.fixtures.as_ref().map_or(0, Fixtures::count) as u64;
+        let (mut found, mut folders) = (Vec::new(), vec![(String::new(), ROOT)]);
         while let Some((prefix, folder)) = folders.pop() {
             for (name, entry) in &self[folder].entries {
-                let Some(inode) = entry.inode else { continue };
-                let path = match self[inode].kind {
+                let Some(inode) = entry.inode else {
+                    let was_fixture = fixture_cells.contains(&entry.cell);
+                    found.extend(was_fixture.then(|| (format!("{prefix}{name}"), None)));
+                    continue;
+                };
+                let Some(it) = self.inodes[inode as usize].get() else { continue };
+                let path = match it.kind {
                     Kind::Folder => format!("{prefix}{name}/"),
                     Kind::Link => format!("{prefix}{name}@"),
                     Kind::File | Kind::Pipe => format!("{prefix}{name}"),
                 };
-                folders.extend((self[inode].kind == Kind::Folder).then(|| (path.clone(), inode)));
-                listing.insert(path, inode);
+                folders.extend((it.kind == Kind::Folder).then(|| (path.clone(), inode)));
+                let is_written =
+                    it.kind == Kind::File && !matches!(it.contents, Contents::Fixture(_));
+                found.extend((entry.uses > 0 || is_written).then_some((path, Some(inode))));
             }
         }
-        listing
+        found
     }
 
     fn snapshot(&self) -> BTreeMap<String, Bytes> {
@@ -209,7 +245,9 @@ impl FileSystem {
         let removed = self.given.keys().filter(|path| !now.contains_key(*path));
         let written = now.iter().filter(|(path, bytes)| self.given.get(*path) != Some(bytes));
         let written = written.map(|(path, bytes)| (path.clone(), Some(bytes.clone())));
-        removed.map(|path| (path.clone(), None)).chain(written).collect()
+        let fixtures = self.fixtures.iter().flat_map(|_| self.walk());
+        let removed = removed.cloned().chain(fixtures.filter(|it| it.1.is_none()).map(|it| it.0));
+        removed.map(|path| (path, None)).chain(written).collect()
     }
 
     /// The cells of the entries along a path of the listing, and of the size of what it names.
@@ -237,7 +275,7 @@ fn digest<const N: usize>(numbers: [u64; N], name: &str) -> u64 {
 }
 
 impl Inode {
-    fn new(kind: Kind, identity: u64) -> Inode {
+    pub fn new(kind: Kind, identity: u64) -> Inode {
         Inode { kind, identity, times: [EPOCH; 2], ..Inode::default() }
     }
 }
@@ -246,8 +284,8 @@ impl Contents {
     pub fn to_mut(&mut self) -> &mut Vec<u8> {
         match self {
             Contents::Written(bytes) => bytes,
-            Contents::Given(bytes) => {
-                *self = Contents::Written(bytes.to_vec());
+            Contents::Given(_) | Contents::Fixture(_) => {
+                *self = Contents::Written(self.to_vec());
                 self.to_mut()
             }
         }
@@ -256,6 +294,7 @@ impl Contents {
     pub fn share(&self) -> Bytes {
         match self {
             Contents::Given(bytes) => bytes.clone(),
+            Contents::Fixture(bytes) => Bytes::clone(bytes),
             Contents::Written(bytes) => bytes.as_slice().into(),
         }
     }
@@ -273,6 +312,7 @@ impl Deref for Contents {
     fn deref(&self) -> &[u8] {
         match self {
             Contents::Given(bytes) => bytes,
+            Contents::Fixture(bytes) => bytes,
             Contents::Written(bytes) => bytes,
         }
     }
@@ -282,12 +322,14 @@ impl Index<u32> for FileSystem {
     type Output = Inode;
 
     fn index(&self, inode: u32) -> &Inode {
-        &self.inodes[inode as usize]
+        let fixtures = || self.fixtures.as_ref().expect("all other inodes are made at once");
+        self.inodes[inode as usize].get_or_init(|| Box::new(fixtures().inode(inode)))
     }
 }
 
 impl IndexMut<u32> for FileSystem {
     fn index_mut(&mut self, inode: u32) -> &mut Inode {
-        &mut self.inodes[inode as usize]
+        let _made = &self[inode];
+        self.inodes[inode as usize].get_mut().expect("it has just been made")
     }
 }

@@ -1,4 +1,5 @@
-//! Finds what a path names. No path leads out of the folder that it starts from.
+//! Finds what a path names. No path leads out of the folder that it starts from, except
+//! within a repository, whose tests may reach above their package.
 
 use super::abi::{Errno, Kind, Outcome, require};
 use super::{Guest, World};
@@ -97,7 +98,7 @@ impl World {
         let (mut folder, mut links_followed) = (base, 0);
         while let Some(name) = pending.pop() {
             if name == ".." {
-                require(folder != base, Errno::NotPermitted)?;
+                require(folder != base || self.files.has_mounts(), Errno::NotPermitted)?;
                 folder = self.files[folder].parent;
             } else if name != "." {
                 let inode = self.look_up(folder, name, effects)?;

@@ -8,17 +8,20 @@ mod calls;
 mod clock;
 mod descriptors;
 mod file_system;
+mod fixtures;
 mod imports;
 mod live;
 mod lookup;
 mod metadata;
 mod paths;
 mod process;
+mod should_panic;
 mod transfer;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use ripple_core::suite::harness::Harness;
+use ripple_core::suite::harness::TestBinary;
 use ripple_core::suite::outputs::{CallResult, Ending, Limit, Outputs};
 use ripple_core::suite::{Number, Test};
 use ripple_core::wasm::module::{FuncId, Module};
@@ -29,6 +32,7 @@ pub(crate) use calls::pointer_params;
 use self::abi::Failure;
 use self::descriptors::Descriptors;
 use self::file_system::{FileSystem, IMPORT_LOG, STDERR, STDOUT};
+use self::should_panic::PanicExpectation;
 use crate::sandbox::{Guest, Limits, Space, Span};
 
 /// What a call costs against the step limit, with a further step for so many bytes moved.
@@ -50,7 +54,8 @@ pub struct World {
     /// The results that the test gives each import, and how many have been used.
     import_results: BTreeMap<String, (Vec<Number>, u64)>,
     live: Option<live::Live>,
-    harness: Option<Harness>,
+    binary: Option<Arc<TestBinary>>,
+    panic: PanicExpectation,
 }
 
 /// One output that is made of bytes, and where their labels are kept.
@@ -62,18 +67,20 @@ pub struct Channel<'a> {
 impl World {
     pub fn new(test: &Test, limits: Limits) -> World {
         let imports = test.imports.iter();
+        let files = FileSystem::new(test, limits.output);
         World {
             args: std::iter::once("main.wasm".to_owned()).chain(test.args.clone()).collect(),
             env: test.env.iter().map(|(name, value)| format!("{name}={value}")).collect(),
-            files: FileSystem::new(test, limits.output),
-            descriptors: Descriptors::new(),
+            descriptors: Descriptors::new(files.preopened()),
+            files,
             clock: 0,
             random: 0,
             was_denied_memory: false,
             steps_left: limits.steps,
             import_results: imports.map(|(name, it)| (name.clone(), (it.clone(), 0))).collect(),
             live: test.live_imports.as_ref().map(live::Live::new),
-            harness: test.binary.as_ref().map(|binary| binary.harness),
+            binary: test.binary.clone(),
+            panic: PanicExpectation::of(test),
         }
     }
 
@@ -92,6 +99,7 @@ impl World {
             return self.call_other(import, signature, args, guest);
         };
         call.check(import, signature).map_err(|cause| Ending::Stuck { cause })?;
+        self.panic.clear_mark(module, guest)?;
         let errno = match (call.run)(self, guest, args) {
             Ok(()) => 0,
             Err(Failure::Errno(errno)) => errno as u128,
@@ -103,13 +111,17 @@ impl World {
     }
 
     pub fn outputs(&self, ending: Ending, results: Vec<CallResult>) -> Outputs {
+        let [stdout, stderr, imports] =
+            [STDOUT, STDERR, IMPORT_LOG].map(|inode| self.files[inode].contents.share());
+        let binary = self.binary.as_ref();
+        let stdout = binary.map(|it| it.harness.without_chatter(&stdout)).unwrap_or(stdout);
+        let ending = self.panic.judge(ending, &stdout, &stderr);
         // Two builds that both die for want of memory have not been shown to agree.
         let is_starved = self.was_denied_memory && ending != Ending::SUCCESS;
         let ending = if is_starved { Limit::Memory.into() } else { ending };
-        let [stdout, stderr, imports] =
-            [STDOUT, STDERR, IMPORT_LOG].map(|inode| self.files[inode].contents.share());
-        let stdout = self.harness.map(|it| it.without_chatter(&stdout)).unwrap_or(stdout);
-        Outputs { ending, stdout, stderr, files: self.files.changes(), results, imports }
+        let (files, has_assertions) =
+            (self.files.changes(), binary.is_some_and(|it| it.has_assertions));
+        Outputs { ending, stdout, stderr, files, results, imports, has_assertions }
     }
 
     /// The streams and files, each under a name that is the same on both sides.

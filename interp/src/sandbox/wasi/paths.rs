@@ -2,7 +2,7 @@
 
 use super::abi::{Errno, FOLLOW, Kind, Outcome, require, rights};
 use super::descriptors::{Descriptor, offset_cell};
-use super::file_system::{ROOT, size_cell};
+use super::file_system::size_cell;
 use super::lookup::{PathArgs, read_path};
 use super::{Guest, World};
 use crate::sandbox::Effects;
@@ -93,7 +93,7 @@ impl World {
         }
         if self.files[inode].kind == Kind::Folder {
             let mut above = std::iter::successors(Some(to.folder), |&folder| {
-                (folder != ROOT).then(|| self.files[folder].parent)
+                Some(self.files[folder].parent).filter(|&parent| parent != folder)
             });
             require(above.all(|folder| folder != inode), Errno::Invalid)?;
             to.inode.map(|it| self.require_empty_folder(it, guest.effects)).transpose()?;

@@ -1,49 +1,74 @@
-//! Runs cargo on the copy, and reads what it says. It runs in the user's own folder, so that it
-//! finds the user's toolchain and configuration.
+//! Runs cargo in the copy, where it finds each side's own settings, and reads what it says.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use proc_macro2::LineColumn;
 
-use super::messages::{Artifact, Diagnostic, Message, Metadata, Target};
-use crate::System;
-use crate::native::Native;
-use crate::native::build::workshop::{git_path, stop_if_interrupted};
+use super::messages::{
+    Artifact, BuildScript, CompilerMessage, DiagnosticLevel, DiagnosticSpan, Message, Metadata,
+    PackageId, Target,
+};
+use super::{LOCK_FILE, TARGET, tool};
+use crate::inputs::portable_name;
+use crate::native::build::announce;
+use crate::native::build::backport::normalized;
+use crate::native::build::folder::{BuildFolder, Finished};
+use crate::native::build::git::Snapshot;
 use crate::revisions::CargoOptions;
 
-const TARGET: &str = "wasm32-wasip1";
+/// The lines of cargo's that are passed on as they come.
+const PROGRESS: [&str; 5] = ["Blocking", "Compiling", "Downloaded", "Locking", "Updating"];
 
+/// Paths are relative to the repository's root, but for `target`.
+#[derive(Clone)]
 pub struct Cargo<'a> {
-    pub options: &'a CargoOptions,
+    pub options: CargoOptions,
+    pub folder: &'a BuildFolder,
+    /// Where the user is.
+    pub start: PathBuf,
     pub manifest: PathBuf,
+    pub workspace: PathBuf,
     pub target: PathBuf,
-    pub copy: &'a Path,
-    /// Relative to the copy.
-    pub workspace: &'a Path,
+    /// Values for `--config`.
+    pub settings: Vec<String>,
 }
 
-/// A test binary's label is the path of its root file in the workspace.
+/// What came of one build. A target's label is the path of its root file in the workspace.
 #[derive(Default)]
 pub struct Compiled {
     pub succeeded: bool,
     pub binaries: BTreeMap<String, Binary>,
-    /// The first error in each binary that has one.
-    pub errors: BTreeMap<String, String>,
+    /// The root files of the tests that were built for this machine, as a procedural macro's are.
+    pub native: Vec<PathBuf>,
+    pub errors: Vec<Error>,
+    pub build_scripts: Vec<BuildScript>,
+    /// Those that are on in the repository's own packages.
+    pub features: BTreeSet<String>,
     /// All but the sources that a build depends on. Cargo digests the compiler, flags, profile and
     /// features into the names of its files, and renews a dependency's file when that changes.
     pub circumstances: BTreeSet<String>,
-    lacks_target: bool,
+    /// What cargo itself printed.
+    pub log: String,
 }
 
 pub struct Binary {
     pub module: PathBuf,
-    /// The package's folder, relative to the copy.
+    pub package_id: PackageId,
+    /// The package's folder.
     pub package: PathBuf,
-    /// The options that ask cargo for this binary.
-    pub selection: Vec<String>,
+}
+
+pub struct Error {
+    /// Nothing for a target of a dependency.
+    pub label: Option<String>,
+    pub target: Target,
+    pub message: String,
+    pub rendered: String,
+    /// The files and positions that it points at. Within a macro, that is where the macro is used.
+    pub places: Vec<(String, LineColumn)>,
 }
 
 fn cargo() -> Command {
@@ -58,9 +83,7 @@ pub fn locate(options: &CargoOptions) -> Result<(PathBuf, Metadata)> {
             options.manifest_path.iter().flat_map(|path| [Path::new("--manifest-path"), path]);
         let output =
             cargo().args(question).args(manifest).output().context("cargo cannot be run")?;
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        let complaint = Vec::from_iter(complaint.trim_start_matches("error: ").split_whitespace());
-        ensure!(output.status.success(), "{}", complaint.join(" "));
+        ensure!(output.status.success(), complaint(&String::from_utf8_lossy(&output.stderr)));
         Ok(String::from_utf8(output.stdout)?)
     };
     let manifest = ask(&["locate-project", "--message-format=plain"])?;
@@ -68,125 +91,181 @@ pub fn locate(options: &CargoOptions) -> Result<(PathBuf, Metadata)> {
     Ok((manifest.trim_end_matches(['\r', '\n']).into(), serde_json::from_str(&metadata)?))
 }
 
+/// Cargo's first error, on one line.
+pub fn complaint(log: &str) -> String {
+    let first = log.split("\nerror: ").nth(usize::from(!log.starts_with("error: "))).unwrap_or(log);
+    Vec::from_iter(first.trim_start_matches("error: ").split_whitespace()).join(" ")
+}
+
 impl Cargo<'_> {
-    pub fn build_working_tree(&self) -> Result<Compiled> {
-        let mut words = self.targets();
-        words.extend(self.options.locked.then(|| "--locked".to_owned()));
-        let compiled = self.run(&words, true)?;
-        ensure!(
-            !compiled.lacks_target,
-            "the Rust target {TARGET} is not installed. To add it: rustup target add {TARGET}"
-        );
-        ensure!(
-            compiled.succeeded,
-            "the tests do not build for {TARGET}. They are built in a copy of the repository, \
-             which lacks the files that git ignores"
-        );
-        Ok(compiled)
+    pub fn check_out(&self, snapshot: &Snapshot) -> Result<()> {
+        self.folder.check_out(snapshot, &[LOCK_FILE])
     }
 
-    /// The base may lack a test target that was asked for by name.
-    pub fn build_base(&self) -> Result<Compiled> {
-        let compiled = self.run(&["--tests".to_owned()], self.options.target_words().is_empty())?;
-        if compiled.succeeded {
-            return Ok(compiled);
+    /// Builds as many as it can of the chosen test binaries of what is checked out.
+    pub fn build(&self) -> Result<Compiled> {
+        let chosen = self.options.target_words();
+        let mut first_try = None;
+        if !chosen.is_empty() {
+            let compiled = self.compile(self.command(&["test", "--no-run"])?.args(&chosen))?;
+            if compiled.succeeded {
+                return Ok(compiled);
+            }
+            first_try = Some(compiled);
         }
-        let chosen =
-            (!self.options.target_words().is_empty()).then(|| self.run(&self.targets(), true));
-        chosen
-            .transpose()?
-            .filter(|it| it.succeeded)
-            .with_context(|| format!("the base does not build for {TARGET}"))
+        // Only `build` goes on after an error, and it cannot choose among unit tests.
+        let compiled = self.compile(&mut self.command(&["build", "--tests", "--keep-going"])?)?;
+        Ok(first_try.filter(|_| compiled.binaries.is_empty()).unwrap_or(compiled))
     }
 
-    /// Shows no errors, since the caller has another way.
-    pub fn try_build(&self, targets: &[String]) -> Result<Compiled> {
-        self.run(&or_all_tests(targets.to_vec()), false)
+    /// The workspace of what is checked out, with its dependencies for WASI.
+    pub fn metadata(&self, more: &[&str]) -> Result<Metadata> {
+        let mut cargo = self.bare_command(&["metadata", "--format-version=1"])?;
+        cargo.args(["--filter-platform", TARGET]).args(self.options.feature_words()).args(more);
+        let finished = self.run(&mut cargo)?;
+        ensure!(finished.status.success(), complaint(&finished.stderr));
+        Ok(serde_json::from_str(&finished.stdout)?)
     }
 
-    fn targets(&self) -> Vec<String> {
-        or_all_tests(self.options.target_words())
-    }
-
-    fn run(&self, words: &[String], is_shown: bool) -> Result<Compiled> {
-        let profile = &self.options.profile;
-        let mut cargo = cargo();
-        cargo.args([
-            "test",
-            "--no-run",
-            "--message-format=json-diagnostic-rendered-ansi",
-            "--target",
-            TARGET,
-        ]);
+    /// A subcommand that builds the chosen packages for WASI.
+    pub fn command(&self, words: &[&str]) -> Result<Command> {
+        let (mut cargo, profile) = (self.bare_command(words)?, &self.options.profile);
+        cargo.args(["--message-format=json-diagnostic-rendered-ansi", "--target", TARGET]);
         cargo.args(["debug=2", "strip=false"].map(|it| format!("--config=profile.{profile}.{it}")));
-        cargo.arg("--manifest-path").arg(&self.manifest).arg("--target-dir").arg(&self.target);
-        cargo
-            .args(self.options.build_words())
-            .args(words)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped());
-        let mut child =
-            cargo.stderr(if is_shown { Stdio::inherit() } else { Stdio::null() }).spawn()?;
+        cargo.args(["--profile", profile]).arg("--target-dir").arg(&self.target);
+        cargo.args(self.options.package_words()).args(self.options.feature_words());
+        Ok(cargo)
+    }
 
-        let mut compiled = Compiled::default();
-        for line in BufReader::new(child.stdout.take().context("no pipe")?).split(b'\n') {
-            // Besides other messages, there is whatever procedural macros print.
-            match serde_json::from_slice(&line?) {
-                Ok(Message::CompilerArtifact(artifact)) => {
-                    self.take_artifact(&artifact, &mut compiled)
-                }
-                Ok(Message::CompilerMessage { target, message }) if message.level == "error" => {
-                    compiled.lacks_target |= says_target_is_missing(&message);
-                    if is_shown && !compiled.lacks_target {
-                        Native.print_error(message.rendered.as_deref().unwrap_or_default());
-                    }
-                    if let Some(label) = self.label(&target) {
-                        compiled.errors.entry(label).or_insert(message.message);
-                    }
-                }
-                _ => {}
+    fn bare_command(&self, words: &[&str]) -> Result<Command> {
+        let (mut cargo, copy) = (cargo(), &self.folder.copy);
+        // The base may lack the folder that the user is in.
+        let start = copy.join(&self.start);
+        cargo.current_dir(start.ancestors().find(|folder| folder.exists()).unwrap_or(copy));
+        cargo.args(words).arg("--color=never").arg("--manifest-path");
+        let manifest = Some(copy.join(&self.manifest)).filter(|it| it.exists());
+        cargo.arg(manifest.unwrap_or_else(|| copy.join(&self.workspace).join("Cargo.toml")));
+        cargo.args(self.settings.iter().flat_map(|setting| ["--config", setting]));
+        cargo.args(self.options.offline.then_some("--offline"));
+        tool::install(&mut cargo)?;
+        Ok(cargo)
+    }
+
+    pub fn run(&self, cargo: &mut Command) -> Result<Finished> {
+        self.folder.run(cargo, |line| {
+            let parts = line.trim().split_once(' ');
+            if let Some((verb, what)) = parts.filter(|(verb, _)| PROGRESS.contains(verb)) {
+                // The path of the copy would mean nothing to the user.
+                announce(verb, what.split(" (").next().unwrap_or(what));
+            }
+        })
+    }
+
+    pub fn compile(&self, cargo: &mut Command) -> Result<Compiled> {
+        let Finished { status, stdout, stderr: log } = self.run(cargo)?;
+        let mut compiled = Compiled { succeeded: status.success(), log, ..Compiled::default() };
+        // Besides messages, there is whatever procedural macros print.
+        for message in stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
+            match message {
+                Message::CompilerArtifact(artifact) => self.take_artifact(artifact, &mut compiled),
+                Message::CompilerMessage(message) => compiled.errors.extend(self.error(message)?),
+                Message::BuildScriptExecuted(script) => compiled.build_scripts.push(script),
             }
         }
-        compiled.succeeded = child.wait()?.success();
-        stop_if_interrupted()?;
         Ok(compiled)
     }
 
-    fn take_artifact(&self, artifact: &Artifact, compiled: &mut Compiled) {
-        let package =
-            artifact.manifest_path.parent().and_then(|it| it.strip_prefix(self.copy).ok());
+    fn take_artifact(&self, artifact: Artifact, compiled: &mut Compiled) {
+        let package = Path::new(&artifact.manifest_path).parent().and_then(|it| self.in_copy(it));
         for file in &artifact.filenames {
             let written =
                 package.is_none().then(|| file.metadata().and_then(|it| it.modified()).ok());
             compiled.circumstances.insert(format!("{file:?} {written:?}"));
         }
-        // The tests of a procedural macro are built for the host.
-        let module =
-            artifact.executable.as_ref().filter(|it| it.extension() == Some("wasm".as_ref()));
-        if let Some((module, package)) = module.zip(package).filter(|_| artifact.profile.test)
-            && let Some(label) = self.label(&artifact.target)
-        {
-            let selection = match &artifact.target {
-                target if target.is("test") => vec![format!("--test={}", target.name)],
-                target if target.is("bin") => vec![format!("--bin={}", target.name)],
-                _ => vec!["--lib".to_owned()],
-            };
-            let binary = Binary { module: module.into(), package: package.into(), selection };
+        let Some(package) = package else { return };
+        compiled.features.extend(artifact.features);
+        let (target, is_test) = (&artifact.target, artifact.profile.test);
+        let executable = artifact.executable.filter(|_| is_test && self.is_chosen(target));
+        let Some((module, label)) = executable.zip(self.label(target)) else { return };
+        if Path::new(&module).extension() == Some("wasm".as_ref()) {
+            let binary = Binary { module, package_id: artifact.package_id, package };
             compiled.binaries.insert(label, binary);
+        } else {
+            compiled.native.extend(self.in_copy(&target.src_path));
         }
     }
 
+    fn error(
+        &self,
+        CompilerMessage { target, message, .. }: CompilerMessage,
+    ) -> Result<Option<Error>> {
+        ensure!(
+            !message.children.iter().any(|it| it.message.contains("target may not be installed")),
+            "the Rust target {TARGET} is not installed. To add it: rustup target add {TARGET}"
+        );
+        let place = |mut span: &DiagnosticSpan| {
+            while let Some(expansion) = &span.expansion {
+                span = &expansion.span;
+            }
+            let file =
+                self.in_copy(self.folder.copy.join(&self.workspace).join(&span.file_name))?;
+            let column = span.column_start.saturating_sub(1);
+            Some((portable_name(&file), LineColumn { line: span.line_start, column }))
+        };
+        let places = message.spans.iter().filter(|it| it.is_primary).filter_map(place).collect();
+        let matters = message.level == DiagnosticLevel::Error
+            && (!target.is_test() || self.is_chosen(&target));
+        Ok(matters.then(|| Error {
+            label: self.label(&target),
+            rendered: message.rendered.unwrap_or_default(),
+            message: message.message,
+            places,
+            target,
+        }))
+    }
+
+    fn is_chosen(&self, target: &Target) -> bool {
+        let CargoOptions { lib, bin, test, .. } = &self.options;
+        let is_named = |patterns: &[String]| {
+            patterns
+                .iter()
+                .any(|it| glob::Pattern::new(it).is_ok_and(|it| it.matches(&target.name)))
+        };
+        match target {
+            _ if self.options.target_words().is_empty() => true,
+            _ if target.is_test() => is_named(test),
+            _ if target.is_bin() => is_named(bin),
+            _ => *lib,
+        }
+    }
+
+    /// The path within the repository.
+    pub fn in_copy(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        normalized(path.as_ref()).strip_prefix(&self.folder.copy).ok().map(Path::to_owned)
+    }
+
     fn label(&self, target: &Target) -> Option<String> {
-        let path = target.src_path.strip_prefix(self.copy).ok()?;
-        Some(git_path(path.strip_prefix(self.workspace).unwrap_or(path)))
+        self.in_copy(&target.src_path).map(|path| self.label_of(&path))
+    }
+
+    pub fn label_of(&self, path: &Path) -> String {
+        portable_name(path.strip_prefix(&self.workspace).unwrap_or(path))
     }
 }
 
-/// Without `--tests`, cargo would build the examples as well.
-fn or_all_tests(targets: Vec<String>) -> Vec<String> {
-    if targets.is_empty() { vec!["--tests".to_owned()] } else { targets }
-}
+impl Compiled {
+    pub fn has_tests_of(&self, package: &PackageId) -> bool {
+        self.binaries.values().any(|binary| binary.package_id == *package)
+    }
 
-fn says_target_is_missing(error: &Diagnostic) -> bool {
-    error.children.iter().any(|note| note.message.contains("target may not be installed"))
+    /// The names of the packages that failed to compile, or whose build scripts did.
+    pub fn failed_packages(&self) -> BTreeSet<&str> {
+        let openings =
+            ["error: could not compile `", "error: failed to run custom build command for `"];
+        let rests = self
+            .log
+            .lines()
+            .filter_map(|line| openings.iter().find_map(|it| line.strip_prefix(it)));
+        rests.filter_map(|rest| rest.split(['`', ' ']).next()).collect()
+    }
 }

@@ -1,173 +1,391 @@
-//! Builds the test binaries of a Cargo workspace.
+//! Builds the test binaries and doctests of a Cargo workspace.
 
+mod conditions;
+mod doctests;
+mod environment;
+mod fallback;
+mod graph;
 mod invoke;
+mod layout;
+mod manifest;
 mod messages;
+mod tool;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
+use ripple_core::propagation::LeftOut;
+use ripple_core::suite::harness::{FileTree, Surroundings};
 use ripple_core::{Both, Side};
+use serde::{Deserialize, Serialize};
+pub use tool::run_as_tool;
 
-use self::invoke::{Binary, Cargo, Compiled};
-use self::messages::{Metadata, Package};
-use super::git::{Entries, Git, Tree, root_of};
-use super::workshop::{Shelf, Workshop, announce, git_path};
-use super::{graft, rust_source};
-use crate::revisions::{Built, CargoOptions, EditedFunction};
+use self::conditions::Targets;
+use self::doctests::Doctests;
+use self::environment::Settings;
+use self::fallback::Outcome;
+use self::invoke::{Cargo, Compiled};
+use self::layout::Layout;
+use self::messages::Metadata;
+use super::cache::{BASES, DOCTESTS, Modules};
+use super::files::{self, in_tree};
+use super::folder::{BuildFolder, digest};
+use super::git::{Entries, Git, Snapshot, root_of};
+use super::{announce, backport, rust_source, within, without_pairs};
+use crate::System;
+use crate::inputs::portable_name;
+use crate::native::Native;
+use crate::revisions::{Built, BuiltPair, CargoOptions, EditedFunction, TestKind};
 
+const TARGET: &str = "wasm32-wasip1";
 const LOCK_FILE: &str = "Cargo.lock";
 
-pub fn build(base: &str, options: &CargoOptions) -> Result<Built> {
+struct Workspace<'a> {
+    /// Set up for the working tree.
+    cargo: Cargo<'a>,
+    /// Of the user's own files, without dependencies.
+    metadata: Metadata,
+    layout: Layout,
+    settings: Settings,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct BaseDetails {
+    /// The labels of the binaries that hold all of today's tests.
+    with_todays_tests: BTreeSet<String>,
+    notes: Vec<String>,
+    left_out: Vec<LeftOut>,
+}
+
+pub fn build(base: Option<&str>, options: &CargoOptions) -> Result<Built> {
     let (manifest, metadata) = invoke::locate(options)?;
-    let root = root_of(&metadata.workspace_root)?;
+    let root = root_of(metadata.workspace_root.as_ref())?;
     let in_repository = |path: &Path| -> Result<PathBuf> {
         let outside = || format!("{} is outside the repository", path.display());
         Ok(dunce::canonicalize(path)?.strip_prefix(&root).with_context(outside)?.to_owned())
     };
-    let workspace = in_repository(&metadata.workspace_root)?;
-    let lock_file = workspace.join(LOCK_FILE);
-
-    // Cargo tells what is fresh by the times of files, so a target folder serves one copy alone.
-    let target = metadata.target_directory.join("ripple");
-    let workshop = Workshop::open(&root, &target)?;
-    fs::create_dir_all(&target).with_context(|| target.display().to_string())?;
-    fs::write(target.join(".gitignore"), "*\n")?;
-    let git = &workshop.git;
-    let mut trees = Both { old: git.revision(base)?, new: git.working_tree(&[&lock_file])? };
-    let mut entries = Both::try_from_fn(|side| git.entries(&trees[side]))?;
+    let workspace = in_repository(metadata.workspace_root.as_ref())?;
+    let start = in_repository(Path::new(".")).unwrap_or_else(|_| workspace.clone());
+    let folder = BuildFolder::open(&root, &metadata.target_directory)?;
+    folder.link_neighbours();
     // A base that locks nothing gets today's dependencies, and not whichever are newest.
-    if let Some(todays) = entries.new.get(&git_path(&lock_file)) {
-        entries.old.entry(git_path(&lock_file)).or_insert_with(|| todays.clone());
-        trees.old = git.tree_of(&entries.old)?;
-    }
+    let sources = folder.git.snapshots(base, &[&portable_name(&workspace.join(LOCK_FILE))])?;
 
-    let manifest = workshop.copy.join(in_repository(&manifest)?);
-    let cargo = Cargo { options, manifest, target, copy: &workshop.copy, workspace: &workspace };
-    announce("Building", "the working tree");
-    workshop.check_out(&trees.new, &[LOCK_FILE])?;
-    let today = cargo.build_working_tree()?;
-    ensure!(
-        !today.binaries.is_empty(),
-        "the chosen packages have no test binaries for WebAssembly"
-    );
-    let mut new = workshop.shelf()?;
-    today.binaries.iter().try_for_each(|(label, binary)| new.put(label, &binary.module))?;
+    let settings = Settings::read(&root.join(&start));
+    let cargo = Cargo {
+        options: options.clone(),
+        folder: &folder,
+        manifest: in_repository(&manifest)?,
+        target: target_folder(&folder, metadata.target_directory.as_ref())?,
+        settings: settings.missing_from_copy(&root, &sources.new.files),
+        start,
+        workspace,
+    };
+    let layout = Layout::read(&metadata, &cargo.workspace, &root, &sources.new.files);
+    let mut workspace = Workspace { cargo, metadata, layout, settings };
 
-    let layout = Layout::read(&metadata, &workspace, &workshop.copy, &entries.new);
-    let grafted = graft::rust_tests(git, entries.clone(), &layout.test_paths)?;
-    let words = (options.build_words(), options.target_words());
-    let key = (&trees.old, &grafted, &words, &today.circumstances);
-    let old = workshop.base(key, |shelf| {
-        build_base(&workshop, &cargo, [&grafted, &trees.old], &today.binaries, shelf)
-    })?;
+    let today = workspace.build_working_tree(&sources.new)?;
+    let mut left_out = workspace.left_out(&today);
+    left_out.extend(workspace.tests_turned_off(&today.compiled)?);
+    let mut new = Modules::uncached(&folder, "new")?;
+    today.compiled.binaries.iter().try_for_each(|(label, it)| new.add(label, &it.module))?;
+    let backported = base.map(|_| workspace.backport(&sources.old, &today.snapshot)).transpose()?;
+    let circumstances = (&workspace.cargo.options, &today.compiled.circumstances);
+    let (old, base) = match &backported {
+        Some(backported) => {
+            BASES.get_or_build(&folder, (&sources.old, backported, circumstances), |modules| {
+                workspace.build_base([backported, &sources.old], &today, modules)
+            })?
+        }
+        None => Default::default(),
+    };
+    let (programs, doctests) = if options.wants_doctests() && !workspace.layout.libraries.is_empty()
+    {
+        DOCTESTS.get_or_build(
+            &folder,
+            (&backported, &today.snapshot, circumstances),
+            |modules| workspace.build_doctests(backported.as_ref(), &today, modules),
+        )?
+    } else {
+        Default::default()
+    };
 
-    let edited = edited_functions(git, &entries, &layout, &today)?;
-    let folders = today.binaries.into_iter().map(|(label, binary)| (label, binary.package));
-    Ok(Built { edited, ..workshop.finish(trees, Both { old, new }, folders)? })
+    let files = Arc::new(workspace.files(&sources.new, &today.compiled));
+    let surroundings = |package: &Path| workspace.surroundings(package, &files, &today.compiled);
+    let binaries = today.compiled.binaries.iter().filter_map(|(label, binary)| {
+        Some(BuiltPair {
+            label: label.clone(),
+            kind: TestKind::CargoTarget,
+            old: old.get(label),
+            new: new.get(label)?,
+            has_same_tests: base.with_todays_tests.contains(label),
+            surroundings: surroundings(&binary.package),
+        })
+    });
+    let programs = doctests.built.iter().filter_map(|(name, doctest)| {
+        Some(BuiltPair {
+            label: name.clone(),
+            kind: TestKind::Doctest { should_panic: doctest.should_panic },
+            old: programs.get(&doctests::label(Side::Old, name)),
+            new: programs.get(&doctests::label(Side::New, name))?,
+            has_same_tests: true,
+            surroundings: surroundings(&doctest.package),
+        })
+    });
+    let pairs = binaries.chain(programs).collect();
+    left_out.extend(base.left_out.into_iter().chain(doctests.left_out));
+    let entries = sources.as_ref().map(|it| &it.files);
+    let edited = edited_functions(&folder.git, entries, &workspace.layout, &today.compiled)?;
+    let notes = [today.notes, base.notes].concat();
+    Ok(Built { pairs, left_out, edited, notes, ..without_pairs(folder, sources) })
 }
 
-/// Each binary has today's tests if they compile on the base, and otherwise the base's own.
-fn build_base(
-    workshop: &Workshop,
-    cargo: &Cargo<'_>,
-    [grafted, plain]: [&Tree; 2],
-    wanted: &BTreeMap<String, Binary>,
-    shelf: &mut Shelf,
-) -> Result<()> {
-    let mut missing: BTreeMap<&String, String> =
-        wanted.keys().map(|it| (it, String::new())).collect();
-    if grafted != plain {
-        announce("Building", "the base, with today's tests");
-        workshop.check_out(grafted, &[LOCK_FILE])?;
-        let mut compiled = cargo.try_build(&cargo.options.target_words())?;
-        for (label, binary) in wanted {
-            // Cargo stops at the first error, so the others are tried one by one.
-            if !compiled.succeeded
-                && !compiled.binaries.contains_key(label)
-                && !compiled.errors.contains_key(label)
-            {
-                let alone = cargo.try_build(&binary.selection)?;
-                compiled.binaries.extend(alone.binaries);
-                compiled.errors.extend(alone.errors);
-            }
-            if let Some(built) = compiled.binaries.get(label) {
-                shelf.put(label, &built.module)?;
-                shelf.with_todays_tests.insert(label.clone());
-                missing.remove(label);
-            } else if let Some(error) = compiled.errors.get(label) {
-                missing.insert(label, format!(" ({error})"));
-            }
+/// Cargo tells what is fresh by the times of files, so a target folder serves one copy alone.
+fn target_folder(folder: &BuildFolder, users: &Path) -> Result<PathBuf> {
+    let all = users.join("ripple");
+    fs::create_dir_all(&all).with_context(|| all.display().to_string())?;
+    fs::write(all.join(".gitignore"), "*\n")?;
+    folder.abandoned.iter().for_each(|it| drop(fs::remove_dir_all(all.join(digest(it)))));
+    Ok(all.join(digest(&folder.path)))
+}
+
+impl<'a> Workspace<'a> {
+    fn build_working_tree(&mut self, sources: &Snapshot) -> Result<Outcome> {
+        announce("Building", "the working tree");
+        if self.cargo.options.locked {
+            self.cargo.check_out(sources)?;
+            self.cargo.metadata(&["--locked"])?;
         }
+        let mut snapshot = sources.clone();
+        for (path, name) in &self.layout.for_benchmarks {
+            let edit = |text: &str| manifest::replace_dev_dependency(text, name, None);
+            self.cargo.folder.git.edit(&mut snapshot.files, &portable_name(path), edit)?;
+        }
+        let today = fallback::build(&mut self.cargo, &self.layout, snapshot)?;
+        if !today.compiled.succeeded && today.compiled.binaries.is_empty() {
+            return Err(self.failure("the working tree", &today));
+        }
+        Ok(today)
     }
-    if missing.is_empty() {
-        return Ok(());
-    }
-    announce("Building", "the base");
-    workshop.check_out(plain, &[LOCK_FILE])?;
-    let compiled = cargo.build_base()?;
-    for (label, why) in missing {
-        let own = compiled.binaries.get(label);
-        own.iter().try_for_each(|binary| shelf.put(label, &binary.module))?;
-        shelf.with_todays_tests.extend((grafted == plain).then(|| label.clone()));
-        shelf.notes.extend(match own {
-            Some(_) if grafted == plain => None,
-            Some(_) => Some(format!(
-                "today's tests of {label} do not compile on the base{why}, so it has its own"
-            )),
-            None => Some(format!(
-                "{label} cannot be built on the base{why}, so its tests run on the new build alone"
-            )),
+
+    fn left_out(&self, today: &Outcome) -> Vec<LeftOut> {
+        let not_built = today.removed.iter().cloned().chain(today.failures());
+        let native = today.compiled.native.iter().filter(|root| {
+            self.layout.with_tests.iter().any(|file| file.starts_with(root.with_file_name("")))
         });
+        let native = native.map(|root| LeftOut {
+            name: self.cargo.label_of(root),
+            reason: "the unit tests of a procedural macro cannot be built for WASI".to_owned(),
+        });
+        not_built.map(|it| it.not_building("for WASI")).chain(native).collect()
     }
-    Ok(())
-}
 
-/// Paths are relative to the repository's root.
-struct Layout {
-    /// The files and folders that hold nothing but tests.
-    test_paths: Vec<PathBuf>,
-    /// The folder of each package, and of the source of each of its libraries and programs.
-    source_folders: Vec<(PathBuf, PathBuf)>,
-}
+    fn tests_turned_off(&self, compiled: &Compiled) -> Result<Vec<LeftOut>> {
+        let (targets, with_tests) = (Targets::new(&compiled.features)?, &self.layout.with_tests);
+        // A binary's files lie in the folder of its root, but for the roots of other binaries.
+        let roots =
+            Vec::from_iter(compiled.binaries.keys().map(|it| self.cargo.workspace.join(it)));
+        let is_built = |file: &&PathBuf| {
+            let is_beside = roots.iter().any(|root| file.starts_with(root.with_file_name("")));
+            roots.contains(file) || is_beside && !self.layout.roots.contains(file)
+        };
+        let mut left_out = Vec::new();
+        for file in self.layout.with_conditions.iter().filter(is_built) {
+            let has_tests = |module: &str| {
+                let folders = [file.with_file_name(module), file.with_extension("").join(module)];
+                let is_inside = |it: &PathBuf| {
+                    folders.iter().any(|folder| it.with_extension("").starts_with(folder))
+                };
+                with_tests.iter().any(is_inside)
+            };
+            let text =
+                fs::read_to_string(self.cargo.folder.git.root.join(file)).unwrap_or_default();
+            let tests = targets.native_tests(&text, &has_tests).into_iter();
+            left_out.extend(tests.map(|test| within(&self.cargo.label_of(file), test)));
+        }
+        Ok(left_out)
+    }
 
-impl Layout {
-    fn read(metadata: &Metadata, workspace: &Path, copy: &Path, files: &Entries) -> Layout {
-        let relative =
-            |path: &Path| Some(workspace.join(path.strip_prefix(&metadata.workspace_root).ok()?));
-        let folder_of = |package: &Package| relative(package.manifest_path.parent()?);
-        let mut layout = Layout { test_paths: Vec::new(), source_folders: Vec::new() };
-        let mut roots = Vec::new();
-        for (package, folder) in
-            metadata.packages.iter().filter_map(|it| Some((it, folder_of(it)?)))
-        {
-            layout.test_paths.push(folder.join("tests"));
-            for target in &package.targets {
-                let Some(root) = relative(&target.src_path) else { continue };
-                if target.is("test") {
-                    layout.test_paths.push(root.clone());
-                } else if !["bench", "example", "custom-build"].iter().any(|kind| target.is(kind)) {
-                    layout
-                        .source_folders
-                        .extend(root.parent().map(|it| (folder.clone(), it.into())));
-                }
-                roots.push(root);
+    /// Shows the compiler's errors, and gives the one that ends the command.
+    fn failure(&self, what: &str, outcome: &Outcome) -> anyhow::Error {
+        let rendered = outcome.compiled.errors.iter().map(|error| error.rendered.as_str());
+        // A library's errors come twice, since it is also compiled as a test.
+        let mut seen = BTreeSet::new();
+        let mut log = String::from_iter(rendered.filter(|&it| seen.insert(it)));
+        if log.is_empty() {
+            log.extend(outcome.compiled.log.find("error: ").map(|at| &outcome.compiled.log[at..]));
+        }
+        Native.print_error(&log);
+        let plain = anstream::adapter::strip_str(&log).to_string();
+        let hint = self.cargo.folder.git.hint_at_ignored_file(&self.cargo.workspace, &plain);
+        let first = outcome.failures().into_iter().next();
+        let cause = first.map(|it| format!(": {}: {}", it.name, it.reason)).unwrap_or_default();
+        anyhow!("{what} does not build for {TARGET}{cause}{hint}")
+    }
+
+    /// The base's sources with today's tests.
+    fn backport(&self, base: &Snapshot, today: &Snapshot) -> Result<Snapshot> {
+        let (git, mut backported) = (&self.cargo.folder.git, base.clone());
+        backport::take_files(&mut backported.files, &today.files, |it| {
+            self.layout.is_all_tests(it)
+        });
+        backport::take_rust_tests(git, &mut backported.files, &today.files)?;
+        backport::add_missing_features(git, &mut backported.files, &today.files)?;
+        Ok(backported)
+    }
+
+    /// Asks only for the packages that the base has.
+    fn cargo_for_base(&self, base: &Snapshot) -> Cargo<'a> {
+        let mut cargo = self.cargo.clone();
+        for package in &self.metadata.packages {
+            if !base.files.contains_key(&portable_name(&self.folder_of(package).join("Cargo.toml")))
+            {
+                cargo.options.remove_package(&package.name);
             }
         }
-        for path in files.keys().filter(|path| path.ends_with(".rs")).map(Path::new) {
-            let text = fs::read_to_string(copy.join(path)).unwrap_or_default();
-            let is_root = roots.iter().any(|root| root == path);
-            layout.test_paths.extend(rust_source::test_paths(path, &text, is_root));
+        cargo
+    }
+
+    /// Each binary has those of today's tests that compile on the base, or else the base's own.
+    fn build_base(
+        &self,
+        [backported, own]: [&Snapshot; 2],
+        today: &Outcome,
+        modules: &mut Modules,
+    ) -> Result<BaseDetails> {
+        let (mut details, mut cargo) = (BaseDetails::default(), self.cargo_for_base(own));
+        announce("Building", "the base");
+        let mut outcome = fallback::build(&mut cargo, &self.layout, backported.clone())?;
+        outcome.removed.retain(|it| today.removed.iter().all(|known| known.name != it.name));
+        details.notes.extend(backport::note_on_removed(&outcome.removed));
+        let mut missing = Vec::new();
+        for label in today.compiled.binaries.keys() {
+            match outcome.compiled.binaries.get(label) {
+                Some(binary) => {
+                    modules.add(label, &binary.module)?;
+                    details
+                        .with_todays_tests
+                        .extend((!outcome.reduced.contains(label)).then(|| label.clone()));
+                }
+                None => missing.push(label),
+            }
         }
-        layout
+        if !missing.is_empty() && !outcome.compiled.succeeded && backported != own {
+            announce("Building", "the base, with its own tests");
+            let mut own = own.clone();
+            backport::add_missing_features(
+                &cargo.folder.git,
+                &mut own.files,
+                &today.snapshot.files,
+            )?;
+            outcome = fallback::build(&mut cargo, &self.layout, own)?;
+        }
+        if !outcome.compiled.succeeded && outcome.compiled.binaries.is_empty() {
+            return Err(self.failure("the base", &outcome));
+        }
+        for label in missing {
+            let is_on_base = own.files.contains_key(&portable_name(&cargo.workspace.join(label)));
+            match (outcome.compiled.binaries.get(label), outcome.failures().first()) {
+                (Some(binary), _) => {
+                    modules.add(label, &binary.module)?;
+                    details.notes.push(backport::note_on_own_tests(label));
+                }
+                (None, Some(failure)) if is_on_base => {
+                    let left_out = LeftOut { name: label.clone(), ..failure.clone() };
+                    details.left_out.push(left_out.not_building("on the base"));
+                }
+                (None, _) => details.notes.push(backport::note_on_new_binary(label)),
+            }
+        }
+        Ok(details)
+    }
+
+    fn build_doctests(
+        &self,
+        base: Option<&Snapshot>,
+        today: &Outcome,
+        modules: &mut Modules,
+    ) -> Result<Doctests> {
+        let mut cargo = self.cargo.clone();
+        // Cargo would test no package's documentation for want of one library.
+        if !today.compiled.succeeded {
+            let built = self
+                .metadata
+                .packages
+                .iter()
+                .filter(|package| today.compiled.has_tests_of(&package.id));
+            cargo.options.choose_packages(built.map(|package| package.name.to_string()).collect());
+        }
+        let (layout, today) = (&self.layout, &today.snapshot);
+        let mut doctests = doctests::build(&cargo, layout, Side::New, [today, today], modules)?;
+        doctests.left_out =
+            doctests.left_out.into_iter().map(|it| it.not_building("for WASI")).collect();
+        if let Some(base) = base.filter(|_| !doctests.built.is_empty()) {
+            let old = doctests::build(
+                &self.cargo_for_base(base),
+                layout,
+                Side::Old,
+                [base, today],
+                modules,
+            )?;
+            // One doctest may use what the base lacks, but they should not all fail to build.
+            let whole = old.left_out.into_iter().filter(|it| it.name == doctests::ALL);
+            doctests.left_out.extend(whole.map(|it| it.not_building("on the base")));
+        }
+        Ok(doctests)
+    }
+
+    fn files(&self, sources: &Snapshot, compiled: &Compiled) -> FileTree {
+        let Cargo { folder, target, workspace, .. } = &self.cargo;
+        let mut tree = files::of_repository(folder, &sources.files);
+        tree.add_folder(&in_tree(&folder.copy.join(workspace).join("target")));
+        tree.mount(&in_tree(target));
+        // `CARGO_TARGET_TMPDIR` is one of these, depending on cargo's version.
+        for temporary in [target.join("tmp"), target.join(TARGET).join("tmp")] {
+            tree.add_folder(&in_tree(&temporary));
+        }
+        for script in
+            compiled.build_scripts.iter().filter(|script| compiled.has_tests_of(&script.package_id))
+        {
+            files::add_folder(&mut tree, script.out_dir.as_ref());
+        }
+        tree
+    }
+
+    fn surroundings(
+        &self,
+        package: &Path,
+        files: &Arc<FileTree>,
+        compiled: &Compiled,
+    ) -> Surroundings {
+        let BuildFolder { git, copy, .. } = self.cargo.folder;
+        let folder = PathBuf::from_iter(copy.join(package).components());
+        let mut env = self.settings.variables(|path| match path.strip_prefix(&git.root) {
+            Ok(inner) => copy.join(inner),
+            Err(_) => path,
+        });
+        let binary = compiled.binaries.values().find(|binary| binary.package == package);
+        let script = binary.and_then(|binary| {
+            compiled.build_scripts.iter().find(|script| script.package_id == binary.package_id)
+        });
+        let package = self.metadata.packages.iter().find(|it| self.folder_of(it) == package);
+        env.extend(package.into_iter().flat_map(|it| environment::of_package(it, &folder, script)));
+        Surroundings { files: files.clone(), folder: in_tree(&folder), env }
+    }
+
+    fn folder_of(&self, package: &messages::Package) -> PathBuf {
+        let inner = Path::new(&package.manifest_path).strip_prefix(&self.metadata.workspace_root);
+        self.cargo.workspace.join(inner.unwrap_or(Path::new(""))).with_file_name("")
     }
 }
 
 /// Those of the packages whose tests were built.
 fn edited_functions(
     git: &Git,
-    entries: &Both<Entries>,
+    entries: Both<&Entries>,
     layout: &Layout,
     today: &Compiled,
 ) -> Result<Vec<EditedFunction>> {
@@ -181,7 +399,7 @@ fn edited_functions(
     };
     let mut texts = Both::<Vec<(String, String)>>::default();
     for side in Side::BOTH {
-        for (path, entry) in &entries[side] {
+        for (path, entry) in entries[side] {
             if entries[side.other()].get(path) != Some(entry) && is_product(Path::new(path)) {
                 let whole = git.root.join(path).display().to_string();
                 texts[side].extend(git.read(entry)?.map(|text| (whole, text)));
