@@ -2,6 +2,11 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+
+use super::layout::Layout;
+use crate::Both;
+
 /// Holds only what moved.
 #[derive(Clone, Default)]
 pub struct AddressMap {
@@ -10,6 +15,8 @@ pub struct AddressMap {
     /// Covers the ranges and the distances, so that most numbers are ruled out at once.
     extent: Range<u64>,
     distances: Range<i64>,
+    /// Old and new values of edited data, which are integers however far the addresses moved.
+    integers: FxHashSet<Both<u64>>,
 }
 
 impl AddressMap {
@@ -20,7 +27,19 @@ impl AddressMap {
         let extent = ends.map_or(0..0, |(first, last)| first.0.start..last.0.end);
         let distances = moves.iter().map(|(_, distance)| *distance);
         let distances = distances.clone().min().unwrap_or(0)..distances.max().unwrap_or(-1) + 1;
-        AddressMap { moves, extent, distances }
+        AddressMap { moves, extent, distances, integers: FxHashSet::default() }
+    }
+
+    /// Keeps the words that overlap some edited bytes from passing for addresses.
+    pub(super) fn exclude(&mut self, layouts: Both<&Layout>, bytes: &Both<Range<u64>>) {
+        let words = bytes.as_ref().map(|it| (it.start & !3..it.end).step_by(4));
+        for (old, new) in words.old.zip(words.new) {
+            let values =
+                Both { old: layouts.old.contents.word(old), new: layouts.new.contents.word(new) };
+            if !values.agree() && self.is_same(values.old, values.new) {
+                self.integers.insert(values);
+            }
+        }
     }
 
     /// Old addresses, sorted and disjoint, and how far each range moved.
@@ -38,7 +57,9 @@ impl AddressMap {
         self.distances.contains(&by) && {
             let after = self.moves.partition_point(|(range, _)| range.start <= old);
             let (range, distance) = &self.moves[after - 1];
-            range.contains(&old) && *distance == by
+            range.contains(&old)
+                && *distance == by
+                && !self.integers.contains(&Both { old, new: old.wrapping_add_signed(by) })
         }
     }
 }

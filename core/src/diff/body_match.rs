@@ -86,6 +86,14 @@ impl BodyMatch {
         self.incidental[side][node]
     }
 
+    /// Makes an operand of two partners part of a change, unless they belong to one already.
+    pub(super) fn rewire(&mut self, pair: Both<NodeId>, operand: usize, change: ChangeId) {
+        self.rewired.insert((pair.old, operand));
+        for side in Side::BOTH {
+            self.changes[side][pair[side]].get_or_insert(change);
+        }
+    }
+
     pub fn is_rewired(&self, old: NodeId, operand: usize) -> bool {
         self.rewired.contains(&(old, operand))
     }

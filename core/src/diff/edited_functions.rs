@@ -3,23 +3,27 @@
 
 use rustc_hash::FxHashMap;
 
-use super::BodyMatch;
 use super::builds::Builds;
 use super::code::{Comparison, Functions, KnownAddresses};
 use super::data::Statics;
 use super::outline::Reference;
 use super::votes::Votes;
+use super::{BodyMatch, Evidence, Suspect};
 use crate::pause::{collect_with_pauses, pause};
+use crate::wasm::ir::NodeId;
 use crate::wasm::module::FuncId;
 use crate::{Both, Side};
 
 pub(super) struct Edits {
     pub statics: Statics,
     pub edited: Vec<(Both<FuncId>, Comparison)>,
-    /// By old function: those that differ only in what they keep for a debugger.
+    /// By old function: those that differ only in what they keep for a debugger, or that the
+    /// linker wrote to put the data in place.
     pub respilled: FxHashMap<FuncId, BodyMatch>,
-    /// Functions that hold the number of a line which moved.
-    pub with_moved_lines: Vec<Both<FuncId>>,
+    /// The nodes that take the number of a line which moved.
+    pub moved_lines: Vec<Both<(FuncId, NodeId)>>,
+    pub moved_frames: Vec<Both<FuncId>>,
+    pub suspects: Vec<Suspect>,
 }
 
 pub(super) async fn find(builds: &Builds<'_>) -> Edits {
@@ -41,19 +45,35 @@ pub(super) async fn find(builds: &Builds<'_>) -> Edits {
     let mut aligned: Vec<_> = collect_with_pauses(others.into_iter().map(align)).await;
     aligned.iter().for_each(|(alignment, functions)| functions.vote(alignment, &mut votes));
 
-    let statics = Statics::compare(builds, &votes);
-    let refers_elsewhere = |&ids: &_| numbers(builds, ids).any(|it| !statics.is_same(builds, it));
-    aligned.extend(relocated.into_iter().filter(refers_elsewhere).map(align));
+    let statics = Statics::compare(builds, votes);
+    let mut guesses = Vec::new();
+    for ids in relocated {
+        let judged = numbers(builds, ids).map(|it| Some((it, statics.judge(builds, it)?)));
+        match judged.collect::<Option<Vec<_>>>() {
+            None => aligned.push(align(ids)),
+            Some(judged) => {
+                let guessed = judged.into_iter().filter(|(_, it)| *it == Evidence::Guessed);
+                guesses.extend(guessed.map(|(numbers, _)| (ids, numbers)));
+            }
+        }
+    }
     aligned.sort_by_key(|(_, functions)| functions.ids.new);
 
-    let (mut edited, mut with_moved_lines) = (Vec::new(), Vec::new());
+    let (mut edited, mut moved_lines, mut moved_frames) = (Vec::new(), Vec::new(), Vec::new());
     let mut respilled = FxHashMap::default();
     for (alignment, functions) in aligned {
         pause().await;
         let comparison = functions.compare(alignment, &statics);
-        if comparison.has_moved_line {
-            with_moved_lines.push(functions.ids);
+        let ids = functions.ids;
+        if builds.layouts().map(|it| it.facts.loader) == ids.map(Some) {
+            respilled.insert(ids.old, comparison.matched.without_rewiring());
+            continue;
         }
+        guesses.extend(comparison.guesses.iter().map(|&numbers| (ids, numbers)));
+        moved_frames
+            .extend((comparison.is_frame_resized || comparison.has_moved_slot).then_some(ids));
+        let users = comparison.moved_lines.iter();
+        moved_lines.extend(users.map(|nodes| Both::from_fn(|side| (ids[side], nodes[side]))));
         let differs = |side: Side| {
             functions.bodies[side].instructions().any(|node| {
                 comparison.matched.nodes.partner(side, node).is_none()
@@ -69,7 +89,21 @@ pub(super) async fn find(builds: &Builds<'_>) -> Edits {
             edited.push((functions.ids, comparison));
         }
     }
-    Edits { statics, edited, respilled, with_moved_lines }
+    guesses.retain(|&(functions, numbers)| !is_return_address(builds, functions, numbers));
+    guesses.sort_unstable_by_key(|(functions, numbers)| (functions.new, numbers.new, numbers.old));
+    guesses.dedup();
+    let suspects =
+        guesses.into_iter().map(|(functions, numbers)| Suspect::Number { functions, numbers });
+    Edits { statics, edited, respilled, moved_lines, moved_frames, suspects: suspects.collect() }
+}
+
+/// Where pointers lead to blocks, the table proves those that lead into the function that holds them.
+fn is_return_address(builds: &Builds<'_>, functions: Both<FuncId>, numbers: Both<u64>) -> bool {
+    Side::BOTH.into_iter().all(|side| {
+        let layout = &builds.layouts[side];
+        layout.block_of(numbers[side]) > 0
+            && layout.function_in(numbers[side]) == Some(functions[side])
+    })
 }
 
 /// Whether two functions differ in nothing but indices of partners, and numbers that may be
@@ -91,7 +125,7 @@ fn is_only_relocated(builds: &Builds<'_>, functions: Both<FuncId>) -> bool {
 fn numbers<'a>(
     builds: &'a Builds<'_>,
     functions: Both<FuncId>,
-) -> impl Iterator<Item = Both<u32>> + 'a {
+) -> impl Iterator<Item = Both<u64>> + 'a {
     let Both { old, new } = Both::from_fn(|side| builds.outlines[side][functions[side]].numbers());
     old.zip(new).map(|(old, new)| Both { old, new })
 }

@@ -7,8 +7,9 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builds::Builds;
+use super::toolchain::has_minified_exports;
 use super::{Pairing, sequences};
-use crate::wasm::module::{FuncId, Module};
+use crate::wasm::module::FuncId;
 use crate::{Both, Side, digest_of};
 
 /// Each round can settle one more level of functions that differ only in what they call.
@@ -38,13 +39,6 @@ pub(super) fn pair(builds: &Builds<'_>) -> Pairing<FuncId> {
     pairer.by_what_is_left();
     pairer.by_export(|_, _| true);
     pairer.pairing
-}
-
-/// A minifier deals out the shortest names anew in each build, so they say little.
-fn has_minified_exports(module: &Module) -> bool {
-    module.text.is_none()
-        && module.exports.len() > 2
-        && module.exports.keys().all(|name| name.len() <= 2)
 }
 
 struct Pairer<'a> {
@@ -126,12 +120,12 @@ impl<'a> Pairer<'a> {
 
     /// Lines up the callees of edited functions, the tables, and the two lists of all functions.
     fn by_place_in_edited_lists(&mut self) {
-        let Builds { outlines, images, modules, .. } = self.builds;
+        let Builds { outlines, layouts, modules, .. } = self.builds;
         for index in 0..self.order.len() {
             let callers = self.order[index];
             self.line_up(Both::from_fn(|side| outlines[side][callers[side]].callees().collect()));
         }
-        self.line_up(images.as_ref().map(|image| image.functions_in_table().collect()));
+        self.line_up(layouts.as_ref().map(|it| it.slots().map(|(_, id)| id).collect()));
         if self.followed == self.order.len() {
             self.line_up(modules.map(|module| module.functions.keys().collect()));
         }

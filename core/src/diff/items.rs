@@ -11,7 +11,7 @@ use super::{Pairing, sequences};
 use crate::Both;
 use crate::wasm::module::{DataId, ElementId, GlobalId, Item, MemoryId, Placement, TableId, TagId};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Items {
     pub globals: Pairing<GlobalId>,
     pub tables: Pairing<TableId>,

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{ChangeId, Diff, State};
-use crate::diff::data::Contents;
+use crate::diff::layout::Contents;
 use crate::suite::Number;
 use crate::wasm::ir::{Body, Callee, NodeId, Op};
 use crate::wasm::module::{Module, Type};
@@ -79,8 +79,7 @@ impl Diff {
                     .entry(*memory)
                     .or_insert_with(|| Contents::new(&self.modules[side], *memory));
                 for start in range.clone().step_by(BYTES_PER_LINE) {
-                    let bytes =
-                        (start..range.end).take(BYTES_PER_LINE).map(|it| contents.byte(it as u32));
+                    let bytes = (start..range.end).take(BYTES_PER_LINE).map(|it| contents.byte(it));
                     let text = format!("\"{}\"", bytes.collect::<Vec<_>>().escape_ascii());
                     add(seed.change, &None, false, side, ListedLine { offset: start as u32, text });
                 }

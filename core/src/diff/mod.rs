@@ -2,7 +2,8 @@
 //!
 //! Functions are paired from their outlines, and only those that differ in more than relocations
 //! are lifted and lined up. The addresses in matched instructions then anchor the matching of data,
-//! which in turn says whether those addresses agree. What is left is grouped into changes.
+//! which in turn says whether those addresses agree. A difference that is proven to be a move is
+//! dropped, one that only looks like a move is a suspect, and the rest are grouped into changes.
 
 mod addresses;
 mod body_match;
@@ -15,13 +16,17 @@ mod edited_functions;
 pub mod edits;
 mod functions;
 mod items;
+mod layout;
 mod listing;
 mod outline;
 mod pairing;
 mod recorded_tests;
+mod references;
 mod sequences;
 pub mod site;
+mod suspects;
 mod test_code;
+mod toolchain;
 mod votes;
 
 use std::borrow::Cow;
@@ -30,19 +35,22 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use addresses::AddressMap;
 pub use body_match::BodyMatch;
 pub use change::{Change, ChangeKind, FileLine, Lines, Place, Why};
-pub(crate) use data::{Contents, Users};
 pub use items::Items;
 pub use listing::{ListedLine, Listing};
 pub use pairing::Pairing;
+pub use references::{Object, Target};
+pub use suspects::{Suspect, SuspectId};
 pub use test_code::changes_in_test_code;
 
 use self::builds::Builds;
 use self::edited_functions::Edits;
+use self::layout::Layout;
+use self::references::Partners;
 use crate::diff::site::OwnCode;
 use crate::pause::{at_once, pause};
 use crate::wasm::ir::NodeId;
@@ -52,14 +60,18 @@ use crate::{Both, Side};
 
 crate::ids!(ChangeId);
 
+#[derive(Clone)]
 pub struct Diff {
     pub modules: Both<Arc<Module>>,
     pub changes: PrimaryMap<ChangeId, Change>,
+    pub suspects: PrimaryMap<SuspectId, Suspect>,
     /// A test gets to a function with no partner only by way of a change.
     pub functions: Pairing<FuncId>,
     pub items: Items,
     pub addresses: AddressMap,
     pub moved_positions: Both<MovedPositions>,
+    /// The functions whose frames have another size, or slots in other places.
+    pub moved_frames: Vec<Both<FuncId>>,
     /// The changes that are not in code.
     pub seeds: Both<Vec<Seed>>,
     pub own_code: Both<OwnCode>,
@@ -72,6 +84,23 @@ pub struct Diff {
     /// Both by old function. In the other pairs, the nodes match in order.
     edited: FxHashMap<FuncId, BodyMatch>,
     respilled: FxHashMap<FuncId, BodyMatch>,
+    layouts: Both<Arc<Layout>>,
+    partners: Arc<Partners>,
+    /// The constants and offsets of suspects that became changes, which are no references after all.
+    integers: FxHashSet<(Side, FuncId, NodeId)>,
+}
+
+/// Why two things that differ are taken to be the same.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Evidence {
+    Guessed,
+    Proven,
+}
+
+impl Evidence {
+    fn proven_if(is_proven: bool) -> Evidence {
+        if is_proven { Evidence::Proven } else { Evidence::Guessed }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -81,21 +110,22 @@ pub struct DiffOptions {
 
 /// Where one build has source positions that differ in the other. They are no change, but a test
 /// that prints one gives another output.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct MovedPositions {
-    /// Functions that have a line's number as a constant. Sorted.
-    pub functions: Vec<FuncId>,
-    /// Panic locations and paths, in the first memory.
-    pub bytes: Vec<Range<u64>>,
+    /// The nodes that take a line's number.
+    pub nodes: Vec<(FuncId, NodeId)>,
+    /// Panic locations, paths and tables of lines.
+    pub data: Vec<State>,
 }
 
 /// State that a change made different from the start. A test reaches the change by reading it.
+#[derive(Clone)]
 pub struct Seed {
     pub change: ChangeId,
     pub state: State,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum State {
     Memory(MemoryId, Range<u64>),
     MemorySize(MemoryId),
@@ -132,8 +162,8 @@ impl Diff {
     }
 
     pub async fn with_pauses(modules: Both<Arc<Module>>, options: &DiffOptions) -> Diff {
-        let builds = Builds::new(modules.as_ref().map(Arc::as_ref)).await;
-        let Edits { statics, edited, respilled, with_moved_lines } =
+        let builds = Builds::new(modules.as_ref()).await;
+        let Edits { statics, edited, respilled, moved_lines, moved_frames, suspects } =
             edited_functions::find(&builds).await;
         let own_code =
             builds.modules.map(|module| OwnCode::with_filter(module, &options.own_files));
@@ -141,14 +171,18 @@ impl Diff {
         let changes::Found { changes, seeds, own_code, edited } =
             changes::find(&builds, &statics, edited, own_code);
         let moved_positions = Both::from_fn(|side| {
-            let mut functions: Vec<_> = with_moved_lines.iter().map(|pair| pair[side]).collect();
-            functions.sort_unstable();
-            let bytes = statics.positions[side].iter().map(|it| it.start.into()..it.end.into());
-            MovedPositions { functions, bytes: bytes.collect() }
+            let data =
+                statics.positions.iter().map(|it| builds.layouts[side].state_of(it[side].clone()));
+            MovedPositions {
+                nodes: moved_lines.iter().map(|it| it[side]).collect(),
+                data: data.collect(),
+            }
         });
-        let addresses = statics.address_map(&builds);
-        let notes = builds.notes(!addresses.moves().is_empty());
-        let Builds { functions, items, .. } = builds;
+        let in_state = suspects::in_state(&builds, &statics, &seeds.new);
+        let suspects = suspects.into_iter().chain(in_state).collect();
+        let partners = Arc::new(Partners::new(&statics, builds.marking.evidence()));
+        let (addresses, notes) = (statics.address_map(&builds), builds.notes());
+        let Builds { functions, items, layouts, .. } = builds;
         Diff {
             modules,
             changes,
@@ -156,6 +190,7 @@ impl Diff {
             items,
             addresses,
             moved_positions,
+            moved_frames,
             seeds,
             own_code,
             notes,
@@ -163,6 +198,10 @@ impl Diff {
             unpaired: BTreeMap::new(),
             edited,
             respilled,
+            suspects,
+            layouts: layouts.map(Arc::new),
+            partners,
+            integers: FxHashSet::default(),
         }
     }
 
@@ -202,11 +241,6 @@ impl Diff {
                 Some(ChangedNode { side, function, node, change: change?, is_incidental })
             })
         })
-    }
-
-    /// Lets `ask` find the code that uses static data. That takes a second pass over both builds.
-    pub(crate) fn with_users<T>(&self, ask: impl FnOnce(&Users<'_>) -> T) -> T {
-        ask(&Users::new(&at_once(Builds::new(self.modules.as_ref().map(Arc::as_ref)))))
     }
 
     /// The paths of the source files that hold one build's sites.

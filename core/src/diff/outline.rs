@@ -7,16 +7,12 @@ use std::ops::{Range, RangeInclusive};
 use cranelift_entity::PrimaryMap;
 use wasmparser::{BinaryReader, BlockType, FunctionBody, Operator};
 
-use super::data::Image;
+use super::Evidence;
+use super::layout::{Layout, Use};
+use super::toolchain::{is_padded_reference, pads_references};
 use crate::pause::collect_with_pauses;
 use crate::wasm::module::{FEATURES, FuncId, GlobalId, Module, TypeId};
 use crate::{Both, digest_of};
-
-/// A linked module uses its stack pointer or its data in one of its first few functions.
-const FUNCTIONS_SEARCHED: usize = 256;
-
-/// A constant this large takes five bytes anyway.
-const FIVE_BYTES_UNPADDED: u32 = 1 << 27;
 
 #[derive(Default)]
 pub(super) struct Outline {
@@ -25,7 +21,9 @@ pub(super) struct Outline {
     pub digest: u64,
     pub references: Vec<Reference>,
     /// Constants that a load or store plainly takes as its address, where addresses are not marked.
-    pub accessed: Vec<u32>,
+    pub accessed: Vec<u64>,
+    /// The file offset of each [`Reference::Number`].
+    offsets: Vec<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,35 +31,36 @@ pub(super) enum Reference {
     Function(FuncId),
     Global(GlobalId),
     /// A constant or a memory offset that may be an address or a table slot.
-    Number(u32),
+    Number(u64),
 }
 
 /// How addresses are told from other numbers.
 pub(super) enum Marking {
     /// The linker left each address and table slot padded to five bytes.
     Padded,
-    /// Any number that lies among the static data, or among Go's code addresses, may be one.
-    Guessed { statics: RangeInclusive<u32>, code: Range<u32> },
+    /// Any number that lies among the static data, or among the code addresses, may be one.
+    Guessed { statics: RangeInclusive<u64>, code: Range<u64> },
 }
 
 impl Marking {
-    pub fn of(modules: Both<&Module>, images: Both<&Image>) -> Marking {
-        if has_padding(modules.old) && has_padding(modules.new) {
+    pub fn of(layouts: Both<&Layout>) -> Marking {
+        if pads_references(&layouts.old.module) && pads_references(&layouts.new.module) {
             return Marking::Padded;
         }
-        let Both { old, new } = images.map(|image| &image.statics);
+        let Both { old, new } = layouts.map(|layout| &layout.statics);
         let statics = *old.start().min(new.start())..=*old.end().max(new.end());
-        let Both { old, new } = images.map(Image::code_addresses);
+        let Both { old, new } = layouts.map(Layout::code_addresses);
         Marking::Guessed { statics, code: old.start..old.end.max(new.end) }
     }
 
-    pub fn is_exact(&self) -> bool {
-        matches!(self, Marking::Padded)
+    /// What it is worth that a number is marked.
+    pub fn evidence(&self) -> Evidence {
+        Evidence::proven_if(matches!(self, Marking::Padded))
     }
 
-    pub fn marks(&self, number: u32, is_padded: bool) -> bool {
+    pub fn marks(&self, number: u64, is_padded: bool) -> bool {
         match self {
-            Marking::Padded => is_padded && number < FIVE_BYTES_UNPADDED,
+            Marking::Padded => is_padded_reference(number, is_padded),
             Marking::Guessed { statics, code } => {
                 statics.contains(&number) || code.contains(&number)
             }
@@ -82,10 +81,14 @@ impl Outline {
         let mut references = Vec::new();
         let identity = |ty| module.signatures[TypeId::from_u32(ty)].identity.to_le_bytes();
         shape.extend(module.signature(function).identity.to_le_bytes());
-        let (mut accessed, mut operands) = (Vec::new(), Operands::default());
-        each_instruction(module, function, |operator, bytes| {
+        let (mut accessed, mut offsets, mut operands) =
+            (Vec::new(), Vec::new(), Operands::default());
+        each_instruction(module, function, |operator, place| {
             use Operator::*;
-            if let Some(operator) = operator.as_ref().filter(|_| !marking.is_exact()) {
+            let bytes = &module.bytes[place.clone()];
+            if let Some(operator) =
+                operator.as_ref().filter(|_| !matches!(marking, Marking::Padded))
+            {
                 accessed.extend(operands.step(operator, bytes[0]));
             }
             let (reference, kept) = match operator {
@@ -120,6 +123,7 @@ impl Outline {
                         // No number is spelled like this, so a marked one never passes for a plain
                         // one.
                         shape.extend([0xff; 11]);
+                        offsets.push(place.start as u32);
                         (Reference::Number(number), start_of_last_number(bytes))
                     }
                     _ => return shape.extend_from_slice(bytes),
@@ -128,7 +132,7 @@ impl Outline {
             shape.extend_from_slice(&bytes[..kept]);
             references.push(reference);
         });
-        Outline { digest: digest_of(&shape), shape, references, accessed }
+        Outline { digest: digest_of(&shape), shape, references, accessed, offsets }
     }
 
     pub fn callees(&self) -> impl Iterator<Item = FuncId> {
@@ -138,7 +142,15 @@ impl Outline {
         })
     }
 
-    pub fn numbers(&self) -> impl Iterator<Item = u32> {
+    pub fn uses(&self, function: FuncId) -> impl Iterator<Item = Use> {
+        self.numbers().zip(&self.offsets).map(move |(number, &offset)| Use {
+            number,
+            function,
+            offset,
+        })
+    }
+
+    pub fn numbers(&self) -> impl Iterator<Item = u64> {
         self.references.iter().filter_map(|reference| match reference {
             Reference::Number(number) => Some(*number),
             _ => None,
@@ -148,16 +160,16 @@ impl Outline {
 
 /// The top two values on the operand stack, where they are known to be constants.
 #[derive(Default)]
-struct Operands([Option<u32>; 2]);
+struct Operands([Option<u64>; 2]);
 
 impl Operands {
     /// Gives the address that the instruction accesses, if it is such a constant.
-    fn step(&mut self, operator: &Operator<'_>, opcode: u8) -> Option<u32> {
+    fn step(&mut self, operator: &Operator<'_>, opcode: u8) -> Option<u64> {
         const LOADS: RangeInclusive<u8> = 0x28..=0x35;
         const STORES: RangeInclusive<u8> = 0x36..=0x3e;
         let [under, top] = self.0;
         self.0 = match *operator {
-            Operator::I32Const { value } => [top, Some(value as u32)],
+            Operator::I32Const { value } => [top, Some((value as u32).into())],
             Operator::I64Const { .. } | Operator::LocalGet { .. } => [top, None],
             _ if LOADS.contains(&opcode) => [under, None],
             _ => [None, None],
@@ -166,11 +178,12 @@ impl Operands {
     }
 }
 
-/// Visits the declarations of locals, which have no operator, and then each instruction.
-fn each_instruction<'a>(
+/// Visits the declarations of locals, which have no operator, and then each instruction, with
+/// their places in the file.
+pub(super) fn each_instruction<'a>(
     module: &'a Module,
     function: FuncId,
-    mut visit: impl FnMut(Option<Operator<'a>>, &'a [u8]),
+    mut visit: impl FnMut(Option<Operator<'a>>, Range<usize>),
 ) {
     let range = module.functions[function].code.clone();
     if range.is_empty() {
@@ -179,16 +192,16 @@ fn each_instruction<'a>(
     let code = BinaryReader::new_features(&module.bytes[range.clone()], range.start, FEATURES);
     let validated = "the module was validated when it was loaded";
     let mut operators = FunctionBody::new(code).get_operators_reader().expect(validated);
-    visit(None, &module.bytes[range.start..operators.original_position()]);
+    visit(None, range.start..operators.original_position());
     while !operators.eof() {
         let (operator, offset) = operators.read_with_offset().expect(validated);
-        visit(Some(operator), &module.bytes[offset..operators.original_position()]);
+        visit(Some(operator), offset..operators.original_position());
     }
 }
 
 macro_rules! offset_if_last {
     (memarg = $memarg:ident) => {
-        u32::try_from($memarg.offset).ok()
+        Some($memarg.offset)
     };
     ($($other:ident = $value:ident),*) => {{
         $(let _ = $value;)*
@@ -198,7 +211,7 @@ macro_rules! offset_if_last {
 
 macro_rules! define_trailing_offset {
     ($(@$proposal:ident $op:ident $({ $($field:ident: $ty:ty),* })? => $visit:ident ($($arity:tt)*))*) => {
-        fn trailing_offset(operator: &Operator<'_>) -> Option<u32> {
+        fn trailing_offset(operator: &Operator<'_>) -> Option<u64> {
             match operator {
                 $(Operator::$op $({ $($field),* })? => offset_if_last!($($($field = $field),*)?),)*
                 _ => None,
@@ -209,10 +222,10 @@ macro_rules! define_trailing_offset {
 wasmparser::for_each_operator!(define_trailing_offset);
 
 /// The constant or memory offset that an instruction ends in.
-fn trailing_number(operator: &Operator<'_>) -> Option<u32> {
+pub(super) fn trailing_number(operator: &Operator<'_>) -> Option<u64> {
     match *operator {
-        Operator::I32Const { value } => Some(value as u32),
-        Operator::I64Const { value } => u32::try_from(value).ok(),
+        Operator::I32Const { value } => Some((value as u32).into()),
+        Operator::I64Const { value } => Some(value as u64),
         _ => trailing_offset(operator),
     }
 }
@@ -222,23 +235,7 @@ fn start_of_last_number(instruction: &[u8]) -> usize {
     before.iter().rposition(|byte| byte & 0x80 == 0).map_or(1, |last| last + 1)
 }
 
-fn ends_padded(instruction: &[u8]) -> bool {
+pub(super) fn ends_padded(instruction: &[u8]) -> bool {
     const I64_CONST: u8 = 0x42;
     matches!(*instruction, [first, .., a, b, c, d, 0] if first != I64_CONST && a & b & c & d & 0x80 != 0)
-}
-
-/// Calls do not count, since Go pads them and nothing else.
-fn has_padding(module: &Module) -> bool {
-    let defined = module.functions.iter().filter(|(_, function)| function.import.is_none());
-    defined.take(FUNCTIONS_SEARCHED).any(|(function, _)| {
-        let mut is_found = false;
-        each_instruction(module, function, |operator, bytes| {
-            is_found |= ends_padded(bytes)
-                && operator.is_some_and(|operator| {
-                    matches!(operator, Operator::GlobalGet { .. })
-                        || trailing_number(&operator).is_some_and(|it| it < FIVE_BYTES_UNPADDED)
-                });
-        });
-        is_found
-    })
 }

@@ -17,6 +17,7 @@ pub enum Site {
 }
 
 /// Which code of one build has sites.
+#[derive(Clone)]
 pub struct OwnCode {
     files: SecondaryMap<FileId, bool>,
     /// Functions that are own code although none of their lines is.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::diff::{Change, ChangeId, ChangeKind, Diff, Place, Seed, State, Users};
+use crate::diff::{Change, ChangeId, ChangeKind, Diff, Place, Seed, State};
 use crate::suite::harness::{Harness, mentions};
 use crate::wasm::ir::{Callee, Op};
 use crate::wasm::module::{ConstOp, FuncId, Module, Placement};
@@ -20,10 +20,7 @@ pub fn changes_in_test_code(diff: &Diff, harness: Harness, tests: &[String]) -> 
     for side in Side::BOTH {
         for Seed { change, state } in &diff.seeds[side] {
             if let State::Memory(_, range) = state {
-                bytes
-                    .entry(*change)
-                    .or_default()
-                    .push((side, range.start as u32..range.end as u32));
+                bytes.entry(*change).or_default().push((side, range.clone()));
             }
         }
     }
@@ -32,16 +29,12 @@ pub fn changes_in_test_code(diff: &Diff, harness: Harness, tests: &[String]) -> 
     let is_unnamed = |change: &Change| change.kind == ChangeKind::Data && change.name.is_none();
     let candidates = diff.changes.iter().filter(|(_, it)| is_unnamed(it) || is_placed_in_test(it));
     let mut found: BTreeSet<ChangeId> = candidates.map(|(id, _)| id).collect();
-    if found.iter().any(|id| bytes.contains_key(id)) {
-        diff.with_users(|users| {
-            found.retain(|id| {
-                let ranges = bytes.get(id).into_iter().flatten().cloned();
-                let mut in_tests = uses_in_tests(diff, &code, users, ranges).peekable();
-                (in_tests.peek().is_some() || !is_unnamed(&diff.changes[*id]))
-                    && in_tests.all(|is_in_test| is_in_test)
-            });
-        });
-    }
+    found.retain(|id| {
+        let ranges = bytes.get(id).into_iter().flatten().cloned();
+        let mut in_tests = uses_in_tests(diff, &code, ranges).peekable();
+        (in_tests.peek().is_some() || !is_unnamed(&diff.changes[*id]))
+            && in_tests.all(|is_in_test| is_in_test)
+    });
     // A test that is added or removed also has a slot in the table.
     for side in Side::BOTH {
         for Seed { change, state } in &diff.seeds[side] {
@@ -63,14 +56,15 @@ pub fn changes_in_test_code(diff: &Diff, harness: Harness, tests: &[String]) -> 
 fn uses_in_tests(
     diff: &Diff,
     code: &Both<TestCode<'_>>,
-    users: &Users<'_>,
-    ranges: impl Iterator<Item = (Side, Range<u32>)>,
+    ranges: impl Iterator<Item = (Side, Range<u64>)>,
 ) -> impl Iterator<Item = bool> {
-    ranges.flat_map(|(side, bytes)| users.all(side, bytes)).filter_map(move |it| {
-        let mut places = users.places(it, |file| diff.own_code[it.side].has_file(file));
-        let is_in_test = code[it.side].main == Some(it.function)
-            || places.all(|(place, _)| code[it.side].holds(&place));
-        let is_shared = diff.functions.partner(it.side, it.function).is_some();
+    let uses = ranges
+        .flat_map(|(side, bytes)| diff.layouts[side].all_uses(bytes).map(move |it| (side, it)));
+    uses.filter_map(move |(side, used)| {
+        let place =
+            || diff.layouts[side].place_of(side, used, |file| diff.own_code[side].has_file(file)).0;
+        let is_in_test = code[side].main == Some(used.function) || code[side].holds(&place());
+        let is_shared = diff.functions.partner(side, used.function).is_some();
         (is_in_test || is_shared).then_some(is_in_test)
     })
 }

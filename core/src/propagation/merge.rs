@@ -38,7 +38,10 @@ pub(super) fn merge(whole: &mut CheckReport, part: CheckReport) {
 /// Gives the report of the whole suite from those of all its shards, each named for messages.
 pub fn merge_shards(reports: Vec<(String, CheckReport)>) -> Result<CheckReport, String> {
     let mut reports = in_order(reports)?;
-    let mut whole = CheckReport::untested(reports[0].changes.iter().map(|it| it.change.clone()));
+    // A suspect is a change only in the shards whose tests reveal it.
+    let mut seen = FxHashSet::default();
+    let changes = reports.iter().flat_map(|report| &report.changes).map(|it| &it.change);
+    let mut whole = CheckReport::untested(changes.filter(|it| seen.insert(&it.id)).cloned());
     whole.edits = std::mem::take(&mut reports[0].edits);
     // Every shard makes the same builds.
     whole.left_out = std::mem::take(&mut reports[0].left_out);
@@ -70,10 +73,13 @@ fn in_order(reports: Vec<(String, CheckReport)>) -> Result<Vec<CheckReport>, Str
     shards.sort_by_key(|(shard, ..)| shard.index);
     let count = shards.first().ok_or("there are no reports to merge")?.0.count;
     for [(before, other, first), (shard, name, second)] in shards.array_windows() {
-        let changes = [first, second].map(|report| report.changes.iter().map(|it| &it.change));
+        let known =
+            FxHashMap::from_iter(first.changes.iter().map(|it| (&it.change.id, &it.change)));
+        let is_alike =
+            |it: &CheckedChange| known.get(&it.change.id).is_none_or(|&known| *known == it.change);
         if shard.count != before.count {
             return Err(format!("{name}: it is shard {shard}, but {other} is shard {before}"));
-        } else if shard.inputs != before.inputs || !changes[0].clone().eq(changes[1].clone()) {
+        } else if shard.inputs != before.inputs || !second.changes.iter().all(is_alike) {
             return Err(format!("{name}: its builds, suite or limits are not those of {other}"));
         } else if shard.index == before.index {
             return Err(format!("{name}: shard {shard} is repeated, from {other}"));

@@ -28,6 +28,9 @@ use crate::suite::outputs::Outputs;
 pub struct DiffReport {
     pub format_version: u32,
     pub changes: Vec<Change>,
+    /// How many differences only a guess explains.
+    #[serde(default)]
+    pub suspect_count: usize,
     /// Where the answer is coarser than usual, and why.
     pub notes: Vec<String>,
 }
@@ -57,6 +60,9 @@ pub struct RanTest {
 pub struct DetailedDiffReport {
     pub format_version: u32,
     pub changes: Vec<DetailedChange>,
+    pub suspect_count: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspects: Option<Vec<Change>>,
     pub notes: Vec<String>,
 }
 
@@ -81,6 +87,7 @@ pub struct RecordReport {
 impl From<&Diff> for DiffReport {
     fn from(diff: &Diff) -> DiffReport {
         let changes = diff.changes.values().cloned().collect();
-        DiffReport { format_version: FORMAT_VERSION, changes, notes: diff.notes.clone() }
+        let (suspect_count, notes) = (diff.suspects.len(), diff.notes.clone());
+        DiffReport { format_version: FORMAT_VERSION, changes, suspect_count, notes }
     }
 }

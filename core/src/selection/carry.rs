@@ -3,24 +3,24 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::diff::{Contents, Diff};
+use crate::diff::Diff;
 use crate::instrument::probes::{Blocks, CoverageBitmap, Entity, Marks, ProbeMap};
 use crate::selection::coverage::Coverage;
 use crate::wasm::ir::BlockId;
-use crate::wasm::module::{FuncId, GRANULE, MemoryId};
+use crate::wasm::module::FuncId;
 use crate::{Both, Side};
 
 pub struct Carrier<'a> {
     probe_map: &'a ProbeMap,
-    /// By old mark, the new marks that a test with it may have. Nothing where they are unknown.
-    successors: Vec<Option<Vec<u32>>>,
+    /// By old mark, the new marks that a test with it may have.
+    successors: Vec<Vec<u32>>,
 }
 
 impl<'a> Carrier<'a> {
     /// The probe_map is the new build's, for the same kind of entity.
     pub fn new(coverage: &Coverage, diff: &Diff, probe_map: &'a ProbeMap) -> Carrier<'a> {
         let old = &coverage.probe_map;
-        let mut successors = vec![Some(Vec::new()); old.entities.len()];
+        let mut successors = vec![Vec::new(); old.entities.len()];
         let is_defined = |it: &Both<FuncId>| {
             Side::BOTH.iter().all(|&side| diff.modules[side].functions[it[side]].import.is_none())
         };
@@ -29,31 +29,24 @@ impl<'a> Carrier<'a> {
                 if let Some((from, to)) =
                     old.entity_at(offsets.old).zip(probe_map.entity_at(offsets.new))
                 {
-                    successors[from as usize].get_or_insert_default().push(to);
+                    successors[from as usize].push(to);
                 }
             }
         }
-        let images = diff.modules.as_ref().map(|module| {
-            Contents::new(module, module.main_memory().unwrap_or(MemoryId::from_u32(0)))
-        });
-        successors.extend(
-            old.data
-                .granules
-                .clone()
-                .map(|granule| moved_granule(diff, &images, probe_map, granule)),
-        );
+        // A test is left out only if no data moved.
+        let granules = old.data.granules.clone();
+        successors.extend(granules.map(|it| Vec::from_iter(probe_map.mark_of_granule(it))));
         Carrier { probe_map, successors }
     }
 
-    /// Gives nothing if the test read data that cannot be found in the new build.
-    pub fn carry(&self, marks: &Marks) -> Option<Marks> {
+    pub fn carry(&self, marks: &Marks) -> Marks {
         let mut bitmap = CoverageBitmap::new(self.probe_map);
         for mark in marks.iter() {
-            for &successor in self.successors[mark as usize].as_ref()? {
+            for &successor in &self.successors[mark as usize] {
                 bitmap.insert(successor);
             }
         }
-        Some(bitmap.finish())
+        bitmap.finish()
     }
 }
 
@@ -88,37 +81,4 @@ fn corresponding_entities(diff: &Diff, functions: Both<FuncId>, entity: Entity) 
         }
     }
     pairs
-}
-
-/// The new granules in which reads start that started in an old one.
-fn moved_granule(
-    diff: &Diff,
-    images: &Both<Contents>,
-    probe_map: &ProbeMap,
-    granule: u64,
-) -> Option<Vec<u32>> {
-    let moves = diff.addresses.moves();
-    let mut marks = Vec::new();
-    // The host marks every granule that it reads, and a load may start at any byte of one.
-    for old in granule * GRANULE..(granule + 1) * GRANULE {
-        let before = moves[..moves.partition_point(|(range, _)| range.start <= old)].last();
-        let distance =
-            before.filter(|(range, _)| range.contains(&old)).map_or(0, |(_, distance)| *distance);
-        let addresses = Both { old, new: old.checked_add_signed(distance)? };
-        if !is_same_content(diff, images, addresses) {
-            return None;
-        }
-        marks.extend(probe_map.mark_of_granule(addresses.new / GRANULE));
-    }
-    marks.dedup();
-    Some(marks)
-}
-
-/// Guards against data that moved without the address map knowing. A byte may differ only as part
-/// of a pointer to something that moved.
-fn is_same_content(diff: &Diff, images: &Both<Contents>, addresses: Both<u64>) -> bool {
-    let addresses = addresses.map(|address| address as u32);
-    let word = |side: Side| images[side].word(addresses[side].wrapping_sub(addresses.old % 4));
-    Both::from_fn(|side| images[side].byte(addresses[side])).agree()
-        || diff.addresses.is_same(word(Side::Old).into(), word(Side::New).into())
 }

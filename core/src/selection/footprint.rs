@@ -8,20 +8,30 @@ use std::ops::Range;
 use cranelift_entity::EntityRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Reason;
 use super::state::StateReaders;
 use crate::diff::{ChangeId, ChangeKind, Diff, Seed, State};
 use crate::instrument::probes::Blocks;
 use crate::wasm::ir::{BlockId, NodeId};
-use crate::wasm::module::{FuncId, GRANULE, MemoryId, Module, StaticData, known_value};
+use crate::wasm::module::{FuncId, GRANULE, Module, StaticData, known_value};
 use crate::{Both, Side};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
     Change(ChangeId),
-    /// A file name or a line number that is compiled in. It is no change, but it can be printed.
-    MovedPosition,
     /// The stack starts elsewhere, and not just because the data before it grew or shrank.
     MovedStack,
+    /// Something that is no change, and that few tests depend on.
+    Doubt(Reason),
+}
+
+impl Cause {
+    pub fn change(self) -> Option<ChangeId> {
+        match self {
+            Cause::Change(change) => Some(change),
+            Cause::MovedStack | Cause::Doubt(_) => None,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -63,34 +73,44 @@ impl Footprint {
         footprint
     }
 
+    /// Adds where a test on the old build meets something that is no change, and yet differs.
+    pub(super) fn add_doubts(&mut self, diff: &Diff) {
+        if diff.has_moved_references() {
+            self.everywhere.get_or_insert((Cause::Doubt(Reason::Address), "addresses moved"));
+        } else if !diff.suspects.is_empty() {
+            self.add_suspects(diff);
+        }
+        self.add_moved_positions(diff);
+        self.add_moved_frames(diff);
+    }
+
+    /// Adds where the old build has a suspect.
+    fn add_suspects(&mut self, diff: &Diff) {
+        let all = Footprint::of_changes(&diff.promote(diff.suspects.keys()), Side::Old);
+        let cause = Cause::Doubt(Reason::Suspect);
+        self.blocks.extend(all.blocks.into_iter().map(|(function, at, _)| (function, at, cause)));
+        self.bytes.extend(all.bytes.into_iter().map(|(bytes, _)| (bytes, cause)));
+        self.everywhere = self.everywhere.or(all.everywhere.map(|(_, why)| (cause, why)));
+    }
+
+    /// Adds the old build's functions whose frames are laid out otherwise in the new one.
+    fn add_moved_frames(&mut self, diff: &Diff) {
+        let entry = |function| Blocks::entry_offset(&diff.modules.old, function);
+        let functions = diff.moved_frames.iter().map(|functions| functions.old);
+        self.blocks.extend(functions.map(|it| (it, entry(it), Cause::Doubt(Reason::Address))));
+    }
+
     /// Adds the old build's code and data that hold a source position which moved.
-    pub(super) fn add_moved_positions(&mut self, diff: &Diff) {
-        let moved = &diff.moved_positions.old;
-        let pairs =
-            moved.functions.iter().filter_map(|&it| diff.pair_of(Side::Old, it).transpose());
-        for functions in pairs {
-            let blocks = Blocks::new(&diff.modules.old, functions.old);
-            let bodies = Both::from_fn(|side| diff.modules[side].body(functions[side]));
-            let takes_other_number = |users: &Both<NodeId>| {
-                let operands =
-                    bodies.old.operands(users.old).iter().zip(bodies.new.operands(users.new));
-                // A padded number is an address or a table slot.
-                let mut plain = operands.filter(|(old, _)| !bodies.old.nodes[**old].padded);
-                plain.any(|(&old, &new)| bodies.old.constant(old) != bodies.new.constant(new))
-            };
-            for users in diff.body_match(functions).nodes.iter().filter(takes_other_number) {
-                self.add_block(
-                    functions.old,
-                    &blocks,
-                    blocks.cfg.block_of(users.old),
-                    Cause::MovedPosition,
-                );
+    fn add_moved_positions(&mut self, diff: &Diff) {
+        let (moved, cause) = (&diff.moved_positions.old, Cause::Doubt(Reason::SourcePosition));
+        for nodes in moved.nodes.chunk_by(|left, right| left.0 == right.0) {
+            let blocks = Blocks::new(&diff.modules.old, nodes[0].0);
+            for &(function, node) in nodes {
+                self.add_block(function, &blocks, blocks.cfg.block_of(node), cause);
             }
         }
-        let states = moved.bytes.iter().map(|bytes| State::Memory(MemoryId::new(0), bytes.clone()));
-        let states: Vec<State> = states.collect();
-        StateReaders::new(diff, Side::Old, states.iter().map(|it| (it, Cause::MovedPosition)))
-            .add_to(self);
+        let states = moved.data.iter().map(|state| (state, cause));
+        StateReaders::new(diff, Side::Old, states).add_to(self);
     }
 
     pub(super) fn add_moved_stack(&mut self, diff: &Diff) {

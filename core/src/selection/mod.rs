@@ -7,7 +7,6 @@ mod minimize;
 pub mod prediction;
 mod report;
 mod state;
-mod trial;
 
 use std::ops::Range;
 
@@ -18,11 +17,10 @@ pub use footprint::{Cause, Footprint};
 pub(crate) use minimize::cover;
 pub use report::{Reason, SelectReport, SelectedTest};
 
-use crate::diff::Diff;
+use crate::diff::{ChangeId, Diff};
 use crate::instrument::probes::{Blocks, Entity, ProbeMap};
 use crate::selection::coverage::{Coverage, Digests, Outcome, RecordedTest};
 use crate::suite::Suite;
-use crate::wasm::module::StaticData;
 use crate::{FORMAT_VERSION, Side};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,7 +34,9 @@ pub enum Strategy {
 
 /// What becomes of one test of the suite.
 pub enum Decision<'a> {
-    Select(Reason, Option<Cause>),
+    Select(Reason, Option<ChangeId>),
+    /// It reaches no change, and is selected unless a run on the new build clears it.
+    Doubt(Reason, &'a RecordedTest),
     Skip(&'a RecordedTest),
 }
 
@@ -44,7 +44,7 @@ pub struct Selection<'a> {
     /// In the order of the suite.
     pub decisions: Vec<Decision<'a>>,
     strategy: Strategy,
-    has_moved_addresses: bool,
+    cleared: usize,
     notes: Vec<String>,
 }
 
@@ -63,7 +63,7 @@ impl<'a> Selection<'a> {
         suite: &Suite,
         strategy: Strategy,
     ) -> Selection<'a> {
-        let affected = Affected::in_coverage(coverage, diff);
+        let affected = Affected::in_coverage(coverage, diff, strategy);
         let (mut digests, mut notes) = (Digests::default(), diff.notes.clone());
         let by_name: FxHashMap<&str, _> =
             coverage.tests.iter().map(|it| (it.name.as_str(), it)).collect();
@@ -77,38 +77,60 @@ impl<'a> Selection<'a> {
         });
         let mut decisions: Vec<Decision<'a>> = decisions.collect();
 
-        if let Some((cause, why)) = affected.everywhere {
-            let subject = match cause {
-                Cause::Change(change) => format!("change {}", diff.changes[change].id),
-                Cause::MovedPosition => "a moved source position".to_owned(),
-                Cause::MovedStack => "the moved stack".to_owned(),
-            };
-            notes.push(format!("any test may be affected by {subject}: {why}"));
-        }
+        let subject = |cause| match cause {
+            Cause::Change(change) => Some(format!("change {}", diff.changes[change].id)),
+            Cause::MovedStack => Some("the moved stack".to_owned()),
+            Cause::Doubt(_) => None,
+        };
+        notes.extend(affected.everywhere.and_then(|(cause, why)| {
+            Some(format!("any test may be affected by {}: {why}", subject(cause)?))
+        }));
         if suite.tests.iter().any(|test| test.live_imports.is_some()) {
             notes
                 .push("imports that are functions may have changed since the recording".to_owned());
         }
-        let has_moved_addresses = has_moved_addresses(diff);
         match strategy {
-            Strategy::Safe => {
-                select_safely(coverage, &affected, has_moved_addresses, &mut decisions)
-            }
+            Strategy::Safe => select_safely(coverage, &affected, &mut decisions),
             Strategy::Minimizing => {
                 select_fewest(coverage, &affected, &mut decisions);
                 notes.push("a minimized selection is not safe: tests that it leaves out may behave differently".to_owned());
             }
         }
-        Selection { decisions, strategy, has_moved_addresses, notes }
+        Selection { decisions, strategy, cleared: 0, notes }
     }
 
-    pub fn report(self, diff: &Diff, suite: &Suite) -> SelectReport {
+    /// The tests that would be left out if they gave their recorded outputs on the new build, by
+    /// their places in the suite.
+    pub fn doubtful(&self) -> impl Iterator<Item = (usize, &'a RecordedTest)> {
+        self.decisions.iter().enumerate().filter_map(|(index, decision)| match decision {
+            Decision::Doubt(_, recorded) => Some((index, *recorded)),
+            _ => None,
+        })
+    }
+
+    /// Leaves out a doubtful test, which gave its recorded outputs.
+    pub fn clear(&mut self, index: usize) {
+        if let Decision::Doubt(_, recorded) = self.decisions[index] {
+            self.decisions[index] = Decision::Skip(recorded);
+            self.cleared += 1;
+        }
+    }
+
+    pub fn report(mut self, diff: &Diff, suite: &Suite) -> SelectReport {
+        if self.cleared > 0 {
+            self.notes.push(format!(
+                "{} of the tests left out met something that moved, so they were run on the new \
+                 build, and gave the same outputs",
+                self.cleared
+            ));
+        }
         let selected = suite.tests.iter().zip(self.decisions).filter_map(|(test, decision)| {
-            let Decision::Select(reason, cause) = decision else { return None };
-            let change = cause.and_then(|cause| match cause {
-                Cause::Change(change) => Some(diff.changes[change].id.clone()),
-                Cause::MovedPosition | Cause::MovedStack => None,
-            });
+            let (reason, change) = match decision {
+                Decision::Select(reason, change) => (reason, change),
+                Decision::Doubt(reason, _) => (reason, None),
+                Decision::Skip(_) => return None,
+            };
+            let change = change.map(|change| diff.changes[change].id.clone());
             Some(SelectedTest { name: test.name.clone(), reason, change })
         });
         SelectReport {
@@ -122,19 +144,13 @@ impl<'a> Selection<'a> {
     }
 }
 
-impl Decision<'_> {
-    fn because_of(cause: Cause) -> Self {
-        let reason =
-            if cause == Cause::MovedPosition { Reason::SourcePosition } else { Reason::Change };
-        Decision::Select(reason, Some(cause))
-    }
-}
-
 impl Affected {
-    fn in_coverage(coverage: &Coverage, diff: &Diff) -> Affected {
+    fn in_coverage(coverage: &Coverage, diff: &Diff, strategy: Strategy) -> Affected {
         let mut footprint = Footprint::of_changes(diff, Side::Old);
-        footprint.add_moved_positions(diff);
         footprint.add_moved_stack(diff);
+        if strategy == Strategy::Safe {
+            footprint.add_doubts(diff);
+        }
         let mut affected = Affected::of_bytes(&footprint, &coverage.probe_map);
         for &(function, offset, cause) in &footprint.blocks {
             let offset = match coverage.entity {
@@ -179,34 +195,18 @@ fn first(left: Option<Cause>, right: Option<Cause>) -> Option<Cause> {
     left.into_iter().chain(right).min()
 }
 
-/// Of data, of the stack, or of functions in a table.
-fn has_moved_addresses(diff: &Diff) -> bool {
-    let layouts = diff.modules.as_ref().map(|module| {
-        let stack = module.stack_pointer().map(|global| &module.globals[global].init);
-        let slots: Vec<_> = module.tables.values().map(|table| table.size.initial).collect();
-        (StaticData::of(module), stack, slots)
-    });
-    !layouts.agree() || !diff.addresses.moves().is_empty()
-}
-
-fn select_safely(
-    coverage: &Coverage,
-    affected: &Affected,
-    has_moved_addresses: bool,
-    decisions: &mut [Decision<'_>],
-) {
+fn select_safely(coverage: &Coverage, affected: &Affected, decisions: &mut [Decision<'_>]) {
     let causes = affected.causes(&coverage.probe_map);
     let causes = coverage.relation.fold_rows(|mark| causes[mark as usize], first);
     for decision in decisions {
-        let Decision::Skip(recorded) = decision else { continue };
-        *decision = match (causes[recorded.row as usize], recorded.outcome, affected.everywhere) {
-            (Some(cause), ..) => Decision::because_of(cause),
+        let Decision::Skip(recorded) = *decision else { continue };
+        let (met, anywhere) = (causes[recorded.row as usize], affected.everywhere.map(|it| it.0));
+        *decision = match (met, recorded.outcome, first(met, anywhere)) {
+            (Some(Cause::Change(change)), ..) => Decision::Select(Reason::Change, Some(change)),
             (_, Outcome::Failed, _) => Decision::Select(Reason::Failed, None),
             (_, Outcome::CutShort, _) => Decision::Select(Reason::CutShort, None),
-            (.., Some((cause, _))) => Decision::Select(Reason::Unknown, Some(cause)),
-            (_, Outcome::ShowedAddress, _) if has_moved_addresses => {
-                Decision::Select(Reason::Address, None)
-            }
+            (.., Some(Cause::Doubt(reason))) => Decision::Doubt(reason, recorded),
+            (.., Some(cause)) => Decision::Select(Reason::Unknown, cause.change()),
             _ => continue,
         };
     }
@@ -230,7 +230,7 @@ fn select_fewest(coverage: &Coverage, affected: &Affected, decisions: &mut [Deci
     for row in cover(&needs, tests.len()) {
         let met = needs.iter().zip(&causes).filter(|(rows, _)| rows.binary_search(&row).is_ok());
         if let Some((test, cause)) = tests[row as usize].zip(met.map(|(_, cause)| *cause).min()) {
-            decisions[test] = Decision::because_of(cause);
+            decisions[test] = Decision::Select(Reason::Change, cause.change());
         }
     }
 }

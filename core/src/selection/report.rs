@@ -34,10 +34,12 @@ pub struct SelectedTest {
 pub enum Reason {
     /// It runs changed code, or may read changed data, globals or table entries.
     Change,
-    /// It may print a file name or a line number that moved.
+    /// It reads a file name or a line number that moved.
     SourcePosition,
-    /// Addresses moved, and it showed what looks like one or another test proved to depend on them.
+    /// It may depend on an address that moved.
     Address,
+    /// It meets a difference that only a guess explains.
+    Suspect,
     New,
     /// Its inputs or fixtures are not those that were recorded.
     Edited,

@@ -13,6 +13,9 @@ use crate::{Status, System};
 pub struct Diff {
     #[command(flatten)]
     builds: Builds,
+    /// Also list the suspects: differences that look like moved addresses or lines, without proof
+    #[arg(long, conflicts_with = "dot")]
+    all: bool,
     /// Show the instructions and bytes that each change removed and added
     #[arg(long)]
     instructions: bool,
@@ -33,6 +36,8 @@ impl Diff {
         let report = DetailedDiffReport {
             format_version: FORMAT_VERSION,
             changes: diff.detailed_changes(details),
+            suspect_count: diff.suspects.len(),
+            suspects: self.all.then(|| diff.described_suspects()),
             notes: diff.notes.clone(),
         };
         let sources = Sources::on_disk(system, &diff);

@@ -27,6 +27,7 @@ pub fn diff(report: &DetailedDiffReport, sources: &Sources<'_>, builds: &[String
         out.extend(instructions.iter().flatten().map(listing));
         out.extend(slice.as_ref().map(reach));
     }
+    out += &suspects(report);
     out += &notes(report.notes.iter().chain(&sources.notes()));
     if report.changes.is_empty() {
         return out + &format!("{BOLD}No changes.{BOLD:#}\n");
@@ -36,6 +37,22 @@ pub fn diff(report: &DetailedDiffReport, sources: &Sources<'_>, builds: &[String
         "{BOLD}{}.{BOLD:#} To see whether the tests notice: {next}\n",
         count(report.changes.len(), "change")
     )
+}
+
+fn suspects(report: &DetailedDiffReport) -> String {
+    let listed = report.suspects.iter().flatten().map(|suspect| {
+        let place =
+            suspect.place.line.map(|_| format!(" at {}", suspect.place)).unwrap_or_default();
+        format!("suspect[{}]: {}\n", suspect.id, text(&(subject(suspect) + &place)))
+    });
+    let summary = (report.suspect_count > 0).then(|| {
+        format!(
+            "{BOLD}{}{BOLD:#}: taken for moved addresses or lines, without proof. `check` follows them{}.\n",
+            count(report.suspect_count, "suspect"),
+            if report.suspects.is_none() { ", and `--all` lists them" } else { "" }
+        )
+    });
+    listed.chain(summary).collect()
 }
 
 fn listing(listing: &Listing) -> String {

@@ -84,6 +84,7 @@ fn because(reason: Reason, change: Option<&Change>) -> String {
         Reason::Change => return format!("may reach {}", change.unwrap_or_default()),
         Reason::SourcePosition => "may print a source position that moved",
         Reason::Address => "may depend on an address that moved",
+        Reason::Suspect => "may depend on a suspect, which `diff --all` lists",
         Reason::New => "new",
         Reason::Edited => "edited since the recording",
         Reason::Failed => "failed when recorded",

@@ -11,7 +11,8 @@ use ripple_core::report::{ExplainReport, Step};
 use ripple_core::suite::{Suite, SuiteError};
 
 use super::check_suite;
-use crate::{Limits, Pair, Tracking};
+use super::suspects::trace;
+use crate::Limits;
 
 /// Without a change's id, it follows the change that the test takes farthest.
 pub async fn explain(
@@ -28,13 +29,14 @@ pub async fn explain(
         &Suite { name: suite.name.clone(), tests: vec![test.clone()] },
         &[&diff.modules.old, &diff.modules.new],
     )?;
+    let (diff, comparison) = trace(diff, test, limits).await;
+    let diff = &diff;
     let asked = change.map(|id| {
         let found = diff.changes.iter().find(|(_, change)| change.id == id);
         found.map(|(found, _)| found).ok_or_else(|| error(format!("no change has the id `{id}`")))
     });
     let asked = asked.transpose()?;
 
-    let comparison = Pair::new(diff, limits, Tracking::WithTrails).run(test).await;
     let candidates =
         comparison.ripples.iter().filter(|ripple| asked.is_none_or(|asked| asked == ripple.change));
     let ripple =

@@ -11,6 +11,7 @@ mod ripple;
 mod run;
 mod select;
 mod study;
+mod suspects;
 mod unreached;
 mod workers;
 
@@ -19,7 +20,6 @@ use ripple_core::wasm::module::Module;
 
 pub use augment::{DEFAULT_EXTRA_TESTS, augment};
 pub use augmenter::Augmenter;
-pub use check::check;
 pub use explain::explain;
 pub use generate::{Generated, SearchOptions, SearchProgress, augment_by_search, generate};
 pub use own_tests::{Subject, own_tests, own_tests_if_any};
@@ -28,6 +28,7 @@ pub use ripple::ripple;
 pub use run::run;
 pub use select::{History, Question, predict, select};
 pub use study::study;
+pub use suspects::check;
 pub use workers::{Agenda, Configured, InTurn, Workers};
 
 use crate::sandbox::Script;

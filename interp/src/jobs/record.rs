@@ -9,12 +9,11 @@ use ripple_core::report::RecordReport;
 use ripple_core::selection::coverage::{
     Coverage, Digests, Outcome, RecordedTest, RelationBuilder, digest_of_outputs,
 };
-use ripple_core::selection::{Carrier, Decision, Strategy};
+use ripple_core::selection::{Carrier, Decision, Selection, Strategy};
 use ripple_core::suite::{Suite, SuiteError};
 use ripple_core::wasm::module::{LoadError, Module};
 use ripple_core::{Both, FORMAT_VERSION};
 
-use super::select::decide;
 use super::{Workers, check_suite};
 use crate::engine::{Program, Runner};
 use crate::sandbox::Limits;
@@ -62,7 +61,7 @@ pub async fn record(
         Basis::Earlier(earlier) => {
             let modules = Both { old: earlier.module.clone(), new: module.clone() };
             let diff = Diff::with_pauses(modules, &DiffOptions::default()).await;
-            let selection = decide(earlier, &diff, suite, Strategy::Safe, limits, workers).await;
+            let selection = Selection::new(earlier, &diff, suite, Strategy::Safe);
             carry_over(
                 earlier,
                 &Carrier::new(earlier, &diff, &probe_map),
@@ -76,7 +75,7 @@ pub async fn record(
     let clock = workers.clock();
     let work = async |runner: &mut Runner<'_>, turn: usize| {
         let (run, time) = runner.run_timed(&suite.tests[to_run[turn]], clock).await;
-        let outcome = Outcome::of(&run.outputs, module);
+        let outcome = Outcome::of(&run.outputs);
         let cost = time.unwrap_or(Duration::from_nanos(run.steps * NOMINAL_STEP_NANOS));
         (run.marks, outcome, digest_of_outputs(&run.outputs), cost)
     };
@@ -118,9 +117,9 @@ fn carry_over(
 
     let tests = decisions.into_iter().map(|decision| {
         let Decision::Skip(test) = decision else { return None };
-        let carry = || carrier.carry(&earlier.relation.row(test.row)).map(|it| relation.add(&it));
+        let carry = || relation.add(&carrier.carry(&earlier.relation.row(test.row)));
         Some(RecordedTest {
-            row: (*rows[test.row as usize].get_or_insert_with(carry))?,
+            row: *rows[test.row as usize].get_or_insert_with(carry),
             ..test.clone()
         })
     });

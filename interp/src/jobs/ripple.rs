@@ -8,14 +8,15 @@ use ripple_core::propagation::graph::RippleGraph;
 use ripple_core::report::RippleReport;
 use ripple_core::suite::Test;
 
-use crate::{Limits, Pair, Tracking};
+use super::suspects::trace;
+use crate::Limits;
 
 pub async fn ripple(diff: &Arc<Diff>, test: &Test, limits: Limits) -> RippleReport {
-    let comparison = Pair::new(diff, limits, Tracking::WithTrails).run(test).await;
+    let (diff, comparison) = &trace(diff, test, limits).await;
     RippleReport {
         format_version: FORMAT_VERSION,
         test: comparison.summary(&test.name),
         graphs: comparison.ripples.iter().map(|ripple| RippleGraph::of(diff, ripple)).collect(),
-        outputs: comparison.outputs,
+        outputs: comparison.outputs.clone(),
     }
 }

@@ -26,36 +26,33 @@ pub async fn select(
     check_suite(suite, &[&coverage.module, new])?;
     let modules = Both { old: coverage.module.clone(), new: new.clone() };
     let diff = Diff::with_pauses(modules, &DiffOptions::default()).await;
-    Ok(decide(coverage, &diff, suite, strategy, limits, workers).await.report(&diff, suite))
+    let mut selection = Selection::new(coverage, &diff, suite, strategy);
+    try_doubtful(&mut selection, new, suite, limits, workers).await;
+    Ok(selection.report(&diff, suite))
 }
 
-pub(super) async fn decide<'a>(
-    coverage: &'a Coverage,
-    diff: &Diff,
+/// Coverage cannot tell whether a test depends on something that only moved. Running it can.
+async fn try_doubtful(
+    selection: &mut Selection<'_>,
+    new: &Arc<Module>,
     suite: &Suite,
-    strategy: Strategy,
     limits: Limits,
     workers: &impl Workers,
-) -> Selection<'a> {
-    let mut selection = Selection::new(coverage, diff, suite, strategy);
-    let mut trial = selection.trial(coverage);
+) {
     // A recording of JavaScript's calls fits only the build that it was made on.
-    trial.retain(|&(index, _)| suite.tests[index].recorded_runs.is_empty());
-    let program = Program::new(&diff.modules.new, limits, workers.engine(), trial.len());
+    let doubtful = selection.doubtful().filter(|it| suite.tests[it.0].recorded_runs.is_empty());
+    let doubtful = Vec::from_iter(doubtful);
+    let program = Program::new(new, limits, workers.engine(), doubtful.len());
     let work = async |runner: &mut Runner<'_>, turn: usize| {
-        let (index, recorded) = trial[turn];
-        let outputs = runner.run(&suite.tests[index]).await.outputs;
-        (digest_of_outputs(&outputs) != recorded.outputs).then_some(&recorded.name)
+        let (index, recorded) = doubtful[turn];
+        digest_of_outputs(&runner.run(&suite.tests[index]).await.outputs) == recorded.outputs
     };
-    let mut differing = None;
-    let take = |_, name| differing = differing.or(name);
-    let is_done = workers.for_each(trial.len(), || program.runner(), work, take).await;
-    match differing {
-        Some(name) => selection.fail_trial(&format!("`{name}` reaches no change, and differs")),
-        None if is_done => selection.pass_trial(trial.len()),
-        None => selection.fail_trial("trying the omitted tests was interrupted"),
-    }
-    selection
+    let take = |turn: usize, is_same| {
+        if is_same {
+            selection.clear(doubtful[turn].0);
+        }
+    };
+    workers.for_each(doubtful.len(), || program.runner(), work, take).await;
 }
 
 /// A cost that is not given is measured.

@@ -2,7 +2,9 @@
 
 mod edits;
 mod mutants;
+mod noise;
 mod pairs;
+mod references;
 mod renaming;
 mod sources;
 mod spills;

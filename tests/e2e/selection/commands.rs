@@ -231,5 +231,5 @@ fn a_test_that_hashes_a_moved_pointer_is_selected() {
         json!({"name": "hashes", "args": ["x", "y"]}),
     ];
     assert_eq!(selected(&tests[..2]), ["greets change"]);
-    assert_eq!(selected(&tests), ["quiet address", "greets change", "hashes address"]);
+    assert_eq!(selected(&tests), ["greets change", "hashes address"]);
 }

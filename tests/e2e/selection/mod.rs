@@ -14,7 +14,7 @@ use ripple_core::Both;
 use ripple_core::diff::Diff;
 use ripple_core::instrument::probes::Entity;
 use ripple_core::selection::coverage::Coverage;
-use ripple_core::selection::{SelectedTest, Selection, Strategy};
+use ripple_core::selection::{Reason, SelectedTest, Selection, Strategy};
 use ripple_core::suite::outputs::Outputs;
 use ripple_core::suite::{Suite, Test};
 use ripple_core::wasm::module::Module;
@@ -51,12 +51,14 @@ impl Recorded {
         Recorded { outputs: run(module, &suite), suite, coverage }
     }
 
-    /// From coverage alone, since trying the omitted tests would hide a miss.
+    /// From coverage alone, and without the tests that are taken only because addresses moved:
+    /// either would hide a miss.
     fn select(&self, new: &Arc<Module>) -> Vec<SelectedTest> {
         let diff = Diff::new(Both { old: self.coverage.module.clone(), new: new.clone() });
-        Selection::new(&self.coverage, &diff, &self.suite, Strategy::Safe)
-            .report(&diff, &self.suite)
-            .selected
+        let selection = Selection::new(&self.coverage, &diff, &self.suite, Strategy::Safe);
+        let mut selected = selection.report(&diff, &self.suite).selected;
+        selected.retain(|test| test.reason != Reason::Address);
+        selected
     }
 
     /// Fails if a test that is left out differs.

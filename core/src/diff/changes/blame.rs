@@ -9,8 +9,8 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diff::BodyMatch;
-use crate::diff::data::file_name;
 use crate::diff::site::OwnCode;
+use crate::diff::toolchain::file_name;
 use crate::wasm::ir::NodeId;
 use crate::wasm::module::{FuncId, Module};
 use crate::wasm::source::{FileId, Location, Package};

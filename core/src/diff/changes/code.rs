@@ -8,7 +8,7 @@ use super::echoes::Cause;
 use super::hunks::{self, Hunk};
 use super::owners::Lead;
 use super::{Draft, Finder};
-use crate::diff::code::{Comparison, possible_addresses};
+use crate::diff::code::Comparison;
 use crate::diff::{BodyMatch, ChangeId, ChangeKind, Place};
 use crate::wasm::ir::{Callee, NodeId, Op};
 use crate::wasm::module::FuncId;
@@ -75,9 +75,12 @@ impl Finder<'_> {
                 }
             }
         }
-        for (functions, Comparison { matched, homonyms, .. }) in edited {
-            for (node, number) in homonyms {
-                self.seed_homonym(number, matched.changes.new[node].expect("its user is rewired"));
+        for (functions, Comparison { matched, reused_numbers, .. }) in edited {
+            for (node, number) in reused_numbers {
+                self.seed_reused_number(
+                    number,
+                    matched.changes.new[node].expect("its user is rewired"),
+                );
             }
             self.found.edited.insert(functions.old, matched);
         }
@@ -151,9 +154,7 @@ impl Finder<'_> {
         let constants =
             operands.filter(|(index, it)| is_edited(*index) && body.constant(**it).is_some());
         for holder in constants.map(|(_, &it)| it).chain(is_edited(0).then_some(node)) {
-            let holder = &body.nodes[holder];
-            let may_hold_any = holder.padded || !self.builds.marking.is_exact();
-            for number in possible_addresses(holder).filter(|_| may_hold_any) {
+            for number in self.builds.possible_references(&body.nodes[holder]) {
                 self.owners.spread(side, Lead::Number(number), Some(change));
             }
         }

@@ -1,19 +1,14 @@
 //! Gives each static byte that differs to a change: to one that brought it along, or else to its
 //! own.
 
-use std::ops::Range;
-
 use cranelift_entity::EntityRef;
 
 use super::Finder;
 use super::owners::Lead;
 use crate::Side;
 use crate::diff::data::Difference;
-use crate::diff::{ChangeId, State};
-use crate::wasm::module::MemoryId;
-
-/// The most that a garbage collector keeps before an object.
-pub(super) const HEADER_BYTES: u32 = 20;
+use crate::diff::toolchain::HEADER_BYTES;
+use crate::diff::{ChangeId, Evidence, State};
 
 impl<'a> Finder<'a> {
     /// Data that both builds use alike.
@@ -28,11 +23,12 @@ impl<'a> Finder<'a> {
     /// A garbage collector keeps an object's size and type just before its address, where they seem
     /// to end the object before.
     fn owner_of_header(&self, difference: &Difference) -> Option<ChangeId> {
-        let mut sides = Side::BOTH.into_iter().filter(|_| !self.builds.marking.is_exact());
+        let mut sides =
+            Side::BOTH.into_iter().filter(|_| self.builds.marking.evidence() == Evidence::Guessed);
         sides.find_map(|side| {
             let start = difference.bytes[side].start;
             let next = start
-                + Some(self.builds.images[side].room(start)).filter(|&it| it <= HEADER_BYTES)?;
+                + Some(self.builds.layouts[side].room(start)).filter(|&it| it <= HEADER_BYTES)?;
             self.owners
                 .of(side, Lead::Number(next))?
                 .filter(|_| !self.statics.anchored[side].contains(&next))
@@ -62,12 +58,12 @@ impl<'a> Finder<'a> {
     pub(super) fn owner_of(&self, difference: &Difference) -> Option<Option<ChangeId>> {
         let is_lone = difference.origin.transpose().is_none();
         let owner = difference.origin.iter().find_map(|(side, _)| {
-            let (image, start) = (&self.builds.images[side], difference.bytes[side].start);
-            let cut = image.cut_before(start)?;
-            let is_shared = self.statics.anchored[side].contains(&cut);
-            let owner = self.owners.of(side, Lead::Number(cut)).filter(|_| !is_shared);
+            let (layout, start) = (&self.builds.layouts[side], difference.bytes[side].start);
+            let cell = layout.start_of_cell(start)?;
+            let is_shared = self.statics.anchored[side].contains(&cell);
+            let owner = self.owners.of(side, Lead::Number(cell)).filter(|_| !is_shared);
             let before = self.seeded_ends[side].range(..=start).next_back();
-            let is_adjacent = |end: u32| image.contents.filled(end..start).next().is_none();
+            let is_adjacent = |end: u64| layout.contents.is_blank(end..start);
             let follows = before.filter(|(end, _)| is_lone && is_adjacent(**end));
             let follows = follows.map(|(_, &change)| Some(change));
             owner.filter(|owner| owner.is_some() || is_lone).or(follows)
@@ -77,28 +73,28 @@ impl<'a> Finder<'a> {
 
     /// A number that both builds pass on, although it leads to different things, would compare
     /// equal.
-    pub(super) fn seed_homonym(&mut self, number: u32, change: ChangeId) {
-        let images = self.builds.images.as_ref();
-        if images.new.function_in(number).is_some() {
-            let slot = u64::from(images.new.slot_of(number));
+    pub(super) fn seed_reused_number(&mut self, number: u64, change: ChangeId) {
+        let layouts = self.builds.layouts();
+        if layouts.new.function_in(number).is_some() {
+            let slot = layouts.new.slot_of(number);
             self.seed_both(change, |_| State::Table(EntityRef::new(0), slot..slot + 1));
         }
-        let end = number + images.old.room(number).max(images.new.room(number));
+        let end = number + layouts.old.room(number).max(layouts.new.room(number));
         let filled =
-            Side::BOTH.into_iter().flat_map(|side| images[side].contents.filled(number..end));
+            Side::BOTH.into_iter().flat_map(|side| layouts[side].contents.filled(number..end));
         let differing =
-            filled.filter(|&address| !images.map(|it| it.contents.byte(address)).agree());
-        for bytes in super::runs(differing.map(u64::from)) {
-            self.seed_both(change, |_| State::Memory(MemoryId::new(0), bytes.clone()));
+            filled.filter(|&address| !layouts.map(|it| it.contents.byte(address)).agree());
+        for bytes in super::runs(differing) {
+            self.seed_both(change, |side| layouts[side].state_of(bytes.clone()));
         }
     }
 
     fn seed_difference(&mut self, difference: &Difference, change: ChangeId) {
         for (side, _) in difference.origin.iter() {
-            let Range { start, end } = difference.bytes[side];
-            self.seed(side, change, State::Memory(MemoryId::new(0), start.into()..end.into()));
-            self.seeded_ends[side].insert(end, change);
-            for word in self.builds.images[side].words(start..end) {
+            let (layout, bytes) = (&self.builds.layouts[side], &difference.bytes[side]);
+            self.seed(side, change, layout.state_of(bytes.clone()));
+            self.seeded_ends[side].insert(bytes.end, change);
+            for word in layout.targets_in(bytes.clone()) {
                 self.owners.spread(side, Lead::Number(word), Some(change));
             }
         }

@@ -96,7 +96,7 @@ impl Finder<'_> {
         let mut callers = FxHashMap::<FuncId, Vec<FuncId>>::default();
         for (caller, outline) in self.builds.outlines.new.iter().filter(|_| !pending.is_empty()) {
             let pointed_to =
-                outline.numbers().filter_map(|it| self.builds.images.new.function_in(it));
+                outline.numbers().filter_map(|it| self.builds.layouts.new.function_in(it));
             for callee in outline.callees().chain(pointed_to) {
                 callers.entry(callee).or_default().push(caller);
             }
@@ -160,7 +160,7 @@ impl Finder<'_> {
             Op::Call { callee: Callee::Direct(called), .. } => called == callee,
             _ => number(node).is_some_and(|slot| {
                 self.builds.marking.marks(slot, node.padded)
-                    && self.builds.images.new.function_in(slot) == Some(callee)
+                    && self.builds.layouts.new.function_in(slot) == Some(callee)
             }),
         });
         mentions.map(|(id, _)| id)

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Finder;
 use super::owners::Lead;
+use crate::diff::toolchain::has_minified_exports;
 use crate::diff::{ChangeKind, Place, State};
 use crate::wasm::module::Item;
 use crate::{Both, Side};
@@ -15,7 +16,8 @@ impl Finder<'_> {
             modules.old.exports.keys().chain(modules.new.exports.keys()).collect();
         for name in names {
             let items = modules.map(|module| module.exports.get(name).copied());
-            if !items.transpose().is_some_and(|items| self.is_same_item(items)) {
+            let is_same = items.transpose().is_some_and(|items| self.builds.is_same_item(items));
+            if !is_same && !self.is_dealt_anew(items) {
                 let side = if items.new.is_some() { Side::New } else { Side::Old };
                 let change = self.add_named(
                     ChangeKind::Interface,
@@ -76,18 +78,16 @@ impl Finder<'_> {
         }
     }
 
-    fn is_same_item(&self, items: Both<Item>) -> bool {
-        let (builds, paired) = (self.builds, &self.builds.items);
-        match (items.old, items.new) {
-            (Item::Function(old), Item::Function(new)) => {
-                builds.functions.contains(Both { old, new })
-                    && builds.modules.old.signature(old) == builds.modules.new.signature(new)
-            }
-            (Item::Global(old), Item::Global(new)) => paired.globals.contains(Both { old, new }),
-            (Item::Table(old), Item::Table(new)) => paired.tables.contains(Both { old, new }),
-            (Item::Memory(old), Item::Memory(new)) => paired.memories.contains(Both { old, new }),
-            (Item::Tag(old), Item::Tag(new)) => paired.tags.contains(Both { old, new }),
-            _ => false,
-        }
+    /// Whether a minifier gave a name to something else, and what had the name another one.
+    fn is_dealt_anew(&self, items: Both<Option<Item>>) -> bool {
+        let builds = self.builds;
+        let is_still_exported = |(side, &item): (Side, &Item)| {
+            let mut others = builds.modules[side.other()].exports.values();
+            others.any(|&other| {
+                builds.is_same_item(Both::from_fn(|it| if it == side { item } else { other }))
+            })
+        };
+        Side::BOTH.into_iter().all(|side| has_minified_exports(builds.modules[side]))
+            && items.iter().all(is_still_exported)
     }
 }

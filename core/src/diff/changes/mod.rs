@@ -21,7 +21,7 @@ use self::objects::Objects;
 use self::owners::{Lead, Owners};
 use super::builds::Builds;
 use super::code::Comparison;
-use super::data::{Statics, Users};
+use super::data::Statics;
 use super::{BodyMatch, ChangeId, Seed, State};
 use crate::diff::site::OwnCode;
 use crate::diff::{Change, ChangeKind, Place};
@@ -53,12 +53,11 @@ struct Finder<'a> {
     statics: &'a Statics,
     suspects: Both<SecondaryMap<FileId, bool>>,
     owners: Owners<'a>,
-    users: Users<'a>,
     drafts: PrimaryMap<ChangeId, Draft>,
     on_line: FxHashMap<(Side, String, u32), ChangeId>,
     objects: Objects<'a>,
     /// The change of each seeded range of the first memory, by the range's end.
-    seeded_ends: Both<BTreeMap<u32, ChangeId>>,
+    seeded_ends: Both<BTreeMap<u64, ChangeId>>,
     found: Found,
 }
 
@@ -80,7 +79,6 @@ pub(super) fn find(
         statics,
         suspects,
         owners: Owners::new(builds, statics),
-        users: Users::new(builds),
         drafts: PrimaryMap::new(),
         on_line: FxHashMap::default(),
         objects: Objects::new(builds, &statics.differences),
@@ -164,7 +162,7 @@ impl Finder<'_> {
 }
 
 /// Joins numbers that follow each other into ranges.
-fn runs(numbers: impl Iterator<Item = u64>) -> Vec<Range<u64>> {
+pub(super) fn runs(numbers: impl Iterator<Item = u64>) -> Vec<Range<u64>> {
     let mut runs: Vec<Range<u64>> = Vec::new();
     for number in numbers {
         match runs.last_mut() {

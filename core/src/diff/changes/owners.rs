@@ -2,10 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::diff::ChangeId;
 use crate::diff::builds::Builds;
-use crate::diff::code::possible_addresses;
 use crate::diff::data::Statics;
+use crate::diff::{ChangeId, Evidence};
 use crate::wasm::ir::Op;
 use crate::wasm::module::FuncId;
 use crate::{Both, Side};
@@ -14,7 +13,7 @@ use crate::{Both, Side};
 pub(super) enum Lead {
     Function(FuncId),
     /// An address or a table slot.
-    Number(u32),
+    Number(u64),
 }
 
 pub(super) struct Owners<'a> {
@@ -35,7 +34,7 @@ impl<'a> Owners<'a> {
 
     /// Follows a lead through everything that has no partner and no owner yet.
     pub fn spread(&mut self, side: Side, lead: Lead, owner: Option<ChangeId>) {
-        let image = &self.builds.images[side];
+        let layout = &self.builds.layouts[side];
         let mut leads = vec![lead];
         while let Some(lead) = leads.pop() {
             if self.owners[side].contains_key(&lead) {
@@ -53,12 +52,14 @@ impl<'a> Owners<'a> {
                 }
                 Lead::Function(_) => {}
                 Lead::Number(number) => {
-                    leads.extend(image.function_in(number).map(Lead::Function));
-                    if image.cuts.binary_search(&number).is_ok()
+                    leads.extend(layout.function_in(number).map(Lead::Function));
+                    if layout.starts.binary_search(&number).is_ok()
                         && !self.statics.anchored[side].contains(&number)
                     {
                         leads.extend(
-                            image.words(number..number + image.room(number)).map(Lead::Number),
+                            layout
+                                .targets_in(number..number + layout.room(number))
+                                .map(Lead::Number),
                         );
                     }
                 }
@@ -66,11 +67,14 @@ impl<'a> Owners<'a> {
         }
     }
 
-    fn unmarked_slots(&self, side: Side, function: FuncId) -> impl Iterator<Item = u32> + use<'a> {
+    fn unmarked_slots(&self, side: Side, function: FuncId) -> impl Iterator<Item = u64> + use<'a> {
         let builds = self.builds;
-        let body = (!builds.marking.is_exact()).then(|| builds.modules[side].body(function));
+        let body = (builds.marking.evidence() == Evidence::Guessed)
+            .then(|| builds.modules[side].body(function));
         let nodes = body.into_iter().flat_map(|body| body.nodes.values());
-        let numbers = nodes.filter(|it| matches!(it.op, Op::Const(_))).flat_map(possible_addresses);
-        numbers.filter(move |&slot| builds.images[side].function_in(slot).is_some())
+        let numbers = nodes
+            .filter(|it| matches!(it.op, Op::Const(_)))
+            .flat_map(|it| builds.possible_references(it));
+        numbers.filter(move |&slot| builds.layouts[side].function_in(slot).is_some())
     }
 }

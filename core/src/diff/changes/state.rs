@@ -7,9 +7,9 @@ use cranelift_entity::EntityRef;
 
 use super::owners::Lead;
 use super::{Draft, Finder, runs};
-use crate::diff::data::{Contents, table_entries};
+use crate::diff::layout::{Contents, table_entries};
 use crate::diff::votes::shift;
-use crate::diff::{ChangeId, ChangeKind, Place, State};
+use crate::diff::{ChangeId, ChangeKind, Evidence, Place, State};
 use crate::wasm::module::{ConstExpr, ConstOp, Element, TableId, Type};
 use crate::{Both, Side, digest_of};
 
@@ -21,9 +21,9 @@ impl Finder<'_> {
         for pair in self.builds.items.globals.iter() {
             let globals = Both::from_fn(|side| &modules[side].globals[pair[side]]);
             let values = Both::from_fn(|side| self.value(side, &globals[side].init));
-            let numbers = values.map(|value| value as u32);
+            let numbers = values.map(|value| value as u64);
             if values.agree()
-                || (globals.new.ty == Type::I32 && self.statics.same.contains(&numbers))
+                || (globals.new.ty == Type::I32 && self.statics.same.contains_key(&numbers))
             {
                 continue;
             }
@@ -46,7 +46,7 @@ impl Finder<'_> {
     pub(super) fn tables(&mut self) {
         let modules = self.builds.modules;
         for pair in self.builds.items.tables.iter() {
-            let is_complete = |it: Side| self.builds.images[it].lists_every_function(modules[it]);
+            let is_complete = |it: Side| self.builds.layouts[it].lists_every_function();
             if Side::BOTH.into_iter().all(is_complete) && pair.new.index() == 0 {
                 continue;
             }
@@ -57,12 +57,12 @@ impl Finder<'_> {
             let fills = Both::from_fn(|side| self.value(side, &tables[side].init));
             // A linker sizes the table to its entries.
             let is_fitted = |side: Side| {
-                let last = table_entries(modules[side], pair[side])
-                    .last_key_value()
-                    .map(|it| u64::from(*it.0));
+                let last =
+                    table_entries(modules[side], pair[side]).last_key_value().map(|it| *it.0);
                 tables[side].size.initial == last.unwrap_or(0) + 1
             };
-            let is_linked = (has_other_entries || self.builds.marking.is_exact())
+            let is_linked = (has_other_entries
+                || self.builds.marking.evidence() == Evidence::Proven)
                 && Side::BOTH.into_iter().all(is_fitted);
             if !fills.agree() || (!is_linked && !tables.map(|table| table.size).agree()) {
                 let name = format!("table {}", pair.new.index());
@@ -89,20 +89,20 @@ impl Finder<'_> {
         let moves = self
             .statics
             .same
-            .iter()
+            .keys()
             .filter(|&&slots| is_first && !slots.agree() && builds.is_same_slot(slots));
-        let moved: Both<BTreeSet<u32>> =
+        let moved: Both<BTreeSet<u64>> =
             Both::from_fn(|side| moves.clone().map(|it| it[side]).collect());
         // Entries that nothing refers to move with the others, where those moved in a few blocks.
         let mut shifts: BTreeSet<i64> = moves.map(|&slots| shift(slots)).collect();
         if shifts.len() > FEW_BLOCKS {
             shifts.clear();
         }
-        let has_moved = |side: Side, slot: u32| {
+        let has_moved = |side: Side, slot: u64| {
             moved[side].contains(&slot)
                 || shifts.iter().any(|&shift| {
                     let other =
-                        (i64::from(slot) + if side == Side::Old { shift } else { -shift }) as u32;
+                        slot.wrapping_add_signed(if side == Side::Old { shift } else { -shift });
                     builds.is_same_slot(Both::from_fn(|it| if it == side { slot } else { other }))
                 })
         };
@@ -144,11 +144,7 @@ impl Finder<'_> {
             });
             for side in Side::BOTH.into_iter().filter(|&side| is_open[side] || held[side].is_none())
             {
-                self.seed(
-                    side,
-                    change,
-                    State::Table(tables[side], slot.into()..u64::from(slot) + 1),
-                );
+                self.seed(side, change, State::Table(tables[side], slot..slot + 1));
                 self.owners.spread(side, Lead::Number(slot), Some(change));
             }
         }
@@ -161,11 +157,11 @@ impl Finder<'_> {
             let name = || format!("memory {}", pair.new.index());
             let sizes = Both::from_fn(|side| modules[side].memories[pair[side]].pages);
             let is_first = pair.map(|memory| memory.index()) == Both::default();
-            let ends = self.builds.images.as_ref().map(|image| image.segments.last());
+            let ends = self.builds.layouts().map(|layout| layout.segments.last());
             // A linker sizes the memory to the static data.
             let is_fitted = is_first
                 && modules.new.text.is_none()
-                && (self.builds.marking.is_exact() || !ends.agree());
+                && (self.builds.marking.evidence() == Evidence::Proven || !ends.agree());
             if !sizes.map(|size| size.maximum).agree() || (!sizes.agree() && !is_fitted) {
                 let change = self.add_named(
                     ChangeKind::Interface,
@@ -177,7 +173,7 @@ impl Finder<'_> {
             }
             if !is_first {
                 let contents = Both::from_fn(|side| Contents::new(modules[side], pair[side]));
-                let differing = Contents::differences(contents.as_ref()).map(u64::from);
+                let differing = Contents::differences(contents.as_ref());
                 self.add_ranges(ChangeKind::Data, name(), differing, |side, bytes| {
                     State::Memory(pair[side], bytes)
                 });
@@ -187,7 +183,9 @@ impl Finder<'_> {
 
     pub(super) fn passive_segments(&mut self) {
         let modules = self.builds.modules;
-        for pair in self.builds.items.data.iter() {
+        // Those that the module copies to fixed places were compared as the memory that they fill.
+        let are_copied = self.builds.layouts().map(|it| it.facts.loader).transpose().is_some();
+        for pair in self.builds.items.data.iter().filter(|_| !are_copied) {
             let bytes = Both::from_fn(|side| modules[side].data_bytes(pair[side]));
             let name = modules.new.data[pair.new]
                 .symbol

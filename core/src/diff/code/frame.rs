@@ -1,11 +1,15 @@
 //! A function's frame on the stack in linear memory, and which of its slots a rebuild only moved.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashSet;
 
-use crate::diff::Pairing;
-use crate::diff::votes::Votes;
+use super::Functions;
+use crate::diff::votes::{Votes, shift};
+use crate::diff::{Evidence, Pairing};
 use crate::wasm::ir::{Body, NodeId, Op, Opcode};
 use crate::wasm::module::Module;
+use crate::wasm::source::Locals;
 use crate::{Both, Side};
 
 #[derive(Clone, Copy)]
@@ -125,4 +129,49 @@ pub(super) fn same_slots(frames: Both<Frame<'_>>, nodes: &Pairing<NodeId>) -> Fx
         });
     }
     winners.into_iter().collect()
+}
+
+/// Judges the slots that moved. Only whole objects may: whoever is given an object's address counts
+/// on the places of its parts.
+pub(super) struct Renaming<'a> {
+    functions: &'a Functions<'a>,
+    frames: Both<Frame<'a>>,
+    lowest_escaping: Both<u32>,
+    /// Whether all the slots moved alike, or no pointer leads to any.
+    is_harmless: bool,
+    locals: OnceCell<Both<Locals>>,
+}
+
+impl<'a> Renaming<'a> {
+    pub fn new(
+        functions: &'a Functions<'a>,
+        frames: Both<Frame<'a>>,
+        slots: &FxHashSet<Both<u32>>,
+    ) -> Renaming<'a> {
+        let lowest_escaping = frames.map(|frame| frame.usage().lowest_escaping);
+        let is_private = |side: Side| lowest_escaping[side] >= frames[side].size;
+        let shifts = FxHashSet::from_iter(slots.iter().map(|&pair| shift(pair)));
+        let is_harmless = shifts.len() <= 1 || Side::BOTH.into_iter().all(is_private);
+        Renaming { functions, frames, lowest_escaping, is_harmless, locals: OnceCell::new() }
+    }
+
+    /// For two partners that use a slot. Gives nothing if they use different parts of one variable.
+    pub fn judge(&self, nodes: Both<NodeId>) -> Option<Evidence> {
+        let slots = Both::from_fn(|side| self.frames[side].slot(nodes[side])).transpose()?;
+        if slots.agree() || self.is_harmless {
+            return Some(Evidence::Proven);
+        }
+        let Functions { builds, ids, bodies, .. } = self.functions;
+        let locals =
+            self.locals.get_or_init(|| Both::from_fn(|it| Locals::of(builds.modules[it], ids[it])));
+        let variables = Both::from_fn(|side| {
+            locals[side].in_frame(slots[side].into(), bodies[side].nodes[nodes[side]].offset.into())
+        });
+        let Some(variables) = variables.transpose().filter(|it| it.old.0 == it.new.0) else {
+            return Some(Evidence::Guessed);
+        };
+        let is_private = |side: Side| variables[side].1.end < self.lowest_escaping[side].into();
+        let parts = Both::from_fn(|side| i64::from(slots[side]) - variables[side].1.start);
+        (parts.agree() || Side::BOTH.into_iter().all(is_private)).then_some(Evidence::Proven)
+    }
 }

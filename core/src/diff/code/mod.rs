@@ -10,20 +10,21 @@ mod tokens;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::frame::Frame;
-use self::numbers::{halves, immediate};
-pub(super) use self::numbers::{number, possible_addresses};
+use self::frame::{Frame, Renaming};
+use self::numbers::immediate;
+pub(super) use self::numbers::number;
 use self::tokens::{Kinds, Naming, SlotNaming, Token};
 use super::builds::Builds;
 use super::data::Statics;
+use super::toolchain::packed_halves;
 use super::votes::Votes;
-use super::{BodyMatch, Pairing};
+use super::{BodyMatch, Evidence, Pairing};
 use crate::wasm::ir::{Body, NodeId, Op, VarId};
 use crate::wasm::module::FuncId;
 use crate::{Both, Side};
 
 /// For each side, the old address of what code that needed no lifting refers to.
-pub(super) type KnownAddresses = Both<FxHashMap<u32, u32>>;
+pub(super) type KnownAddresses = Both<FxHashMap<u64, u64>>;
 
 /// Two paired functions, lifted.
 pub(super) struct Functions<'a> {
@@ -46,12 +47,15 @@ pub(super) struct Alignment {
 
 pub(super) struct Comparison {
     pub matched: BodyMatch,
-    /// Whether a line number in the code moved.
-    pub has_moved_line: bool,
+    /// The nodes that take the number of a line which moved.
+    pub moved_lines: Vec<Both<NodeId>>,
+    /// Constants and offsets that differ, and are the same only by a guess.
+    pub guesses: Vec<Both<u64>>,
     pub is_frame_resized: bool,
+    pub has_moved_slot: bool,
     /// New nodes that use a number which both builds have, but for different things, and the
     /// number.
-    pub homonyms: Vec<(NodeId, u32)>,
+    pub reused_numbers: Vec<(NodeId, u64)>,
     /// A digest of what each node does, or nothing for one that only keeps the stack frame.
     pub roles: Both<PrimaryMap<NodeId, Option<u64>>>,
 }
@@ -118,47 +122,76 @@ impl<'a> Functions<'a> {
     pub fn compare(&self, alignment: Alignment, statics: &Statics) -> Comparison {
         let naming = self.naming_of(&alignment);
         let mut nodes = alignment.nodes;
-        let is_same = |holders: Both<NodeId>| match self.addresses_in(holders) {
-            Some(numbers) => statics.is_same(self.builds, numbers),
-            None => {
-                let nodes = Both::from_fn(|side| &self.bodies[side].nodes[holders[side]]);
-                let is_same_half =
-                    |halves: &Both<u32>| halves.agree() || statics.same.contains(halves);
-                nodes.map(immediate).agree()
-                    || self.packed_in(holders).is_some_and(|it| it.iter().all(is_same_half))
-                    || nodes.map(number).transpose().is_some_and(|it| statics.is_size_of_heap(it))
-            }
-        };
         // No comparison at run time can tell apart two accesses whose offsets have equal bits.
         for pair in nodes.iter().collect::<Vec<_>>() {
-            if self.addresses_in(pair).is_some_and(|it| it.agree()) && !is_same(pair) {
+            if self.addresses_in(pair).is_some_and(|it| it.agree())
+                && self.judge(statics, pair).is_none()
+            {
                 nodes.remove(pair);
             }
         }
-        let (mut has_moved_line, mut homonyms) = (false, Vec::new());
+        let renaming = self.frames.transpose().map(|it| Renaming::new(self, it, &alignment.slots));
+        let (mut moved_lines, mut guesses, mut reused_numbers) =
+            (Vec::new(), Vec::new(), Vec::new());
         let matched = BodyMatch::new(self.bodies, nodes, |pair, operand| {
-            let is_of_frame = self.is_slot(pair) || self.is_base(pair);
+            let mut accept = |holders: Both<NodeId>, evidence: Option<Evidence>| {
+                let numbers = self.numbers(holders).filter(|numbers| !numbers.agree());
+                guesses.extend(numbers.filter(|_| evidence == Some(Evidence::Guessed)));
+                evidence.is_some()
+            };
+            let sources = Both::from_fn(|side| self.bodies[side].operands(pair[side])[operand]);
             let is_arithmetic = matches!(self.bodies.old.nodes[pair.old].op, Op::Compute { .. });
-            if is_of_frame && (operand == 0 || is_arithmetic) {
+            if self.is_base(pair) {
                 return true;
-            } else if operand == 0 && !is_same(pair) {
+            } else if let Some(renaming) = renaming.as_ref().filter(|_| self.is_slot(pair)) {
+                match (is_arithmetic, operand) {
+                    (true, 0) => return true,
+                    (true, _) => return accept(sources, renaming.judge(pair)),
+                    (false, 0) => return accept(pair, renaming.judge(pair)),
+                    (false, _) => {}
+                }
+            } else if operand == 0 && !accept(pair, self.judge(statics, pair)) {
                 return false;
             }
-            let sources = Both::from_fn(|side| self.bodies[side].operands(pair[side])[operand]);
-            if self.constants(sources).is_none() || is_same(sources) {
+            if self.constants(sources).is_none() || accept(sources, self.judge(statics, sources)) {
                 return true;
             }
-            let homonym = self.addresses_in(sources).filter(Both::agree);
-            homonyms.extend(homonym.map(|numbers| (pair.new, numbers.new)));
-            let is_line = self.is_line_number(pair, operand);
-            has_moved_line |= is_line;
-            is_line
+            let Some(numbers) = self.numbers(sources) else { return false };
+            if numbers.agree() {
+                reused_numbers.push((pair.new, numbers.new));
+                return false;
+            }
+            let line = self.as_line(pair, operand, numbers);
+            moved_lines.extend((line == Some(Evidence::Proven)).then_some(pair));
+            accept(sources, line)
         });
         let roles = Both::from_fn(|side| {
             self.roles(side, &tokens::tokens(self, &naming, side), &alignment.slots)
         });
         let is_frame_resized = !Both::from_fn(|side| self.frame_sizes(side)).agree();
-        Comparison { matched, has_moved_line, is_frame_resized, homonyms, roles }
+        let has_moved_slot = alignment.slots.iter().any(|slots| !slots.agree());
+        Comparison {
+            matched,
+            moved_lines,
+            guesses,
+            is_frame_resized,
+            has_moved_slot,
+            reused_numbers,
+            roles,
+        }
+    }
+
+    /// Whether the constants, or the memory offsets, of two nodes are the same.
+    fn judge(&self, statics: &Statics, holders: Both<NodeId>) -> Option<Evidence> {
+        if let Some(numbers) = self.addresses_in(holders) {
+            return statics.judge(self.builds, numbers);
+        } else if Both::from_fn(|side| immediate(&self.bodies[side].nodes[holders[side]])).agree() {
+            return Some(Evidence::Proven);
+        }
+        let is_same = |half: &Both<u64>| half.agree() || statics.same.contains_key(half);
+        let is_packed = self.packed_in(holders).is_some_and(|halves| halves.iter().all(is_same));
+        let unmarked = || statics.judge_unmarked(self.builds, self.numbers(holders)?);
+        is_packed.then_some(Evidence::Guessed).or_else(unmarked)
     }
 
     fn align_with(&self, naming: Naming) -> Alignment {
@@ -268,28 +301,30 @@ impl<'a> Functions<'a> {
         Both::from_fn(|side| self.bodies[side].constant(nodes[side])).transpose()
     }
 
-    fn address_in(&self, side: Side, node: NodeId) -> Option<u32> {
+    fn numbers(&self, nodes: Both<NodeId>) -> Option<Both<u64>> {
+        Both::from_fn(|side| number(&self.bodies[side].nodes[nodes[side]])).transpose()
+    }
+
+    fn address_in(&self, side: Side, node: NodeId) -> Option<u64> {
         let node = &self.bodies[side].nodes[node];
         number(node).filter(|&number| self.builds.marking.marks(number, node.padded))
     }
 
-    fn packed_in(&self, nodes: Both<NodeId>) -> Option<[Both<u32>; 2]> {
-        let halves = Both::from_fn(|side| halves(&self.bodies[side].nodes[nodes[side]]));
-        let halves = halves.transpose().filter(|_| !self.builds.marking.is_exact())?;
+    /// Numbers may be references without looking it only where references are not marked.
+    fn unmarked_constants(&self, nodes: Both<NodeId>) -> Option<Both<u64>> {
+        self.constants(nodes).filter(|_| self.builds.marking.evidence() == Evidence::Guessed)?;
+        self.numbers(nodes)
+    }
+
+    fn packed_in(&self, nodes: Both<NodeId>) -> Option<[Both<u64>; 2]> {
+        let halves = self.unmarked_constants(nodes)?.map(packed_halves).transpose()?;
         Some([0, 1].map(|index| halves.map(|it| it[index])))
     }
 
     /// The numbers of two nodes, if they may be addresses or table slots.
-    fn addresses_in(&self, nodes: Both<NodeId>) -> Option<Both<u32>> {
+    fn addresses_in(&self, nodes: Both<NodeId>) -> Option<Both<u64>> {
         let marked = Both::from_fn(|side| self.address_in(side, nodes[side])).transpose();
-        marked.or_else(|| {
-            let numbers =
-                Both::from_fn(|side| number(&self.bodies[side].nodes[nodes[side]])).transpose()?;
-            let is_unmarked_slot = !self.builds.marking.is_exact()
-                && !numbers.agree()
-                && self.constants(nodes).is_some()
-                && self.builds.is_same_slot(numbers);
-            is_unmarked_slot.then_some(numbers)
-        })
+        let is_moved_slot = |&it: &Both<u64>| !it.agree() && self.builds.is_same_slot(it);
+        marked.or_else(|| self.unmarked_constants(nodes).filter(is_moved_slot))
     }
 }

@@ -4,14 +4,15 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Functions;
-use crate::diff::Pairing;
 use crate::diff::builds::Builds;
+use crate::diff::toolchain::Form;
+use crate::diff::{Evidence, Pairing};
 use crate::wasm::ir::{Access, Bulk, Callee, NodeId, Op, VarId};
 use crate::wasm::module::{FuncId, Type, TypeId};
 use crate::{Both, Side, digest_of};
 
 /// How many bytes at an address stand for what is there.
-const SAMPLE_BYTES: u32 = 24;
+const SAMPLE_BYTES: u64 = 24;
 const DEEPEST_STATEMENT: u32 = 16;
 
 /// Equal for two nodes exactly when they can be partners.
@@ -184,27 +185,30 @@ pub(super) fn tokens(
 
 impl Functions<'_> {
     /// A number that is likely to be the same for the two addresses of one thing.
-    fn describe_address(&self, side: Side, address: u32) -> u64 {
-        let image = &self.builds.images[side];
-        let is_marked = self.builds.marking.is_exact() || image.go.is_some();
-        if let Some(function) = image.function_in(address).filter(|_| is_marked) {
+    fn describe_address(&self, side: Side, address: u64) -> u64 {
+        let layout = &self.builds.layouts[side];
+        let is_marked = self.builds.marking.evidence() == Evidence::Proven;
+        let is_slot = is_marked || layout.code_addresses().contains(&address);
+        if let Some(function) = layout.function_in(address).filter(|_| is_slot) {
             return self.builds.functions.identity(side, function);
-        } else if image.location_at(address).is_some() {
-            return image.contents.word(address.saturating_add(12)).into();
+        } else if let Some(Form::Location { column, .. }) =
+            layout.facts.positions.get(&address).map(|it| &it.form)
+        {
+            return *column;
         }
         let mut digest = 0;
-        for at in address..address.saturating_add(image.room(address).min(SAMPLE_BYTES)) {
-            let is_pointer = image.statics.contains(&image.contents.word(at & !3));
-            match image.contents.byte(at) {
+        for at in address..address + layout.room(address).min(SAMPLE_BYTES) {
+            let is_pointer = layout.statics.contains(&layout.contents.word(at & !3));
+            match layout.contents.byte(at) {
                 byte @ 1.. if !is_pointer => digest = digest_of((digest, byte)),
                 _ => {}
             }
         }
         match self.known_addresses[side].get(&address) {
-            _ if digest != 0 && self.builds.marking.is_exact() => digest,
-            Some(&old) => old.into(),
+            _ if digest != 0 && is_marked => digest,
+            Some(&old) => old,
             None if self.builds.has_layout_changed => digest,
-            None => address.into(),
+            None => address,
         }
     }
 }

@@ -1,286 +1,291 @@
 //! Pairs the bytes of static data, outward from the addresses that code is known to share.
 //!
-//! Nothing records where an object ends. A piece runs from two paired addresses to the next cut,
-//! and on for as long as the bytes agree. Every byte that no piece accounts for is a difference.
+//! A piece runs from two paired addresses to the end of a cell, and on for as long as the bytes
+//! agree. The pointers in it pair more addresses. What lies between pieces is tried where its
+//! neighbours went. Every byte that no piece accounts for is a difference.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::anchors::{self, Anchors};
-use super::contents::{self, Finding, Likeness};
-use super::positions::LOCATION_BYTES;
-use super::{Difference, Statics, variables};
+use super::anchors::{Anchors, is_end_of_same_variable, is_same_part_of_variable};
+use super::compare::{self, Finding, Likeness, has_really_moved, is_read_only};
+use super::{Difference, Statics};
+use crate::diff::Evidence;
 use crate::diff::builds::Builds;
+use crate::diff::toolchain::{Form, Position};
 use crate::diff::votes::shift;
 use crate::{Both, Side};
 
 /// Below this, ordinary integers lie among the addresses.
-const UNMISTAKABLE_ADDRESS: u32 = 1 << 16;
-const PADDING_BYTES: u32 = 32;
+const UNMISTAKABLE_ADDRESS: u64 = 1 << 16;
+const PADDING_BYTES: u64 = 32;
 
-pub(super) fn walk(builds: &Builds<'_>, anchors: Anchors) -> Statics {
-    let claimed = builds.images.as_ref().map(|image| image.cuts.clone());
-    let (found, shifts, taken, anchored, doubtful, loose_ends) = Default::default();
-    let mut unmoved = anchors.unmoved;
-    unmoved.extend(builds.images.as_ref().map(|image| image.cuts.first().copied()).transpose());
-    let mut walk =
-        Walk { builds, found, claimed, shifts, taken, anchored, doubtful, loose_ends, unmoved };
-    walk.found.same.extend(anchors.others);
-    walk.found.heap_sizes = anchors.heap_sizes;
-    walk.set_positions_aside();
-    anchors.addresses.into_iter().for_each(|pair| walk.anchor(pair));
-    walk.spread();
-    walk.adopt_leftovers();
-    walk.spread();
+pub(super) fn pair(builds: &Builds<'_>, anchors: Anchors) -> Statics {
+    let Anchors { addresses, others, unmoved, heaps } = anchors;
+    let found = Statics { same: others, heaps, ..Statics::default() };
+    let claimed = builds.layouts().map(|layout| layout.starts.clone());
+    let (pieces, pending, doubtful) = Default::default();
+    let mut walk = Walk { builds, found, claimed, pieces, pending, doubtful, unmoved };
+    walk.set_generated_data_aside();
+    addresses.into_iter().for_each(|(pair, evidence)| walk.anchor(pair, evidence));
+    walk.follow_pointers();
+    for tolerance in [Tolerance::None, Tolerance::None, Tolerance::Half, Tolerance::Any] {
+        walk.fill_gaps(tolerance);
+        walk.follow_pointers();
+    }
     walk.finish()
 }
 
-/// Two addresses, and those that the object holding them was found at.
+/// Two addresses, and those at which the object that holds them seems to begin.
 #[derive(Clone, Copy)]
 struct Piece {
-    at: Both<u32>,
-    origin: Both<u32>,
+    at: Both<u64>,
+    origin: Both<u64>,
+}
+
+/// How many of two cells' bytes may differ, for them to be paired by their places alone.
+#[derive(Clone, Copy, PartialEq)]
+enum Tolerance {
+    None,
+    Half,
+    Any,
 }
 
 struct Walk<'a> {
     builds: &'a Builds<'a>,
     found: Statics,
     /// For each cell, the address up to which its bytes are accounted for.
-    claimed: Both<Vec<u32>>,
-    /// How far each anchor moved, by its old address.
-    shifts: BTreeMap<u32, i64>,
-    taken: Both<FxHashSet<u32>>,
+    claimed: Both<Vec<u64>>,
+    /// By old address, with their lengths. An anchor is here before it is compared.
+    pieces: BTreeMap<u64, (Piece, u64)>,
     /// Anchors whose bytes are still to be compared.
-    anchored: Vec<Both<u32>>,
+    pending: Vec<Both<u64>>,
     /// Differing words that may be pointers, and where they are.
-    doubtful: Vec<(Both<u32>, Piece)>,
-    loose_ends: Vec<Piece>,
-    /// Equal numbers that may be addresses.
-    unmoved: Vec<Both<u32>>,
+    doubtful: Vec<(Both<u64>, Piece)>,
+    /// Numbers that both builds have, and that may or may not be addresses.
+    unmoved: FxHashSet<u64>,
 }
 
 impl Walk<'_> {
-    fn set_positions_aside(&mut self) {
-        let tables = self.builds.images.as_ref().map(|it| it.go.iter().flat_map(|go| &go.tables));
-        for (old, new) in tables.old.zip(tables.new).filter(|(old, new)| old.1 != new.1) {
-            let tables = Both { old, new };
-            self.note_position(tables.map(|it| it.0), tables.map(|it| it.1.len() as u32));
+    /// These need no partners: they come and go with the code that they describe.
+    fn set_generated_data_aside(&mut self) {
+        let layouts = self.builds.layouts();
+        let Both { old, new } = layouts.map(|layout| &layout.facts.derived_tables);
+        for (old, new) in old.iter().zip(new).filter(|(old, new)| old.1 != new.1) {
+            let tables = Both { old, new }.map(|(start, bytes)| *start..start + bytes.len() as u64);
+            self.found.positions.push(tables);
         }
         for side in Side::BOTH {
-            let image = &self.builds.images[side];
-            image.go.iter().for_each(|go| self.claim(side, go.masks.clone()));
-            for &(_, address) in &image.pointers {
-                if let Some(path) = image.location_at(address) {
-                    self.claim(side, address..address.saturating_add(LOCATION_BYTES));
-                    self.claim(side, path);
+            self.claim(side, layouts[side].facts.bitmaps.clone());
+            for position in layouts[side].facts.positions.values() {
+                if let Form::Location { path, .. } = &position.form {
+                    self.claim(side, position.bytes.clone());
+                    self.claim(side, path.clone());
                 }
             }
         }
     }
 
-    /// Takes the surest step that is left, until none is.
-    fn spread(&mut self) {
-        // By how unlike they are: in some bytes, or in most.
-        let mut deferred: [Vec<Piece>; 2] = Default::default();
-        let (mut judged_with, mut tried) = (0, FxHashSet::default());
+    fn anchor(&mut self, at: Both<u64>, evidence: Evidence) {
+        if self.found.same.insert(at, evidence).is_none() {
+            self.pieces.entry(at.old).or_insert((Piece { at, origin: at }, 0));
+            self.found.anchored.old.insert(at.old);
+            self.found.anchored.new.insert(at.new);
+            self.pending.push(at);
+        }
+    }
+
+    /// Each pair that is found may settle whether a doubtful word is a pointer.
+    fn follow_pointers(&mut self) {
         loop {
-            if let Some(at) = self.anchored.pop() {
+            while let Some(at) = self.pending.pop() {
                 self.compare(Piece { at, origin: at });
-            } else if let Some(piece) = self.loose_ends.pop() {
-                if self.is_free(piece.at) {
-                    self.compare_or_defer(piece, &mut deferred);
-                }
-            } else if !self.doubtful.is_empty()
-                && self.shifts.len() > judged_with + judged_with / 16
-            {
-                judged_with = self.shifts.len();
-                self.judge_doubtful();
-            } else if let Some(at) = self.unmoved.pop() {
-                if tried.insert(at) && self.has_only_zeros_claimed(at) {
-                    self.compare_or_defer(Piece { at, origin: at }, &mut deferred);
-                }
-            } else if let Some(piece) = deferred.iter_mut().find_map(Vec::pop) {
-                if self.has_only_zeros_claimed(piece.at) {
-                    self.compare(piece);
-                }
-            } else if !self.judge_doubtful() {
+            }
+            let mut doubtful = std::mem::take(&mut self.doubtful);
+            doubtful.sort_by_key(|(words, _)| words.old);
+            doubtful.into_iter().for_each(|(words, holder)| self.follow(words, holder));
+            if self.pending.is_empty() {
                 return;
             }
         }
     }
 
-    /// Bytes that no piece ran on to, behind a false cut, may have moved with the pieces around
-    /// them.
-    fn adopt_leftovers(&mut self) {
-        let image = &self.builds.images.old;
-        let moves = self.found.moves.iter().filter(|(bytes, _)| !bytes.is_empty());
-        let shifts: BTreeMap<u32, i64> =
-            moves.map(|(bytes, shift)| (bytes.start, *shift)).collect();
-        for cell in 0..image.cuts.len() {
-            let old = self.claimed.old[cell];
-            if image.contents.filled(old..image.cell(cell).end).next().is_none() {
-                continue;
-            }
-            let around = [shifts.range(..old).next_back(), shifts.range(old..).next()];
-            let moved = around.into_iter().flatten().map(|(_, shift)| i64::from(old) + shift);
-            let mut places = moved.filter_map(|new| Some(Both { old, new: new.try_into().ok()? }));
-            if let Some(at) = places.find(|&at| Likeness::of(self.builds, at).is_telling()) {
-                self.compare(Piece { at, origin: at });
+    fn fill_gaps(&mut self, tolerance: Tolerance) {
+        let layout = &self.builds.layouts.old;
+        for cell in 0..layout.starts.len() {
+            loop {
+                let gap = self.claimed.old[cell]..layout.cell(cell).end;
+                let Some(piece) = self.partner_of_gap(gap.clone(), tolerance) else { break };
+                self.compare(piece);
+                if self.claimed.old[cell] == gap.start {
+                    break;
+                }
             }
         }
     }
 
-    fn compare_or_defer(&mut self, piece: Piece, deferred: &mut [Vec<Piece>; 2]) {
-        match Likeness::of(self.builds, piece.at) {
-            Likeness { differing: 0, .. } => self.compare(piece),
-            Likeness { differing, agreeing } => {
-                deferred[usize::from(differing > agreeing)].push(piece)
-            }
-        }
-    }
+    /// Old bytes that have no partner yet may have stayed, or moved with the pieces around them.
+    fn partner_of_gap(&self, gap: Range<u64>, tolerance: Tolerance) -> Option<Piece> {
+        let layouts = self.builds.layouts();
+        let old = Some(gap.start).filter(|_| !gap.is_empty())?;
+        let own = |at| Piece { at, origin: at };
+        let moved = |old: u64, with: Both<u64>| {
+            Some(Both { old, new: old.checked_add_signed(shift(with))? })
+        };
+        let stayed = self.unmoved.contains(&old).then(|| own(Both { old, new: old }));
+        let first = layouts.map(|it| it.starts.first().copied()).transpose().map(|it| (own(it), 0));
+        let before = self.pieces.range(..=old).next_back().map(|it| *it.1).or(first);
+        let continued = before.filter(|(piece, length)| piece.at.old + length >= old);
+        let continued = continued.and_then(|(it, _)| Some(Piece { at: moved(old, it.at)?, ..it }));
+        let filled = layouts.old.contents.filled(gap).next();
+        let around = [before, self.pieces.range(old + 1..).next().map(|it| *it.1)];
+        let nearby = around.into_iter().flatten().filter_map(|(it, _)| moved(filled?, it.at));
 
-    fn anchor(&mut self, pair: Both<u32>) {
-        if self.found.same.insert(pair) {
-            self.shifts.entry(pair.old).or_insert(shift(pair));
-            self.taken.old.insert(pair.old);
-            self.taken.new.insert(pair.new);
-            self.anchored.push(pair);
+        let likeness = |piece: &Piece| Likeness::of(self.builds, piece.at);
+        let placed = stayed.into_iter().chain(continued).filter(|it| self.is_free(it.at));
+        let best = placed.map(|it| (likeness(&it), it)).min_by_key(|(it, _)| it.differing);
+        let fits = |Likeness { differing, agreeing, .. }: &Likeness| match tolerance {
+            Tolerance::None => *differing == 0,
+            Tolerance::Half => differing <= agreeing,
+            Tolerance::Any => true,
+        };
+        let equal = nearby.map(own).find(|it| likeness(it).is_telling());
+        match best {
+            Some((Likeness { differing: 0, .. }, piece)) => Some(piece),
+            _ => equal.or(best.filter(|(it, _)| fits(it)).map(|(_, piece)| piece)),
         }
     }
 
     fn compare(&mut self, piece: Piece) {
-        let Piece { at, origin } = piece;
-        if let Some(lengths) = contents::moved_paths(self.builds, at) {
-            self.note_position(at, lengths);
-            return Side::BOTH
-                .into_iter()
-                .for_each(|it| self.claim(it, at[it]..at[it] + lengths[it]));
-        }
-        let rooms = Both::from_fn(|side| self.builds.images[side].room(at[side]));
+        let (builds, Piece { at, origin }) = (self.builds, piece);
+        let rooms = Both::from_fn(|side| builds.layouts[side].room(at[side]));
         let (sure, possible) = (rooms.old.min(rooms.new), rooms.old.max(rooms.new));
         let (mut length, mut has_differed) = (0, false);
-        for (distance, bytes, finding) in contents::compare(self.builds, at, possible) {
+        for (distance, bytes, finding) in compare::findings(builds, at, possible) {
             let here = Piece { at: at.map(|it| it + distance), origin };
-            let is_plain = matches!(finding, Finding::Same { .. } | Finding::MovedSlot(_));
-            if distance >= sure && !is_plain {
-                break;
-            } else if !is_plain && !has_differed {
-                has_differed = true;
-                if let Some(next) = self.object_after_padding(at, distance) {
-                    self.loose_ends.push(Piece { at: next, origin: next });
-                    return self.settle(at, distance);
+            if !matches!(finding, Finding::Same { .. } | Finding::MovedSlot(_)) {
+                if distance >= sure || (!has_differed && self.is_padding_after_text(at, distance)) {
+                    break;
                 }
+                has_differed = true;
             }
             length = distance + bytes;
             match finding {
                 Finding::Same { .. } => {}
-                Finding::Differs => self.note_difference(here, distance, 1),
-                Finding::MovedSlot(slots) => drop(self.found.same.insert(slots)),
-                Finding::Pointers(words) if words.agree() => self.unmoved.push(words),
-                Finding::Pointers(words) => self.judge(words, here),
-                Finding::Locations => self.compare_locations(here.at),
-                Finding::MovedLine => self.note_position(here.at, Both::from_fn(|_| bytes)),
+                Finding::Differs => self.note_difference(here, distance, bytes),
+                Finding::MovedSlot(slots) => {
+                    self.found.same.insert(slots, Evidence::Proven);
+                    self.note_reference(here, Evidence::Proven);
+                }
+                Finding::Pointers(words) => self.follow(words, here),
+                Finding::Positions(positions) => self.compare_positions(positions),
             }
         }
-        self.settle(at, length);
+        Side::BOTH.into_iter().for_each(|side| self.claim(side, at[side]..at[side] + length));
         if length > 0 {
-            self.loose_ends.push(Piece { at: at.map(|it| it + length), origin });
+            self.pieces.insert(at.old, (piece, length));
+            self.found.pieces.push(at.map(|start| start..start + length.min(rooms.old)));
         }
     }
 
-    fn settle(&mut self, at: Both<u32>, length: u32) {
-        for side in Side::BOTH {
-            self.claim(side, at[side]..at[side] + length);
-        }
-        let own = length.min(self.builds.images.old.room(at.old));
-        self.found.moves.push((at.old..at.old + own, shift(at)));
-    }
-
-    /// Optimised code may know a table only by its end, so that no cut parts it from the text
-    /// before it. `distance` is where the two first differ, which is then in the padding between
-    /// them.
-    fn object_after_padding(&self, text: Both<u32>, distance: u32) -> Option<Both<u32>> {
-        let images = self.builds.images.as_ref();
-        let bytes = (text.old..text.old + distance).map(|it| images.old.contents.byte(it));
-        let mut after_text = bytes.skip_while(|&it| contents::is_printable(it));
-        let is_text = images.old.contents.byte(text.old) != 0 && after_text.all(|it| it == 0);
+    /// Optimised code may know a table only by its end, so that it shares a cell with the text
+    /// before it. Where the two first differ is then the padding between them.
+    fn is_padding_after_text(&self, text: Both<u64>, distance: u64) -> bool {
+        let layouts = self.builds.layouts();
+        let bytes = (text.old..text.old + distance).map(|it| layouts.old.contents.byte(it));
+        let mut after_text = bytes.skip_while(|&it| compare::is_printable(it));
+        let is_text = layouts.old.contents.byte(text.old) != 0 && after_text.all(|it| it == 0);
         let next = Both::from_fn(|side| {
             let start = text[side] + distance;
-            images[side].contents.filled(start..start.saturating_add(PADDING_BYTES)).next()
+            layouts[side].contents.filled(start..start + PADDING_BYTES).next()
         });
-        let next = next.transpose().filter(|&next| is_text && shift(next) != shift(text))?;
-        let mut following = self.shifts.range(next.old..).take(2);
-        let is_inside = |it: Side| variables::is_one_variable(self.builds, it, text[it], next[it]);
-        (following.any(|(_, &moved)| moved == shift(next))
-            && Likeness::of(self.builds, next).is_telling()
-            && !Side::BOTH.into_iter().any(is_inside))
-        .then_some(next)
+        next.transpose().filter(|&next| is_text && shift(next) != shift(text)).is_some_and(|next| {
+            let following = self.pieces.range(next.old..).next();
+            let is_inside = |side: Side| {
+                layouts[side].variable_at(text[side]).is_some_and(|it| it.1.contains(&next[side]))
+            };
+            following.is_some_and(|(_, (piece, _))| shift(piece.at) == shift(next))
+                && Likeness::of(self.builds, next).is_telling()
+                && !Side::BOTH.into_iter().any(is_inside)
+        })
     }
 
-    fn compare_locations(&mut self, at: Both<u32>) {
-        let images = self.builds.images.as_ref();
-        let numbers =
-            Both::from_fn(|side| [4, 8, 12].map(|it| images[side].contents.word(at[side] + it)));
-        let paths = Both::from_fn(|side| images[side].location_at(at[side]).unwrap_or_default());
-        let text = |side: Side| paths[side].clone().map(move |it| images[side].contents.byte(it));
-        if !text(Side::Old).eq(text(Side::New)) {
-            self.note_position(
-                paths.as_ref().map(|it| it.start),
-                paths.as_ref().map(|it| it.len() as u32),
-            );
-        } else if numbers.agree() {
-            return;
+    fn compare_positions(&mut self, positions: Both<&Position>) {
+        let layouts = self.builds.layouts();
+        let mut differing = vec![positions.map(|it| it.bytes.clone())];
+        Side::BOTH.into_iter().for_each(|side| self.claim(side, differing[0][side].clone()));
+        let locations = positions.map(|position| match &position.form {
+            Form::Location { path, line, column } => Some((path.clone(), (line, column))),
+            _ => None,
+        });
+        if let Some(locations) = locations.transpose() {
+            let paths = locations.as_ref().map(|it| it.0.clone());
+            if !Both::from_fn(|side| layouts[side].contents.bytes(paths[side].clone())).agree() {
+                differing.push(paths);
+            } else if locations.map(|it| it.1).agree() {
+                return;
+            }
         }
-        self.note_position(at, Both::from_fn(|_| LOCATION_BYTES));
+        let evidence = Both::from_fn(|side| positions[side].evidence(layouts[side]));
+        match evidence.old.min(evidence.new) {
+            Evidence::Guessed => self.found.suspects.extend(differing),
+            Evidence::Proven if positions.old.form == Form::TestSpan => {}
+            Evidence::Proven => self.found.positions.extend(differing),
+        }
     }
 
-    fn judge(&mut self, words: Both<u32>, holder: Piece) {
-        if self.found.same.contains(&words) || self.is_pointer(words) {
-            self.anchor(words);
-        } else if variables::is_end_of_same_variable(self.builds, words) {
-            self.found.same.insert(words);
+    /// For two words that may be pointers.
+    fn follow(&mut self, words: Both<u64>, holder: Piece) {
+        let builds = self.builds;
+        if words.agree() && builds.relocation_evidence() == Evidence::Guessed {
+            self.unmoved.insert(words.old);
+        } else if let Some(&evidence) = self.found.same.get(&words) {
+            self.note_reference(holder, evidence);
+        } else if let Some(evidence) = self.judge(words) {
+            self.anchor(words, evidence);
+            self.note_reference(holder, evidence);
+        } else if is_end_of_same_variable(builds, words) {
+            self.found.same.insert(words, Evidence::Proven);
+            self.note_reference(holder, Evidence::Proven);
         } else {
             self.doubtful.push((words, holder));
         }
     }
 
-    /// Says whether any word turned out to be a pointer.
-    fn judge_doubtful(&mut self) -> bool {
-        let count = self.doubtful.len();
-        let mut doubtful = std::mem::take(&mut self.doubtful);
-        doubtful.sort_by_key(|(words, _)| words.old);
-        doubtful.into_iter().for_each(|(words, holder)| self.judge(words, holder));
-        self.doubtful.len() < count
-    }
-
-    fn is_pointer(&self, words: Both<u32>) -> bool {
+    /// Whether two words, which no instruction has, are the addresses of one thing.
+    fn judge(&self, words: Both<u64>) -> Option<Evidence> {
         let builds = self.builds;
-        let likeness = Likeness::of(builds, words);
-        let is_short_constant = likeness.differing == 0
-            && anchors::is_read_only(builds, words) == Some(true)
-            && (likeness.agreeing > 0 || words.old >= UNMISTAKABLE_ADDRESS);
-        let holds_same = (likeness.is_telling() || is_short_constant)
-            && anchors::has_really_moved(builds, words);
-        if Side::BOTH.into_iter().any(|side| self.taken[side].contains(&words[side])) {
-            return holds_same && anchors::is_constant(builds, words);
+        if let Some(is_same) = is_same_part_of_variable(builds, words) {
+            return is_same.then_some(Evidence::Proven);
         }
+        let (likeness, is_read_only) = (Likeness::of(builds, words), is_read_only(builds, words));
+        let is_short_constant = likeness.differing == 0
+            && is_read_only == Some(true)
+            && (likeness.agreeing > 0 || words.old >= UNMISTAKABLE_ADDRESS);
+        let holds_same =
+            (likeness.is_telling() || is_short_constant) && has_really_moved(builds, words);
         let around =
-            [self.shifts.range(..words.old).next_back(), self.shifts.range(words.old..).next()];
-        around.into_iter().flatten().any(|(_, &moved)| moved == shift(words))
-            || (holds_same && anchors::is_read_only(builds, words) != Some(false))
-            || variables::is_same_variable(builds, words)
+            [self.pieces.range(..words.old).next_back(), self.pieces.range(words.old..).next()];
+        let is_in_step = around.into_iter().flatten().any(|it| shift(it.1.0.at) == shift(words));
+        let is_taken = |side: Side| self.found.anchored[side].contains(&words[side]);
+        let is_pointer = match Side::BOTH.into_iter().any(is_taken) {
+            true => holds_same && compare::is_constant(builds, words),
+            false => is_in_step || words.agree() || (holds_same && is_read_only != Some(false)),
+        };
+        is_pointer.then_some(Evidence::proven_if(is_read_only == Some(true) || words.agree()))
     }
 
-    fn note_position(&mut self, at: Both<u32>, lengths: Both<u32>) {
-        for side in Side::BOTH {
-            self.found.positions[side].push(at[side]..at[side] + lengths[side]);
+    /// For a word that was found to be the same, if it is a reference.
+    fn note_reference(&mut self, holder: Piece, evidence: Evidence) {
+        if evidence.min(self.builds.relocation_evidence()) == Evidence::Guessed {
+            self.found.suspects.push(holder.at.map(|start| start..start + 4));
         }
     }
 
     /// `distance` is from the start of the piece.
-    fn note_difference(&mut self, Piece { at, origin }: Piece, distance: u32, length: u32) {
+    fn note_difference(&mut self, Piece { at, origin }: Piece, distance: u64, length: u64) {
         if let Some(last) = self.found.differences.last_mut()
             && last.bytes.as_ref().map(|it| it.end) == at
             && last.origin == origin.map(Some)
@@ -291,62 +296,60 @@ impl Walk<'_> {
         self.found.differences.push(Difference {
             bytes: at.map(|start| start..start + length),
             origin: origin.map(Some),
-            is_anchored: is_first_piece && self.found.same.contains(&origin),
+            is_anchored: is_first_piece && self.found.same.contains_key(&origin),
         });
     }
 
-    fn is_free(&self, at: Both<u32>) -> bool {
-        Side::BOTH.into_iter().all(|side| {
-            let image = &self.builds.images[side];
-            image.cell_of(at[side]).is_some_and(|cell| self.claimed[side][cell] <= at[side])
-                && image.room(at[side]) > 0
-        })
-    }
-
     /// Zeros may have been claimed as the padding of what comes before.
-    fn has_only_zeros_claimed(&self, at: Both<u32>) -> bool {
-        Side::BOTH.into_iter().all(|side| {
-            let image = &self.builds.images[side];
-            image.cell_of(at[side]).is_some_and(|cell| {
-                let claimed = self.claimed[side][cell];
-                claimed < image.cell(cell).end
-                    && image.contents.filled(at[side]..claimed).next().is_none()
-            })
+    fn is_free(&self, at: Both<u64>) -> bool {
+        let layout = &self.builds.layouts.new;
+        layout.cell_of(at.new).is_some_and(|cell| {
+            let (claimed, end) = (self.claimed.new[cell], layout.cell(cell).end);
+            at.new.max(claimed) < end && layout.contents.is_blank(at.new..claimed)
         })
     }
 
-    fn claim(&mut self, side: Side, bytes: Range<u32>) {
-        let image = &self.builds.images[side];
-        for index in image.cell_of(bytes.start).unwrap_or(0)..image.cuts.len() {
-            let (cell, claimed) = (image.cell(index), &mut self.claimed[side][index]);
+    fn claim(&mut self, side: Side, bytes: Range<u64>) {
+        let layout = &self.builds.layouts[side];
+        for index in layout.cell_of(bytes.start).unwrap_or(0)..layout.starts.len() {
+            let (cell, claimed) = (layout.cell(index), &mut self.claimed[side][index]);
             if cell.start >= bytes.end {
                 break;
-            } else if bytes.start <= *claimed
-                || image.contents.filled(*claimed..bytes.start).next().is_none()
-            {
+            } else if layout.contents.is_blank(*claimed..bytes.start) {
                 *claimed = bytes.end.min(cell.end).max(*claimed);
             }
         }
     }
 
     fn finish(mut self) -> Statics {
+        let layouts = self.builds.layouts();
         for (_, holder) in std::mem::take(&mut self.doubtful) {
             let distance = holder.at.old - holder.origin.old;
-            let is_near = distance < contents::shared_room(self.builds, holder.origin);
+            let is_near = distance < compare::shared_room(self.builds, holder.origin);
             self.note_difference(holder, if is_near { distance } else { 0 }, 4);
         }
         for side in Side::BOTH {
-            let image = &self.builds.images[side];
             for (index, &claimed) in self.claimed[side].iter().enumerate() {
-                let mut filled = image.contents.filled(claimed..image.cell(index).end);
+                let cell = layouts[side].cell(index);
+                let mut filled = layouts[side].contents.filled(claimed..cell.end);
                 let Some(first) = filled.next() else { continue };
-                let mut bytes = Both::<Range<u32>>::default();
+                let mut bytes = Both::<Range<u64>>::default();
                 bytes[side] = first..filled.last().unwrap_or(first) + 1;
-                let origin = Both::only(side, image.cuts[index]);
+                let origin = Both::only(side, cell.start);
                 self.found.differences.push(Difference { bytes, origin, is_anchored: false });
             }
         }
-        self.found.anchored = self.taken;
+        // A number that stayed where an object moved away is taken for an integer.
+        for &number in &self.unmoved {
+            let has_moved = self.pieces.get(&number).is_some_and(|(piece, _)| !piece.at.agree());
+            let at = Both { old: number, new: number };
+            if has_moved && self.found.anchored.old.contains(&number) {
+                let rooms = Both::from_fn(|side| layouts[side].room(number).max(1));
+                self.found.suspects.push(Both::from_fn(|side| at[side]..at[side] + rooms[side]));
+            }
+        }
+        self.found.suspects.sort_unstable_by_key(|it| (it.new.start, it.old.start));
+        self.found.suspects.dedup();
         self.found
     }
 }

@@ -14,13 +14,8 @@ pub use file::{CoverageError, MAX_COVERAGE_BYTES};
 pub use relation::{Columns, Relation, RelationBuilder, RowId};
 
 use crate::instrument::probes::{Entity, ProbeMap};
-use crate::suite::outputs::{CallResult, Ending, Outputs};
-use crate::wasm::module::{Module, PAGE_BYTES};
-
-/// Linkers leave the lowest addresses unused.
-const LOWEST_ADDRESS: u64 = 1024;
-/// How far past the memory's first size a number is still taken for an address.
-const LIKELY_HEAP: u64 = 16 << 20;
+use crate::suite::outputs::{Ending, Outputs};
+use crate::wasm::module::Module;
 
 pub struct Coverage {
     /// What messages call it: usually its path.
@@ -46,7 +41,7 @@ pub struct RecordedTest {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
     Passed,
-    /// It passed, and showed what looks like an address.
+    /// It passed. Only version 0.1.0 writes this, for a test that showed what looks like an address.
     ShowedAddress,
     /// It trapped, or its exit status was not 0.
     Failed,
@@ -63,11 +58,10 @@ impl Coverage {
 }
 
 impl Outcome {
-    pub fn of(outputs: &Outputs, module: &Module) -> Outcome {
+    pub fn of(outputs: &Outputs) -> Outcome {
         match &outputs.ending {
             ending if ending.is_cut_short() => Outcome::CutShort,
             ending if *ending != Ending::SUCCESS => Outcome::Failed,
-            _ if shows_address(outputs, module) => Outcome::ShowedAddress,
             _ => Outcome::Passed,
         }
     }
@@ -76,32 +70,4 @@ impl Outcome {
     pub fn is_always_selected(self) -> bool {
         matches!(self, Outcome::Failed | Outcome::CutShort)
     }
-}
-
-/// Looks at results, at the arguments of imports, and at what is printed as `%p` and `{:p}` print.
-fn shows_address(outputs: &Outputs, module: &Module) -> bool {
-    let Some(memory) = module.main_memory() else { return false };
-    let addresses =
-        LOWEST_ADDRESS..module.memories[memory].pages.initial * PAGE_BYTES + LIKELY_HEAP;
-    let is_address = |digits: &[u8], radix| {
-        let number = u64::from_str_radix(str::from_utf8(digits).unwrap_or_default(), radix);
-        number.is_ok_and(|number| addresses.contains(&number))
-    };
-    let in_decimal =
-        |text: &[u8]| text.split(|it| !it.is_ascii_digit()).any(|it| is_address(it, 10));
-    let in_hexadecimal = |text: &[u8]| {
-        let words = text.split(|it| !it.is_ascii_alphanumeric());
-        words.filter_map(|word| word.strip_prefix(b"0x")).any(|it| is_address(it, 16))
-    };
-    let in_result = |result: &CallResult| match result {
-        CallResult::Numbers(numbers) => {
-            numbers.iter().any(|it| is_address(it.to_string().as_bytes(), 10))
-        }
-        CallResult::Bytes { bytes } => in_hexadecimal(bytes),
-    };
-    let mut texts =
-        [&outputs.stdout, &outputs.stderr].into_iter().chain(outputs.files.values().flatten());
-    texts.any(|text| in_hexadecimal(text))
-        || outputs.results.iter().any(in_result)
-        || in_decimal(&outputs.imports)
 }

@@ -12,6 +12,8 @@ const MOST_SAMPLES: usize = 5_000;
 const FEWEST_SAMPLES: usize = 4;
 /// Bounds the product of samples, changed entities and rows.
 const SAMPLING_BUDGET: usize = 2_000_000;
+/// Drawing an entity and looking it up costs as much as this many rows do.
+const ROWS_PER_DRAW: usize = 64;
 
 pub(super) struct Matrix<'a> {
     coverage: &'a Coverage,
@@ -89,7 +91,8 @@ impl<'a> Matrix<'a> {
             let entities = set.iter().map(|&index| self.covered[index].0);
             cover(&entities.map(|it| columns.rows_with(it..it + 1)).collect::<Vec<_>>(), rows).len()
         };
-        let affordable = (SAMPLING_BUDGET / changed / rows).clamp(FEWEST_SAMPLES, MOST_SAMPLES);
+        let affordable = (SAMPLING_BUDGET / changed / rows.max(ROWS_PER_DRAW))
+            .clamp(FEWEST_SAMPLES, MOST_SAMPLES);
         let is_uniform = self.covered.iter().all(|(_, weight)| *weight == self.covered[0].1);
         let every_set: Vec<_> = subsets(self.covered.len(), changed).take(affordable + 1).collect();
         let sets = if is_uniform && every_set.len() <= affordable {

@@ -6,6 +6,8 @@ mod entities;
 mod matrix;
 mod report;
 
+use std::collections::BTreeMap;
+
 pub use churn::changes_by_line;
 pub use entities::{Entities, Scope};
 pub use report::{Costs, CurvePoint, Outlook, PredictReport, VersionRate};
@@ -82,9 +84,12 @@ impl Model {
     /// `selected` gives the expected number of selected tests for a number of changed entities.
     fn outlook(&self, changed: usize, selected: impl Fn(usize) -> f64) -> Outlook {
         let Costs { test, record, select } = self.costs;
+        let mut known = BTreeMap::new();
+        let mut selected = |changed| *known.entry(changed).or_insert_with(|| selected(changed));
         let selected_tests = selected(changed);
         let selection_rate = selected_tests / self.tests;
-        let most_changed = |record| last_where(self.covered, |it| self.pays(selected(it), record));
+        let mut most_changed =
+            |record| last_where(self.covered, |it| self.pays(selected(it), record));
         Outlook {
             selected_tests,
             selection_rate,
@@ -107,7 +112,7 @@ fn analysis_limit(test_cost: f64, selection_rate: f64) -> f64 {
 }
 
 /// The last number up to `most` that holds, or 0, where those that hold come first.
-fn last_where(most: usize, holds: impl Fn(usize) -> bool) -> usize {
+fn last_where(most: usize, mut holds: impl FnMut(usize) -> bool) -> usize {
     let (mut low, mut high) = (0, most);
     while low < high {
         // Large numbers are slow to try, so the search grows from below.
