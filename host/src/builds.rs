@@ -55,14 +55,27 @@ fn load(
     mut bytes: Vec<u8>,
     debug_file: Option<&Path>,
 ) -> Result<Module> {
-    if let Some(file) = debug_file {
-        let contents = read(system, file, MAX_MODULE_BYTES as u64)?;
-        let folder = file.parent().unwrap_or(Path::new("")).display().to_string();
-        embed_debug_file(&mut bytes, &contents, &folder).map_err(|cause| {
-            anyhow!("{}: cannot be the debug file of {}: {cause}", file.display(), path.display())
-        })?;
-    }
+    debug_file.into_iter().try_for_each(|file| embed(system, path, &mut bytes, file))?;
     Ok(Module::load(&path.display().to_string(), bytes)?)
+}
+
+/// Puts the debug file that lies beside a module into it, for a module that is about to be moved.
+#[cfg(not(target_family = "wasm"))]
+pub fn embed_debug_file_beside(system: &impl System, path: &Path) -> Result<()> {
+    let mut bytes = read(system, path, MAX_MODULE_BYTES as u64)?;
+    if let Some(file) = debug_file_beside(system, path, &bytes) {
+        embed(system, path, &mut bytes, &file)?;
+        system.write(path, &bytes)?;
+    }
+    Ok(())
+}
+
+fn embed(system: &impl System, path: &Path, bytes: &mut Vec<u8>, file: &Path) -> Result<()> {
+    let contents = read(system, file, MAX_MODULE_BYTES as u64)?;
+    let folder = file.parent().unwrap_or(Path::new("")).display().to_string();
+    embed_debug_file(bytes, &contents, &folder).map_err(|cause| {
+        anyhow!("{}: cannot be the debug file of {}: {cause}", file.display(), path.display())
+    })
 }
 
 /// Only the module's own folder is searched, whatever path or address the module gives.

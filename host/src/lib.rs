@@ -19,6 +19,7 @@ mod recorded_builds;
 mod render;
 mod revisions;
 mod shard;
+mod source_edits;
 mod status;
 mod system;
 

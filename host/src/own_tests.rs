@@ -52,7 +52,7 @@ impl BuiltPair {
             TestKind::CargoTarget if Harness::of(subject.newest()).is_none() => false,
             TestKind::CargoTarget | TestKind::Unknown => {
                 let suite = jobs::own_tests_if_any(subject, surroundings, limits).await?;
-                return Ok(if self.has_same_tests { suite.with_unedited_tests() } else { suite });
+                return Ok(suite);
             }
         };
         let mut program = TestBinary::new(Harness::Program, surroundings);

@@ -1,11 +1,13 @@
 //! Builds that are made from source: of a base revision, and of the working tree.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
-use ripple_core::diff::{Change, ChangeKind, Diff, Place};
+use ripple_core::diff::Diff;
+use ripple_core::diff::edits::{Base, Role, SourceEdits};
 use ripple_core::propagation::LeftOut;
 use ripple_core::suite::Suite;
 use ripple_core::suite::harness::{Harness, Surroundings};
@@ -98,7 +100,10 @@ pub struct Built {
     /// The files that differ between the sides, relative to `root`.
     pub changed: Vec<PathBuf>,
     pub left_out: Vec<LeftOut>,
-    pub edited: Vec<EditedFunction>,
+    /// What the build knows some files and folders to be for. The longest path that fits counts.
+    pub roles: Vec<(PathBuf, Role)>,
+    /// Those that Cargo turned on, if it said.
+    pub features: Option<BTreeSet<String>>,
     pub notes: Vec<String>,
 }
 
@@ -127,14 +132,6 @@ pub enum TestKind {
     },
 }
 
-/// A function whose source differs. If no test calls it, no test binary holds it.
-pub struct EditedFunction {
-    pub name: String,
-    pub file: String,
-    pub lines: std::ops::RangeInclusive<u32>,
-    pub first_edit: u32,
-}
-
 impl Built {
     /// What a report puts before the names of a pair's tests, to keep them apart from the others'.
     pub fn test_prefix(&self, pair: &BuiltPair, suite: &Suite) -> String {
@@ -144,30 +141,31 @@ impl Built {
         if has_others && !is_one_test { format!("{}::", pair.label) } else { String::new() }
     }
 
-    pub fn diff(&self, system: &impl System, pair: &BuiltPair) -> Result<Arc<Diff>> {
-        let load = |path: &PathBuf, name: &str| -> Result<_> {
+    /// Compares a pair, and makes the source edits its changes.
+    pub fn diff(
+        &self,
+        system: &impl System,
+        pair: &BuiltPair,
+        edits: &mut SourceEdits<'_>,
+    ) -> Result<Arc<Diff>> {
+        let load = |side: Side, path: &PathBuf, name: &str| -> Result<_> {
             let mut module =
                 Module::load(name, inputs::read(system, path, MAX_MODULE_BYTES as u64)?)?;
             module.relocate_sources(&self.copy, &self.root);
+            module.locate_sources(&self.root, |path| (self.source)(side, path).is_some());
             Ok(Arc::new(module))
         };
-        let new = load(&pair.new, &pair.label)?;
-        let old =
-            pair.old.as_ref().map(|old| load(old, &format!("{} (old)", pair.label))).transpose()?;
-        let diff = Diff::new(Both { old: old.unwrap_or_else(|| new.clone()), new });
-        inputs::protect_sources(system, &diff).map(|()| Arc::new(diff))
-    }
-}
-
-impl EditedFunction {
-    pub fn change(&self) -> Change {
-        let place = Place {
-            function: Some(self.name.clone()),
-            file: Some(self.file.clone()),
-            line: Some(self.first_edit),
-            ..Place::default()
+        let new = load(Side::New, &pair.new, &pair.label)?;
+        let (old, base) = match &pair.old {
+            None => (new.clone(), Base::Missing),
+            Some(old) => {
+                let base = if pair.has_same_tests { Base::TodaysTests } else { Base::OwnTests };
+                (load(Side::Old, old, &format!("{} (old)", pair.label))?, base)
+            }
         };
-        Change { kind: ChangeKind::Code, place, ..Change::default() }
+        let mut diff = Diff::new(Both { old, new });
+        edits.attribute(&mut diff, base);
+        inputs::protect_sources(system, &diff).map(|()| Arc::new(diff))
     }
 }
 

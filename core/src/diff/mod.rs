@@ -168,7 +168,7 @@ impl Diff {
         let own_code =
             builds.modules.map(|module| OwnCode::with_filter(module, &options.own_files));
         pause().await;
-        let changes::Found { changes, seeds, own_code, edited } =
+        let changes::Found { changes, seeds, own_code, edited, unpaired } =
             changes::find(&builds, &statics, edited, own_code);
         let moved_positions = Both::from_fn(|side| {
             let data =
@@ -195,7 +195,7 @@ impl Diff {
             own_code,
             notes,
             test_code: None,
-            unpaired: BTreeMap::new(),
+            unpaired,
             edited,
             respilled,
             suspects,

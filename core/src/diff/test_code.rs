@@ -14,6 +14,9 @@ use crate::{Both, Side};
 
 /// The ids of those changes. `tests` are the names that either build lists.
 pub fn changes_in_test_code(diff: &Diff, harness: Harness, tests: &[String]) -> BTreeSet<String> {
+    if let Some(known) = &diff.test_code {
+        return known.iter().map(|&id| diff.changes[id].id.clone()).collect();
+    }
     let tests = tests.iter().map(String::as_str).collect();
     let code = diff.modules.as_ref().map(|module| TestCode::new(module, harness, &tests));
     let mut bytes = BTreeMap::<ChangeId, Vec<_>>::new();

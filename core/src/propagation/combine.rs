@@ -1,65 +1,52 @@
 //! One report for several pairs of builds of the same sources, such as a workspace's test binaries.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::merge::merge;
 use super::{CheckReport, CheckedChange};
-use crate::diff::{Change, ChangeKind, Place};
+use crate::diff::edits::{Accounts, ListedChange, TEST_CODE};
 
 pub struct Combined {
     pub report: CheckReport,
-    ids: FxHashMap<(Identity, usize), String>,
 }
-
-/// What is the same about a change in every build that has it.
-type Identity = (ChangeKind, Option<String>, Place);
 
 impl Default for Combined {
     fn default() -> Combined {
-        Combined { report: CheckReport::untested([]), ids: FxHashMap::default() }
+        Combined { report: CheckReport::untested([]) }
     }
 }
 
 impl Combined {
     /// The prefix keeps the names of these tests apart from the others'.
     pub fn add(&mut self, mut part: CheckReport, prefix: &str) {
-        let ids = self.number(part.changes.iter().map(|checked| &checked.change));
-        for (checked, (_, id)) in part.changes.iter_mut().zip(&ids) {
-            checked.change.id = id.clone();
+        part.changes.retain(|it| it.change.id != TEST_CODE);
+        for checked in &mut part.changes {
             checked.witness.iter_mut().for_each(|name| name.insert_str(0, prefix));
         }
-        let ids: FxHashMap<_, _> = ids.into_iter().collect();
         for test in &mut part.tests {
             test.name.insert_str(0, prefix);
-            test.reveals = test.reveals.iter().filter_map(|id| ids.get(id).cloned()).collect();
+            test.reveals.retain(|id| id != TEST_CODE);
         }
+        let known = FxHashSet::from_iter(self.report.changes.iter().map(|it| it.change.id.clone()));
+        let unknown = part.changes.iter().map(|it| &it.change).filter(|it| !known.contains(&it.id));
+        self.report.changes.extend(unknown.cloned().map(CheckedChange::unreached));
         merge(&mut self.report, part);
     }
 
-    /// Lists the changes of one pair that are not yet known. Gives each one's id there and here.
-    pub fn number<'a>(
-        &mut self,
-        changes: impl Iterator<Item = &'a Change>,
-    ) -> Vec<(String, String)> {
-        let mut seen = FxHashMap::<Identity, usize>::default();
-        let number = |change: &Change| {
-            let identity = identity(change);
-            let earlier = *seen.entry(identity.clone()).and_modify(|it| *it += 1).or_default();
-            let id = self.ids.entry((identity, earlier)).or_insert_with(|| {
-                let id = format!("c{}", self.report.changes.len() + 1);
-                self.report
-                    .changes
-                    .push(CheckedChange::unreached(Change { id: id.clone(), ..change.clone() }));
-                id
-            });
-            (change.id.clone(), id.clone())
+    /// Lists the changes as the source diff has them, and then any that no edit explains.
+    pub fn finish(mut self, accounts: Accounts) -> CheckReport {
+        let Accounts { mut changes, hunks } = accounts;
+        // The builds that were not looked at may hold what the others lack.
+        changes.retain(|it| it.change.why.is_none() || !self.report.interrupted);
+        let judged = std::mem::take(&mut self.report.changes);
+        let by_id = FxHashMap::from_iter(judged.iter().map(|it| (&it.change.id, it)));
+        let listed = FxHashSet::from_iter(changes.iter().map(|it| it.change.id.clone()));
+        let with_verdict = |ListedChange { change, judged_as }| match by_id.get(&judged_as) {
+            Some(&found) => CheckedChange { change, ..found.clone() },
+            None => CheckedChange::unreached(change),
         };
-        changes.map(number).collect()
+        let unexplained = judged.iter().filter(|it| !listed.contains(&it.change.id)).cloned();
+        let changes = changes.into_iter().map(with_verdict).chain(unexplained).collect();
+        CheckReport { changes, edits: hunks, ..self.report }
     }
-}
-
-/// Offsets differ from build to build, and so may the function that a line is compiled into.
-fn identity(Change { kind, name, place, .. }: &Change) -> Identity {
-    let function = place.function.clone().filter(|_| place.line.is_none());
-    (*kind, name.clone(), Place { function, offset: None, ..place.clone() })
 }

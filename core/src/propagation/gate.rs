@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::{CheckReport, CheckedChange, CheckedMutant, CheckedTest, Verdict};
 use crate::count;
+use crate::diff::Why;
 
 #[derive(Clone, Copy, Default, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
@@ -42,8 +43,17 @@ impl Gate {
         let changes = report.changes.iter().filter(|change| self.refuses_change(change)).count();
         let tests = self.refused_tests(report).len();
         let broken = report.tests.iter().filter(|test| test.broken).count();
+        let unbuilt = report.changes.iter().filter(|it| self.refuses_change(it) && is_unbuilt(it));
         match self.require {
             _ if broken > 0 && self.is_set() => Some(count(broken, "broken test")),
+            _ if changes > 0 && unbuilt.count() == changes => Some(format!(
+                "{} not built, and no gate passes on code that was not checked",
+                if changes == 1 {
+                    "1 change is".to_owned()
+                } else {
+                    format!("{changes} changes are")
+                }
+            )),
             Some(required) if changes > 0 => {
                 Some(format!("`--require {required}` is not met by {}", count(changes, "change")))
             }
@@ -57,7 +67,9 @@ impl Gate {
 
     pub fn refuses_change(self, change: &CheckedChange) -> bool {
         let required = self.require.or(self.require_caught.then_some(Verdict::Executed));
-        change.accepted.is_none() && Some(change.verdict) < required
+        // Native tests may see code that these builds lack.
+        let is_unchecked = self.is_set() && is_unbuilt(change);
+        change.accepted.is_none() && (Some(change.verdict) < required || is_unchecked)
     }
 
     pub fn refuses_mutant(self, mutant: &CheckedMutant) -> bool {
@@ -77,6 +89,10 @@ impl Gate {
         };
         report.tests.iter().filter(is_refused).map(|test| test.name.as_str()).collect()
     }
+}
+
+fn is_unbuilt(checked: &CheckedChange) -> bool {
+    checked.change.why == Some(Why::NotBuilt)
 }
 
 fn uncaught(report: &CheckReport, unreached_changes: usize) -> Option<String> {

@@ -66,6 +66,8 @@ pub struct Meta {
     /// Library code has none.
     pub site: PackedOption<SiteId>,
     pub change: PackedOption<ChangeId>,
+    /// The instruction only follows from its change, so to run it is not to reach that.
+    pub is_incidental: bool,
     /// For a backward jump, its loop's index in [`Code::repeats`].
     pub repeat: u32,
     pub role: Role,
@@ -116,6 +118,7 @@ impl Default for Meta {
     fn default() -> Meta {
         let (site, change) = (None.into(), None.into());
         Meta {
+            is_incidental: false,
             site,
             change,
             repeat: 0,

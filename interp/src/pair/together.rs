@@ -278,7 +278,7 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
         if !TRACKS && !operand.bits.agree() {
             return Err(Exit::NeedsTracking);
         }
-        let seed = self.tracker.seed(point.meta.change.unwrap(), point.site);
+        let seed = self.tracker.seed_at(point.meta.change.unwrap(), point);
         let label = self.tracker.take(point, seed, operand);
         self.give(operand.bits, label)
     }

@@ -4,6 +4,7 @@
 //! the innermost, unless the call that brought it in is itself new, or the code is a library's.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -121,6 +122,12 @@ impl<'a> Blame<'a> {
     /// there.
     pub fn place_in_new(&self, line: Line) -> (&'a str, u32) {
         (file_name(self.modules[line.side].path(line.file)), self.new_number(line))
+    }
+
+    /// Whether both builds have code on one of some lines of the new build.
+    pub fn has_kept_line(&self, file: &str, lines: Range<u32>) -> bool {
+        let is_in_file = |it: &Location| file_name(self.modules.new.path(it.file)) == file;
+        self.lines.values().any(|it| lines.contains(&it.line) && is_in_file(it))
     }
 
     fn new_number(&self, line: Line) -> u32 {

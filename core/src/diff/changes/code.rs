@@ -4,7 +4,7 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blame::Line;
-use super::echoes::Cause;
+use super::consequences::Cause;
 use super::hunks::{self, Hunk};
 use super::owners::Lead;
 use super::{Draft, Finder};
@@ -66,7 +66,8 @@ impl Finder<'_> {
                 );
             }
             let (functions, Comparison { matched, .. }) = &mut edited[function];
-            for (side, node) in hunk.nodes {
+            for (side, node, is_incidental) in hunk.nodes {
+                matched.incidental[side][node] = is_incidental;
                 matched.changes[side][node] = Some(change);
                 self.found.own_code[side].include(modules[side], functions[side], node);
                 self.follow(*functions, matched, side, node, change);

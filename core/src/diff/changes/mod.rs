@@ -2,14 +2,15 @@
 
 mod blame;
 mod code;
+mod consequences;
 mod data;
-mod echoes;
+mod grouping;
 mod hunks;
 mod interface;
-mod joins;
 mod objects;
 mod owners;
 mod state;
+mod unpaired;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -36,6 +37,7 @@ pub(super) struct Found {
     pub seeds: Both<Vec<Seed>>,
     pub own_code: Both<OwnCode>,
     pub edited: FxHashMap<FuncId, BodyMatch>,
+    pub unpaired: BTreeMap<(Side, FuncId), BodyMatch>,
 }
 
 /// A change that has no id yet.
@@ -54,6 +56,8 @@ struct Finder<'a> {
     suspects: Both<SecondaryMap<FileId, bool>>,
     owners: Owners<'a>,
     drafts: PrimaryMap<ChangeId, Draft>,
+    /// Of the changes that have more lines than one.
+    end_lines: SecondaryMap<ChangeId, Option<u32>>,
     on_line: FxHashMap<(Side, String, u32), ChangeId>,
     objects: Objects<'a>,
     /// The change of each seeded range of the first memory, by the range's end.
@@ -73,6 +77,7 @@ pub(super) fn find(
         seeds: Both::default(),
         own_code,
         edited: FxHashMap::default(),
+        unpaired: BTreeMap::new(),
     };
     let mut finder = Finder {
         builds,
@@ -80,6 +85,7 @@ pub(super) fn find(
         suspects,
         owners: Owners::new(builds, statics),
         drafts: PrimaryMap::new(),
+        end_lines: SecondaryMap::new(),
         on_line: FxHashMap::default(),
         objects: Objects::new(builds, &statics.differences),
         seeded_ends: Both::default(),
@@ -88,6 +94,7 @@ pub(super) fn find(
 
     // What can lead to other things comes before them, and takes them in.
     finder.code(edited);
+    finder.unpaired_functions();
     finder.exports();
     finder.globals();
     finder.anchored_data();
@@ -104,25 +111,26 @@ pub(super) fn find(
 
     let mut ids = Ids::default();
     let changes =
-        finder.drafts.into_iter().map(|(_, Draft { kind, name, place, anchor, digest })| Change {
+        finder.drafts.into_iter().map(|(id, Draft { kind, name, place, anchor, digest })| Change {
             id: ids.make(digest_of((kind as u8, anchor, digest))),
             kind,
             name,
             place,
+            end_line: finder.end_lines[id],
             ..Change::default()
         });
     Found { changes: changes.collect(), ..finder.found }
 }
 
 #[derive(Default)]
-struct Ids {
+pub(super) struct Ids {
     taken: FxHashSet<u64>,
     attempts: FxHashMap<u64, u32>,
 }
 
 impl Ids {
     /// Like edits to one function are told apart by their order.
-    fn make(&mut self, digest: u64) -> String {
+    pub fn make(&mut self, digest: u64) -> String {
         let attempt = self.attempts.entry(digest).or_default();
         loop {
             *attempt += 1;

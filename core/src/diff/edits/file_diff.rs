@@ -72,6 +72,20 @@ impl FileDiff {
         }
     }
 
+    /// For a file that is known to differ: if no line shows that, the whole of it is one hunk.
+    pub fn or_whole_file(mut self) -> FileDiff {
+        let is_binary = self.texts == Both::default();
+        if self.hunks.is_empty() && (is_binary || !self.texts.agree()) {
+            self.hunks.push(Both::from_fn(|side| 1..1 + self.line_count(side).max(1)));
+        }
+        self
+    }
+
+    /// A line of the new file, or its last where that would be past the end.
+    pub fn nearest_line(&self, line: u32) -> u32 {
+        line.min(self.line_count(Side::New)).max(1)
+    }
+
     pub fn line_count(&self, side: Side) -> u32 {
         lines(&self.texts[side]).count() as u32
     }

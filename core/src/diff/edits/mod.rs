@@ -1,5 +1,133 @@
-//! The source diff.
+//! Makes the source diff the list of changes, so that every edit has an account.
+//!
+//! The hunks are divided into edits, a statement each. Then every difference between a pair of builds
+//! is given to the edit that it follows from, and the pair's changes are numbered anew. An edit that no
+//! pair shows a trace of compiles to the same code, or else no test links or builds it.
+//!
+//! Starting from the binaries' changes and looking each one up in the sources was declined: an edit
+//! that leaves no trace would be lost, and one that leaves many would be several findings.
 
+mod accounts;
+mod attribution;
+mod build;
+mod causes;
+mod edit;
 mod file_diff;
+mod presence;
+mod project;
+mod statements;
+mod traces;
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+pub use accounts::{Accounts, ListedChange};
 pub use file_diff::{Account, AccountedHunk, FileDiff};
+pub use project::{Project, Role};
+
+use self::attribution::{Attribution, Attributor, Cause};
+use self::build::Build;
+use self::causes::Causes;
+use self::edit::EditId;
+use self::project::Files;
+use self::traces::Record;
+use super::{Change, ChangeId, Diff};
+use crate::{Both, Side};
+
+/// The id of the change that holds whatever edits to tests made different. It is never reported.
+pub const TEST_CODE: &str = "tests";
+
+/// The edits between two revisions, and what the pairs of builds so far have shown of each.
+pub struct SourceEdits<'a> {
+    files: Files<'a>,
+    records: PrimaryMap<EditId, Record>,
+}
+
+/// What the old module of a pair was built from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Base {
+    /// The base, with today's tests in place of its own.
+    TodaysTests,
+    OwnTests,
+    /// The base has no such module, so the new one stands on both sides.
+    Missing,
+}
+
+impl<'a> SourceEdits<'a> {
+    pub fn new(project: Project<'a>) -> SourceEdits<'a> {
+        let files = Files::new(project);
+        SourceEdits { records: traces::records(&files), files }
+    }
+
+    /// Replaces the changes of one pair of builds by the edits that they follow from. An edit has the
+    /// same id in every pair.
+    pub fn attribute(&mut self, diff: &mut Diff, base: Base) {
+        let builds = Both::from_fn(|side| {
+            let version = if base == Base::Missing { Side::New } else { side };
+            Build::new(&diff.modules[side], version, &self.files)
+        });
+        let builds = builds.as_ref();
+        let causes = Causes::new(&self.files, builds);
+        let (found, candidates) = Default::default();
+        let mut attributor =
+            Attributor { files: &self.files, diff, builds, base, causes, found, candidates };
+        attributor.run();
+        traces::update(&mut self.records, &attributor);
+        let found = attributor.found;
+        self.renumber(diff, found);
+    }
+
+    /// The account of every edit, once each pair of builds has been through [`SourceEdits::attribute`].
+    pub fn accounts(&self) -> Accounts {
+        accounts::settle(&self.files, &self.records)
+    }
+
+    fn renumber(&self, diff: &mut Diff, found: Attribution) {
+        let of_nodes = found.functions.iter().flat_map(|it| &it.differences).map(|it| it.cause);
+        let seeds = diff.seeds.old.iter().chain(&diff.seeds.new);
+        let causes: BTreeSet<Cause> =
+            of_nodes.chain(seeds.map(|it| found.seeds[it.change])).flatten().collect();
+        let mut changes = PrimaryMap::<ChangeId, Change>::new();
+        let ids: FxHashMap<Cause, ChangeId> =
+            FxHashMap::from_iter(causes.into_iter().map(|cause| {
+                let change = match cause {
+                    Cause::Edit(edit) => self.records[edit].change.clone(),
+                    Cause::Unknown(change) => diff.changes[change].clone(),
+                    Cause::Tests => Change {
+                        id: TEST_CODE.to_owned(),
+                        name: Some("tests".to_owned()),
+                        ..Change::default()
+                    },
+                };
+                (cause, changes.push(change))
+            }));
+
+        for seed in diff.seeds.old.iter_mut().chain(&mut diff.seeds.new) {
+            seed.change = ids[&found.seeds[seed.change].expect("every change has a cause")];
+        }
+        diff.unpaired = BTreeMap::new();
+        for function in found.functions {
+            let matched = match function.ids {
+                Both { old: Some(old), new: Some(_) } => diff.edited.entry(old).or_default(),
+                ids => {
+                    let (side, &id) = ids.iter().next().expect("one build has the function");
+                    diff.unpaired.entry((side, id)).or_default()
+                }
+            };
+            if let Some(own) = function.matched {
+                *matched = own;
+            }
+            matched.changes = Both::from_fn(|_| SecondaryMap::new());
+            for difference in &function.differences {
+                for (side, &node) in difference.nodes.iter() {
+                    matched.changes[side][node] = difference.cause.map(|it| ids[&it]);
+                    matched.incidental[side][node] = !difference.is_own;
+                }
+            }
+        }
+        diff.changes = changes;
+        diff.test_code = Some(ids.get(&Cause::Tests).copied().into_iter().collect());
+    }
+}

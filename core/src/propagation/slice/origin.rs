@@ -5,7 +5,7 @@ use cranelift_entity::SecondaryMap;
 use super::calls::Target;
 use super::graph::{Graph, Shared, Vertex, words};
 use super::later::Later;
-use crate::diff::{ChangeId, Diff, Seed, State};
+use crate::diff::{ChangeId, ChangedNode, Diff, Seed, State};
 use crate::wasm::ir::NodeId;
 use crate::wasm::module::{FuncId, Module};
 use crate::{Both, Side};
@@ -20,21 +20,15 @@ pub struct Origin {
 
 pub fn of_each_change(diff: &Diff) -> SecondaryMap<ChangeId, Both<Origin>> {
     let mut origins = SecondaryMap::<ChangeId, Both<Origin>>::new();
-    for functions in diff.functions.iter().filter(|pair| diff.is_edited(Side::Old, pair.old)) {
-        let matched = diff.body_match(functions);
-        for side in Side::BOTH {
-            let body = diff.modules[side].body(functions[side]);
-            for (node, &change) in matched.changes[side].iter() {
-                let Some(change) = change else { continue };
-                let origin = &mut origins[change];
-                origin[side].nodes.push((functions[side], node));
-                if !body.nodes[node].op.falls_through()
-                    && matched.nodes.partner(side, node).is_none()
-                    && origin.old.rerouted.last() != Some(&functions.old)
-                {
-                    Side::BOTH.into_iter().for_each(|it| origin[it].rerouted.push(functions[it]));
-                }
-            }
+    for ChangedNode { side, function, node, change, .. } in diff.changed_nodes() {
+        let origin = &mut origins[change];
+        origin[side].nodes.push((function, node));
+        if let Some(functions) = diff.pair_of(side, function).transpose()
+            && !diff.modules[side].body(function).nodes[node].op.falls_through()
+            && diff.body_match(functions).nodes.partner(side, node).is_none()
+            && origin.old.rerouted.last() != Some(&functions.old)
+        {
+            Side::BOTH.into_iter().for_each(|it| origin[it].rerouted.push(functions[it]));
         }
     }
     for side in Side::BOTH {

@@ -55,15 +55,4 @@ impl Suite {
     pub fn binary(&self) -> Option<&Arc<TestBinary>> {
         self.tests.first()?.binary.as_ref()
     }
-
-    /// For two builds of the very same tests. Whatever differs in their code then came from what
-    /// they test, as a constant or a macro does.
-    pub fn with_unedited_tests(mut self) -> Suite {
-        let unedited = |binary: &Arc<TestBinary>| {
-            Arc::new(TestBinary { test_code: BTreeSet::new(), ..TestBinary::clone(binary) })
-        };
-        let binary = self.binary().map(unedited);
-        self.tests.iter_mut().for_each(|test| test.binary = binary.clone());
-        self
-    }
 }

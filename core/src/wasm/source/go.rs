@@ -57,13 +57,8 @@ const UNIT: usize = 8;
 const INLINED_CALL_TABLE: usize = 11 + 2;
 const INLINED_CALLS_DATA: usize = 11 + 3;
 
-pub(super) fn is_go(module: &Module) -> bool {
-    let producers = module.custom_section("producers").unwrap_or_default();
-    memchr::memmem::find(producers, b"Go cmd/compile").is_some()
-}
-
 pub(super) fn read(module: &Module) -> Option<(PrimaryMap<FileId, SourceFile>, LineTable)> {
-    let memory = is_go(module).then(|| initial_memory(module))??;
+    let memory = module.is_go().then(|| initial_memory(module))??;
     let header = memchr::memmem::find(&memory, &HEADER)?;
     let field = |start: usize, index: usize| Some(word(&memory, start + 8 * index)? as usize);
     let part = |index| Some(header + field(header, index)?);

@@ -124,9 +124,14 @@ impl Module {
         all.filter(|it| it.line > 0 && is_wanted(it.file)).collect()
     }
 
+    pub fn is_go(&self) -> bool {
+        let producers = self.custom_section("producers").unwrap_or_default();
+        memchr::memmem::find(producers, b"Go cmd/compile").is_some()
+    }
+
     /// A function's name as Go's source spells it. The name section has `_` for most punctuation.
     pub(super) fn go_name(&self, function: FuncId) -> Option<&str> {
-        go::is_go(self).then(|| self.debug_info().go.as_ref()?.name(function))?
+        self.is_go().then(|| self.debug_info().go.as_ref()?.name(function))?
     }
 
     /// The static variable that holds an address, where debug information describes it.

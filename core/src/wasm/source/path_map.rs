@@ -1,9 +1,15 @@
 //! Turns the paths that a build recorded into those of the machine that reads it.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::str::FromStr;
 
+use super::is_library_path;
 use crate::wasm::module::Module;
+
+/// How many of a module's files are looked for, to find where its sources are.
+const FILES_TRIED: usize = 16;
 
 /// `FROM=TO`: replaces the leading folders `FROM` of a path.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +32,30 @@ impl Module {
     pub fn relocate_sources(&mut self, from: &Path, to: &Path) {
         let [from, to] = [from, to].map(|path| path.display().to_string());
         self.map_paths(&[PathMapping { from, to }]);
+    }
+
+    /// For a module whose paths were remapped or trimmed. Finds the folder that stands for `root` in
+    /// them, by which paths below `root` exist.
+    pub fn locate_sources(&mut self, root: &Path, exists: impl Fn(&Path) -> bool) {
+        let paths = self.debug_info().files.values().map(|file| file.path.as_str());
+        let paths = paths.filter(|path| !is_library_path(path));
+        if paths.clone().any(|path| Path::new(path).strip_prefix(root).is_ok_and(&exists)) {
+            return;
+        }
+        let mut votes = BTreeMap::<&str, usize>::new();
+        for path in paths.take(FILES_TRIED) {
+            let mut starts =
+                [0].into_iter().chain(path.match_indices(['/', '\\']).map(|it| it.0 + 1));
+            let start = starts.find(|&start| {
+                Path::new(&path[start..]).is_relative() && exists(Path::new(&path[start..]))
+            });
+            start.into_iter().for_each(|start| *votes.entry(&path[..start]).or_default() += 1);
+        }
+        if let Some((from, _)) =
+            votes.into_iter().max_by_key(|(from, count)| (*count, Reverse(from.len())))
+        {
+            self.relocate_sources(Path::new(&from.to_owned()), root);
+        }
     }
 }
 
@@ -50,7 +80,7 @@ pub(super) fn apply(mappings: &[PathMapping], path: &mut String) {
     let mapped = mappings.iter().rev().find_map(|PathMapping { from, to }| {
         let rest = path.strip_prefix(from.trim_end_matches(SEPARATORS))?;
         let is_whole = if from.is_empty() {
-            !rest.starts_with(SEPARATORS)
+            !rest.starts_with(SEPARATORS) && !rest.starts_with(['$', '<'])
         } else {
             rest.is_empty() || rest.starts_with(SEPARATORS)
         };

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 use glob::{MatchOptions, Pattern};
 use ripple_core::Both;
+use ripple_core::diff::edits::Role;
 use ripple_core::propagation::LeftOut;
 use ripple_core::suite::harness::Surroundings;
 use serde::{Deserialize, Serialize};
@@ -174,7 +175,15 @@ impl Project {
         };
         let pairs = built.iter().filter_map(pair).collect();
         left_out.extend(base.left_out);
-        Ok(Built { pairs, left_out, notes: base.notes, ..without_pairs(self.folder, self.sources) })
+        let paths = self.sources.new.files.keys().chain(self.sources.old.files.keys());
+        let roles = paths.filter(|it| is_test_code(it)).map(|it| (it.into(), Role::Test)).collect();
+        Ok(Built {
+            pairs,
+            left_out,
+            roles,
+            notes: base.notes,
+            ..without_pairs(self.folder, self.sources)
+        })
     }
 
     /// Each target has those of today's tests that build on the base, or else the base's own.
@@ -233,7 +242,11 @@ impl Project {
             let finished = self.folder.run(&mut command, |line| Native.print_error(line))?;
             let (status, log) = (finished.status, finished.stderr);
             let error = if status.success() {
-                match modules.add(&target.label, &folder.join(&target.module)) {
+                let module = folder.join(&target.module);
+                if module.is_file() {
+                    crate::builds::embed_debug_file_beside(&Native, &module)?;
+                }
+                match modules.add(&target.label, &module) {
                     Ok(()) => return Ok(Ok(removed)),
                     Err(error) => anyhow!("{}, after building {what}: {error}", target.label),
                 }

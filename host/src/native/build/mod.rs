@@ -47,8 +47,8 @@ fn without_pairs(folder: BuildFolder, sources: Both<Snapshot>) -> Built {
     let source = move |side: Side, path: &Path| {
         folder.git().read(files[side].get(&portable_name(path))?).ok()?
     };
-    let (pairs, edited, notes, left_out) = Default::default();
-    Built { pairs, copy, root, source: Box::new(source), changed, edited, notes, left_out }
+    let (pairs, roles, features, notes, left_out) = Default::default();
+    Built { pairs, copy, root, source: Box::new(source), changed, roles, features, notes, left_out }
 }
 
 /// Puts the file or package that a test is in before its name.

@@ -1,4 +1,4 @@
-//! What is read from Rust source itself: which items are tests, and which functions were edited.
+//! What is read from Rust source itself: which items are tests.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
@@ -11,9 +11,7 @@ use ripple_core::Both;
 use ripple_core::propagation::LeftOut;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Attribute, Block, ImplItem, Item, ItemMod, Meta, Signature, Token, TraitItem, UseTree};
-
-use crate::revisions::EditedFunction;
+use syn::{Attribute, Item, ItemMod, Meta, Token, UseTree};
 
 /// The old file with the new one's test items in place of its own, if those differ. Every other
 /// line keeps its number.
@@ -191,68 +189,6 @@ fn path_attribute(attribute: &Attribute) -> Option<String> {
     syn::parse2::<syn::LitStr>(pair.value.to_token_stream()).ok().map(|path| path.value())
 }
 
-/// The functions of `new` that none of the `old` files has, token for token.
-pub fn edited_functions(old: &[String], new: &[(String, String)]) -> Vec<EditedFunction> {
-    let known: HashSet<String> =
-        old.iter().flat_map(|text| functions(text)).map(|it| it.tokens).collect();
-    let known_lines: HashSet<&str> =
-        old.iter().flat_map(|text| text.lines()).map(str::trim).collect();
-    let mut edited = Vec::new();
-    for (file, text) in new {
-        let text_lines: Vec<&str> = text.lines().map(str::trim).collect();
-        let is_new_code = |&line: &u32| {
-            let text = text_lines.get(line as usize - 1);
-            text.is_some_and(|text| !text.starts_with("//") && !known_lines.contains(text))
-        };
-        for Function { name, lines, tokens } in functions(text) {
-            if !known.contains(&tokens) {
-                let first_edit = lines.clone().find(is_new_code).unwrap_or(*lines.start());
-                edited.push(EditedFunction { name, file: file.clone(), lines, first_edit });
-            }
-        }
-    }
-    edited
-}
-
-struct Function {
-    name: String,
-    lines: std::ops::RangeInclusive<u32>,
-    tokens: String,
-}
-
-/// Without tests, and without `const` functions, which may do their work and leave no code.
-fn functions(text: &str) -> Vec<Function> {
-    fn collect(items: &[Item], found: &mut Vec<Function>) {
-        let mut add = |attributes: &[Attribute], signature: &Signature, body: &Block| {
-            if signature.constness.is_none() && !is_for_tests(attributes) {
-                let lines = signature.span().start().line as u32..=body.span().end().line as u32;
-                let tokens = tokens(signature) + &tokens(body);
-                found.push(Function { name: signature.ident.to_string(), lines, tokens });
-            }
-        };
-        for item in items.iter().filter(|item| !is_test_item(item)) {
-            match item {
-                Item::Fn(it) => add(&it.attrs, &it.sig, &it.block),
-                Item::Impl(block) => block.items.iter().for_each(|item| {
-                    if let ImplItem::Fn(it) = item {
-                        add(&it.attrs, &it.sig, &it.block);
-                    }
-                }),
-                Item::Trait(block) => block.items.iter().for_each(|item| {
-                    if let TraitItem::Fn(it) = item {
-                        it.default.iter().for_each(|body| add(&it.attrs, &it.sig, body));
-                    }
-                }),
-                _ => {}
-            }
-        }
-        inline_modules(items).for_each(|(.., items)| collect(items, found));
-    }
-    let mut found = Vec::new();
-    parse(text).iter().for_each(|file| collect(&file.items, &mut found));
-    found
-}
-
 /// A file that does not parse is left as it is: the compiler says what is wrong with it.
 pub fn parse(text: &str) -> Option<syn::File> {
     syn::parse_str(without_byte_order_mark(text)).ok()
@@ -333,16 +269,5 @@ mod tests {
         let text = "#[cfg(test)] mod checks; mod real; #[cfg(test)] #[path = \"x.rs\"] mod x;";
         let expected = ["src/a/checks.rs", "src/a/checks", "src/x.rs"].map(PathBuf::from);
         assert_eq!(test_paths(Path::new("src/a.rs"), text, false), expected);
-    }
-
-    #[test]
-    fn a_function_is_edited_by_its_tokens_and_not_its_layout() {
-        let old = "fn same() { 1 }\nimpl A {\nfn edited() {\n1\n}\n}";
-        let new = "/// Docs.\nfn same() {\n1 }\nimpl A {\nfn edited() {\n// Why.\n2\n}\n}\n#[test] fn t() {}";
-        let edited = edited_functions(&[old.into()], &[("a.rs".into(), new.into())]);
-        assert_eq!(
-            Vec::from_iter(edited.iter().map(|it| (&*it.name, it.first_edit))),
-            [("edited", 7)]
-        );
     }
 }

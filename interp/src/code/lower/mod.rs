@@ -42,9 +42,7 @@ pub fn lower(
     versus: Option<Versus<'_>>,
 ) -> Both<Option<Entry>> {
     let functions = sources.map(|source| source.map(|source| source.function));
-    let matched =
-        functions.transpose().zip(versus).map(|(pair, versus)| versus.diff.body_match(pair));
-    let matched = matched.unwrap_or_default();
+    let matched = versus.map(|versus| versus.diff.match_of(functions)).unwrap_or_default();
     let sites = versus.map(|versus| Sites::new(versus.diff, functions, &matched));
     let is_literal = versus.is_some_and(|versus| versus.layout.is_some());
     let inputs = Input::prepare(sources, &matched, sites.as_ref(), is_literal);
@@ -269,6 +267,7 @@ impl<'a> Lowering<'a> {
         let is_edit = self.at.transpose().is_none();
         Meta {
             change: self.matched.changes[input.side][id].filter(|_| is_edit).into(),
+            is_incidental: self.matched.is_incidental(input.side, id),
             repeat: 0,
             role,
             result_type: node.ty.unwrap_or(operand_type),

@@ -81,7 +81,7 @@ impl Tracker {
             self.parting.leave_change();
         }
         if let Some(change) = point.meta.change.expand() {
-            let seed = self.seed(change, point.site);
+            let seed = self.seed_at(change, point);
             self.parting.cause = self.union(self.parting.cause, seed);
             if self.parting.change.is_none() {
                 (self.parting.change, self.parting.watched_depth) =

@@ -6,7 +6,7 @@ use ripple_core::diff::ChangeId;
 use ripple_core::propagation::Verdict;
 use ripple_core::{Both, Side};
 
-use super::{Label, Member, Operation, Seen, Stage, Tracker, pack};
+use super::{Label, Member, Operation, ProgramPoint, Seen, Stage, Tracker, pack};
 use crate::code::SiteId;
 
 impl Tracker {
@@ -22,6 +22,23 @@ impl Tracker {
             this.findings.raise(change, Verdict::Executed);
             this.labels.intern(vec![member(change, Stage::Pending, site)])
         })
+    }
+
+    /// As [`Tracker::seed`], for an instruction that may only follow from its change.
+    #[inline(always)]
+    pub fn seed_at(&mut self, change: ChangeId, point: ProgramPoint<'_>) -> Label {
+        let site = point.site;
+        if !point.meta.is_incidental {
+            return self.seed(change, site);
+        }
+        self.remember(
+            Operation::SeedIncidental,
+            pack(change.as_u32(), site_bits(site)),
+            move |this| {
+                this.findings.raise(change, Verdict::Unreached);
+                this.labels.intern(vec![member(change, Stage::Pending, site)])
+            },
+        )
     }
 
     /// Notes that changed state is read at a site.

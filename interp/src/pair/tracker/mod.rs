@@ -41,6 +41,7 @@ pub struct Tracker {
 enum Operation {
     Union = 1,
     Seed,
+    SeedIncidental,
     Wake,
     Settle,
     Confirm,

@@ -71,6 +71,10 @@ pub(super) fn name(tokens: &[Token], language: Language, kind: StatementKind) ->
     let name = match (language, kind) {
         (_, Code | Label | Structure) => None,
         (Language::C, _) if tokens.first()?.text == "#" => tokens.get(2),
+        // A group of constants goes by its first.
+        (Language::Go, _) if tokens.get(1).is_some_and(|it| it.text == "(") && kind != Function => {
+            tokens.get(2)
+        }
         (Language::Go, _) => top_level(tokens)
             .filter(is_word)
             .find(|it| !it.is_any(&["func", "type", "var", "const"])),

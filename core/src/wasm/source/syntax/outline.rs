@@ -71,6 +71,34 @@ impl Outline {
         words.map(|it| it.text.as_str())
     }
 
+    /// Its name, and those of its fields or variants, or of each constant in one of Go's groups.
+    pub fn names_defined_by(&self, id: StatementId) -> impl Iterator<Item = &str> {
+        let is_type = self.statements[id].kind == StatementKind::Type;
+        let members = self.descendants(id).filter(move |&it| {
+            let member = &self.statements[it];
+            is_type && member.parent == Some(id) && member.kind == StatementKind::Declaration
+        });
+        let named =
+            [id].into_iter().chain(members).filter_map(|it| self.statements[it].name.as_deref());
+        let grouped = self.tokens_of(id).iter().skip(1).filter(|it| {
+            self.language == Language::Go && it.starts_line && it.kind == TokenKind::Word
+        });
+        named.chain(grouped.map(|it| it.text.as_str()))
+    }
+
+    /// The name of each constant, type and macro, with each word that its definition uses.
+    pub fn definitions(&self) -> impl Iterator<Item = (&str, &str)> {
+        use StatementKind::{Declaration, Macro, Type};
+        let items = self.statements.iter().filter(|(_, it)| {
+            let is_member = it.parent.is_some_and(|it| self.statements[it].kind == Type);
+            matches!(it.kind, Declaration | Macro | Type) && !is_member
+        });
+        items.filter_map(|(id, it)| Some((id, it.name.as_deref()?))).flat_map(|(id, name)| {
+            let words = self.all_tokens_of(id).iter().filter(|it| it.kind == TokenKind::Word);
+            words.map(move |it| (name, it.text.as_str()))
+        })
+    }
+
     /// From its first token to the end of its body.
     pub fn span(&self, id: StatementId) -> Range<Position> {
         let statement = &self.statements[id];

@@ -45,6 +45,8 @@ pub struct Compiled {
     pub native: Vec<PathBuf>,
     pub errors: Vec<Error>,
     pub build_scripts: Vec<BuildScript>,
+    /// The folders of the repository's own packages that were compiled.
+    pub packages: BTreeSet<PathBuf>,
     /// Those that are on in the repository's own packages.
     pub features: BTreeSet<String>,
     /// All but the sources that a build depends on. Cargo digests the compiler, flags, profile and
@@ -183,6 +185,7 @@ impl Cargo<'_> {
             compiled.circumstances.insert(format!("{file:?} {written:?}"));
         }
         let Some(package) = package else { return };
+        compiled.packages.insert(package.clone());
         compiled.features.extend(artifact.features);
         let (target, is_test) = (&artifact.target, artifact.profile.test);
         let executable = artifact.executable.filter(|_| is_test && self.is_chosen(target));

@@ -1,7 +1,10 @@
 //! Which files of a workspace are tests. Paths are relative to the repository's root.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+
+use ripple_core::diff::edits::Role;
 
 use super::messages::{DependencyKind, Metadata, Package};
 use crate::native::build::git::Entries;
@@ -11,8 +14,10 @@ use crate::native::build::rust_source;
 pub struct Layout {
     /// The files and folders that hold nothing but tests.
     pub test_paths: Vec<PathBuf>,
-    /// The folder of each package, and of the source of each of its libraries and programs.
-    pub source_folders: Vec<(PathBuf, PathBuf)>,
+    /// The folder of each package.
+    packages: Vec<PathBuf>,
+    /// The targets that run while building, and those that tests do not use.
+    other_targets: Vec<(PathBuf, Role)>,
     /// The root file of each library that may have doctests.
     pub libraries: Vec<PathBuf>,
     /// The files that have the word `#[test]` in them.
@@ -40,13 +45,21 @@ impl Layout {
         for package in &metadata.packages {
             let Some(manifest) = relative(package.manifest_path.as_ref()) else { continue };
             let folder = manifest.with_file_name("");
+            layout.packages.push(folder.clone());
             layout.test_paths.push(folder.join("tests"));
+            layout
+                .other_targets
+                .extend(["benches", "examples", "fuzz"].map(|it| (folder.join(it), Role::Outside)));
             for target in &package.targets {
                 let Some(root) = relative(target.src_path.as_ref()) else { continue };
                 if target.is_test() {
                     layout.test_paths.push(root.clone());
-                } else if !(target.is_bench() || target.is_example() || target.is_custom_build()) {
-                    layout.source_folders.push((folder.clone(), root.with_file_name("")));
+                } else if target.is_custom_build() {
+                    layout.other_targets.push((root.clone(), Role::Build));
+                } else if target.is_proc_macro() {
+                    layout.other_targets.push((root.with_file_name(""), Role::Build));
+                } else if target.is_bench() || target.is_example() {
+                    layout.other_targets.push((root.clone(), Role::Outside));
                 }
                 layout.libraries.extend(target.doctest.then(|| root.clone()));
                 layout.roots.push(root);
@@ -62,6 +75,18 @@ impl Layout {
             layout.with_tests.extend(text.contains("#[test]").then(|| path.to_path_buf()));
         }
         layout
+    }
+
+    /// `compiled` has the folders of the packages that went into the builds.
+    pub fn roles(&self, compiled: &BTreeSet<PathBuf>) -> Vec<(PathBuf, Role)> {
+        // The top folder also holds what all the packages share.
+        let is_used = |folder: &PathBuf| compiled.contains(folder) || folder.as_os_str().is_empty();
+        let packages = self
+            .packages
+            .iter()
+            .map(|it| (it.clone(), if is_used(it) { Role::Product } else { Role::Outside }));
+        let tests = self.test_paths.iter().map(|it| (it.clone(), Role::Test));
+        self.other_targets.iter().cloned().chain(packages).chain(tests).collect()
     }
 
     pub fn is_all_tests(&self, path: &str) -> bool {

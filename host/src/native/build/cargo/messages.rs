@@ -183,6 +183,10 @@ impl Target {
         self.is("example")
     }
 
+    pub fn is_proc_macro(&self) -> bool {
+        self.is("proc-macro")
+    }
+
     pub fn is_custom_build(&self) -> bool {
         self.is("custom-build")
     }

@@ -17,9 +17,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
+use ripple_core::Side;
 use ripple_core::propagation::LeftOut;
 use ripple_core::suite::harness::{FileTree, Surroundings};
-use ripple_core::{Both, Side};
 use serde::{Deserialize, Serialize};
 pub use tool::run_as_tool;
 
@@ -33,12 +33,12 @@ use self::messages::Metadata;
 use super::cache::{BASES, DOCTESTS, Modules};
 use super::files::{self, in_tree};
 use super::folder::{BuildFolder, digest};
-use super::git::{Entries, Git, Snapshot, root_of};
-use super::{announce, backport, rust_source, within, without_pairs};
+use super::git::{Snapshot, root_of};
+use super::{announce, backport, within, without_pairs};
 use crate::System;
 use crate::inputs::portable_name;
 use crate::native::Native;
-use crate::revisions::{Built, BuiltPair, CargoOptions, EditedFunction, TestKind};
+use crate::revisions::{Built, BuiltPair, CargoOptions, TestKind};
 
 const TARGET: &str = "wasm32-wasip1";
 const LOCK_FILE: &str = "Cargo.lock";
@@ -137,10 +137,10 @@ pub fn build(base: Option<&str>, options: &CargoOptions) -> Result<Built> {
     });
     let pairs = binaries.chain(programs).collect();
     left_out.extend(base.left_out.into_iter().chain(doctests.left_out));
-    let entries = sources.as_ref().map(|it| &it.files);
-    let edited = edited_functions(&folder.git, entries, &workspace.layout, &today.compiled)?;
+    let roles = workspace.layout.roles(&today.compiled.packages);
+    let features = Some(today.compiled.features.clone());
     let notes = [today.notes, base.notes].concat();
-    Ok(Built { pairs, left_out, edited, notes, ..without_pairs(folder, sources) })
+    Ok(Built { pairs, left_out, roles, features, notes, ..without_pairs(folder, sources) })
 }
 
 /// Cargo tells what is fresh by the times of files, so a target folder serves one copy alone.
@@ -380,32 +380,4 @@ impl<'a> Workspace<'a> {
         let inner = Path::new(&package.manifest_path).strip_prefix(&self.metadata.workspace_root);
         self.cargo.workspace.join(inner.unwrap_or(Path::new(""))).with_file_name("")
     }
-}
-
-/// Those of the packages whose tests were built.
-fn edited_functions(
-    git: &Git,
-    entries: Both<&Entries>,
-    layout: &Layout,
-    today: &Compiled,
-) -> Result<Vec<EditedFunction>> {
-    let is_tested = |package: &PathBuf| today.binaries.values().any(|it| it.package == *package);
-    let folders =
-        Vec::from_iter(layout.source_folders.iter().filter(|(package, _)| is_tested(package)));
-    let is_product = |path: &Path| {
-        path.extension().is_some_and(|extension| extension == "rs")
-            && folders.iter().any(|(_, folder)| path.starts_with(folder))
-            && !layout.test_paths.iter().any(|tests| path.starts_with(tests))
-    };
-    let mut texts = Both::<Vec<(String, String)>>::default();
-    for side in Side::BOTH {
-        for (path, entry) in entries[side] {
-            if entries[side.other()].get(path) != Some(entry) && is_product(Path::new(path)) {
-                let whole = git.root.join(path).display().to_string();
-                texts[side].extend(git.read(entry)?.map(|text| (whole, text)));
-            }
-        }
-    }
-    let old = Vec::from_iter(texts.old.into_iter().map(|(_, text)| text));
-    Ok(rust_source::edited_functions(&old, &texts.new))
 }

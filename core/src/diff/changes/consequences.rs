@@ -54,11 +54,6 @@ impl Finder<'_> {
             nearest.map_or(Cause::Call(function, line), |&index| Cause::Hunk(leader(index)))
         };
         let inherited = self.causes_from_callers(foreign, at_call);
-        let new = self.builds.modules.new;
-        let by_symbol: FxHashMap<_, _> = (own.iter())
-            .filter_map(|(&id, hunks)| Some((new.functions[id].symbol.as_deref()?, hunks[0])))
-            .collect();
-
         let causes = hunks.iter().map(|&(functions, hunk)| {
             let symbols =
                 Both::from_fn(|it| &self.builds.modules[it].functions[functions[it]].symbol);
@@ -67,10 +62,7 @@ impl Finder<'_> {
                 let is_plausible = |it: &Cause| !matches!(it, Cause::Call(..)) || !symbols.agree();
                 return Some(cause.filter(is_plausible).unwrap_or(Cause::Unknown));
             }
-            let wrapped = symbols.new.as_deref().and_then(method_of_go_wrapper);
-            let wrapped = wrapped.and_then(|name| by_symbol.get(name.as_str()).copied());
-            let callee = || Some(own.get(&self.retyped_callee(hunk, functions)?)?[0]);
-            wrapped.or_else(callee).map(Cause::Hunk)
+            Some(Cause::Hunk(own.get(&self.retyped_callee(hunk, functions)?)?[0]))
         });
         causes.collect()
     }
@@ -165,11 +157,4 @@ impl Finder<'_> {
         });
         mentions.map(|(id, _)| id)
     }
-}
-
-/// Go copies a method `main.T.M` into one for pointers, whose name it spells `main.__T_.M`.
-fn method_of_go_wrapper(symbol: &str) -> Option<String> {
-    let (package, rest) = symbol.split_once(".__")?;
-    let (receiver, method) = rest.rsplit_once("_.")?;
-    Some(format!("{package}.{receiver}.{method}"))
 }
