@@ -61,7 +61,7 @@ pub fn pair(system: &impl System, folder: &Path) -> Result<Option<Both<PathBuf>>
         _ => bail!(
             "{}: name OLD and NEW, since it is unclear which of these they are (earliest first):{}",
             folder.display(),
-            String::from_iter(rebuilt.iter().map(|it| format!("\n  {}", it.path.display())))
+            String::from_iter(rebuilt.iter().map(|it| format!(" {}", it.path.display())))
         ),
     }
 }

@@ -35,7 +35,7 @@ export interface GateResult {
   passed: boolean;
   /** Some tests could not be judged, for which the command exits with 3. */
   incomplete: boolean;
-  /** What the gate refuses, in words. */
+  /** What the gate refuses or cannot vouch for, in words. */
   failure: string | null;
 }
 

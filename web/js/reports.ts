@@ -12,6 +12,7 @@ export type {
   Change,
   ChangeKind,
   CheckedChange,
+  CheckedMutant,
   CheckedTest,
   CheckReport,
   Criterion,

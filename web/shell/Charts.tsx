@@ -1,37 +1,64 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { PredictReport, StudyReport } from "wasm-ripple";
 import { count } from "../viewer/words.ts";
-import type { Inputs } from "./inputs.ts";
+import type { Inputs, Suite } from "./inputs.ts";
 import type * as Plots from "./plots.ts";
-import { Status } from "./Status.tsx";
+import { LoadFailure, Status } from "./Status.tsx";
 import { useJob, type JobState } from "./useJob.ts";
+import { useLoaded } from "./useLoaded.ts";
 
-/** An example is small enough to measure at once. Anything else waits to be asked. */
-export function Charts({ inputs }: { inputs: Inputs }) {
-  const [isAsked, ask] = useState({ study: false, predict: false });
-  const isExample = inputs.pool !== undefined;
-  const studying = useJob("study", isExample || isAsked.study ? inputs : undefined);
-  const predicting = useJob("predict", isExample || isAsked.predict ? inputs : undefined);
-  const [study, prediction] = [studying.last?.answer, predicting.last?.answer];
+const CRITERIA = {
+  random: "run the change",
+  branch: "then take each way out of each branch that depends on it",
+  du: "then use each value that depends on it, from definition to use",
+  chain: "run each chain of up to d dependences from the change",
+  prop: "propagate a difference to the end of each such chain",
+  flow: "carry a difference over each dependence, at any distance",
+};
+
+interface Props {
+  inputs: Inputs;
+  /** More tests than the suite has, for the study. */
+  pool: Suite | undefined;
+  /** An example as it was written is small enough to measure at once. Anything else waits. */
+  isEager: boolean;
+}
+
+export function Charts({ inputs, pool, isEager }: Props) {
+  const [asked, ask] = useState<{ study?: Inputs; predict?: Inputs }>({});
+  const pooled = useMemo(() => ({ ...inputs, tests: pool ?? inputs.tests }), [inputs, pool]);
+  const studying = useJob("study", isEager || asked.study === inputs ? pooled : undefined);
+  const predicting = useJob("predict", isEager || asked.predict === inputs ? inputs : undefined);
+  const [study, prediction] = [studying.answer, predicting.answer];
   return (
     <>
       <Chart
         title="Which criterion finds differences?"
         job={studying}
         action="Run the study"
-        onAsk={() => ask({ ...isAsked, study: true })}
+        onAsk={() => ask({ ...asked, study: inputs })}
       >
         {study && study.strategies.length > 0 && (
           <Drawing report={study} draw={(plots, width) => plots.study(study, width)} />
         )}
         {study && <p class="hint">{studyCaption(study)}</p>}
+        {study && study.strategies.length > 0 && (
+          <dl class="hint">
+            {Object.entries(CRITERIA).map(([name, meaning]) => (
+              <>
+                <dt>{name}</dt>
+                <dd>{meaning}</dd>
+              </>
+            ))}
+          </dl>
+        )}
       </Chart>
       <Chart
         title="Does selecting tests pay?"
         job={predicting}
         action="Predict"
-        onAsk={() => ask({ ...isAsked, predict: true })}
+        onAsk={() => ask({ ...asked, predict: inputs })}
       >
         {prediction && (
           <Drawing
@@ -60,7 +87,7 @@ function Chart({ title, job, action, onAsk, children }: ChartProps) {
         <h3>{title}</h3>
       </header>
       <div>
-        {!job.last && !job.isRunning && !job.error && <button onClick={onAsk}>{action}</button>}
+        {!job.answer && !job.isRunning && !job.error && <button onClick={onAsk}>{action}</button>}
         {children}
         <Status job={job} doing="Measuring" />
       </div>
@@ -76,11 +103,11 @@ function Drawing({
   draw: (plots: typeof Plots, width: number) => Element;
 }) {
   const frame = useRef<HTMLDivElement>(null);
+  const { loaded: plots, error } = useLoaded(() => import("./plots.ts"));
   useEffect(() => {
-    void import("./plots.ts").then((plots) =>
-      frame.current?.replaceChildren(draw(plots, frame.current.clientWidth)),
-    );
-  }, [report]);
+    if (plots) frame.current?.replaceChildren(draw(plots, frame.current.clientWidth));
+  }, [report, plots]);
+  if (error !== undefined) return <LoadFailure what="The chart's script" cause={error} />;
   return <div class="drawing" ref={frame} />;
 }
 
@@ -88,7 +115,7 @@ function studyCaption({ strategies, versions }: StudyReport): string {
   const pool = count(versions[0]?.tests ?? 0, "test");
   return strategies.length === 0
     ? `None of the ${pool} shows a difference, so no criterion can do better than another.`
-    : `Each criterion picks suites from ${pool}. A bar is the share of its picks that show a difference; d is the longest chain followed.`;
+    : `Each criterion picks suites from ${pool}. A bar is the share of its picks that show a difference. The picks must:`;
 }
 
 function predictionCaption({ safe }: PredictReport): string {

@@ -1,82 +1,127 @@
-import { useMemo, useState } from "preact/hooks";
-import type { AugmentReport, CheckReport, RippleReport, Test } from "wasm-ripple";
+import { useMemo, useRef, useState } from "preact/hooks";
+import type { AugmentReport, Change, CheckReport, RippleReport, Test } from "wasm-ripple";
+import type { Sources } from "../viewer/sources.ts";
+import { go, useStored } from "../viewer/state.ts";
+import { Prose } from "../viewer/Text.tsx";
 import { Badge } from "../viewer/Verdict.tsx";
-import { count, rank, title } from "../viewer/words.ts";
-import { linesOf, type Inputs } from "./inputs.ts";
+import { count, printable, rank } from "../viewer/words.ts";
+import { isSuite, suiteOf, testsOf, type Inputs, type Suite } from "./inputs.ts";
 import { Status } from "./Status.tsx";
 import { parseTest, spellTest } from "./typed-test.ts";
 import { useJob } from "./useJob.ts";
 
+/** The name of the suite that holds only the typed test. Errors begin with it. */
+const TYPED = "typed";
+
+interface Typed {
+  text: string;
+  /** A test that the search found, which its short form may not give in full. */
+  found?: Test | undefined;
+}
+
+/** What is in the box, and the test that it stands for. */
+export function useTyped(tab: string, tests: Inputs["tests"]) {
+  const [{ text, found }, set] = useStored<Typed>(`${tab} typed`, { text: "" });
+  const model = useMemo(
+    () => (isSuite(tests) ? testsOf(tests.bytes).find(Boolean) : undefined),
+    [tests],
+  );
+  const parsed = useMemo((): { test?: Test; suite?: Suite; error?: string } => {
+    if (!model || !isSuite(tests) || text.trim() === "") return {};
+    try {
+      const test = found ?? parseTest(text, model);
+      return { test, suite: suiteOf(TYPED, [test], tests.files) };
+    } catch (error) {
+      return { error: (error as Error).message };
+    }
+  }, [text, found, tests]);
+  const type = (text: string, found?: Test) => {
+    set(() => ({ text, found }));
+    go({ test: undefined }, { replace: true });
+  };
+  return { ...parsed, text, model, type };
+}
+
 interface Props {
-  inputs: Inputs;
+  /** Without them, the builds have a mistake, and nothing can be tried. */
+  inputs: Inputs | undefined;
   check: CheckReport;
+  sources: Sources;
+  typed: ReturnType<typeof useTyped>;
   /** Set while the viewer follows the test that was typed. */
   following: { answer: RippleReport | undefined; error: string | undefined } | undefined;
-  onTry: (test: Test | undefined) => void;
   onAdd: (tests: Test[]) => void;
 }
 
-export function TryInput({ inputs, check, following, onTry, onAdd }: Props) {
-  const model = useMemo(() => JSON.parse(linesOf(inputs.tests)[0] ?? "{}") as Test, [inputs]);
-  const [typed, setTyped] = useState<{ text: string; test?: Test; error?: string }>({ text: "" });
-  const { test } = typed;
+export function TryInput({ inputs, check, sources, typed, following, onAdd }: Props) {
+  const { test, suite } = typed;
   const ripple = following?.answer;
+  const box = useRef<HTMLInputElement>(null);
   const weighing = useJob(
     "weigh",
-    useMemo(() => test && { ...inputs, candidate: JSON.stringify(test) }, [inputs, test]),
+    useMemo(() => inputs && suite && { ...inputs, pool: suite }, [inputs, suite]),
   );
   const [searched, search] = useState<Inputs>();
-  const searching = useJob(
-    "search",
-    searched?.tests === inputs.tests && searched.old === inputs.old && searched.new === inputs.new
-      ? searched
-      : undefined,
-  );
+  const searching = useJob("search", searched === inputs ? searched : undefined);
 
-  const type = (text: string, whole?: Test) => {
-    try {
-      const test = whole ?? (text.trim() ? parseTest(text, model) : undefined);
-      setTyped({ text, test });
-      onTry(test);
-    } catch (error) {
-      setTyped({ text, error: (error as Error).message });
-    }
-  };
   const add = (tests: Test[]) => {
-    setTyped({ text: "" });
+    typed.type("");
     onAdd(tests);
+    box.current?.focus();
   };
-  const isNew = test && !check.tests.some((it) => it.name === test.name);
-  const error = typed.error ?? following?.error;
+  const isKnown = check.tests.some((it) => it.name === test?.name);
+  const canAdd = test && ripple && !isKnown;
+  const hint = !inputs
+    ? "Inputs can be tried once both builds have been checked."
+    : (typed.error ??
+      following?.error?.replace(new RegExp(`^${TYPED}:1: (test \`.*?\`: )?`), "") ??
+      (isKnown ? "The suite has this test already." : undefined));
+  const title = (change: Change) => sources.where(change);
 
   return (
     <section class="panel try" aria-label="Try an input">
       <form
         onSubmit={(event) => {
           event.preventDefault();
-          if (isNew && ripple) add([test]);
+          if (canAdd) add([test]);
         }}
       >
         <label for="typed">Try an input</label>
         <input
           id="typed"
+          ref={box}
           autocomplete="off"
           spellcheck={false}
-          placeholder={spellTest(model)}
+          placeholder={typed.model && spellTest(typed.model)}
           value={typed.text}
-          onInput={(event) => type(event.currentTarget.value)}
+          onInput={(event) => typed.type(event.currentTarget.value)}
         />
-        <button disabled={!(isNew && ripple)}>Add to suite</button>
-        <button type="button" class="primary" onClick={() => search({ ...inputs })}>
+        <button disabled={!canAdd}>Add to suite</button>
+        <button
+          type="button"
+          class="primary"
+          disabled={!inputs}
+          onClick={() => (searched === inputs ? searching.restart() : search(inputs))}
+        >
           Search for a revealing one
         </button>
       </form>
       <div class="answers" aria-live="polite">
-        {error !== undefined && <p class="hint">{error}</p>}
-        {test && ripple && <Gains check={check} ripple={ripple} weighed={weighing.answer} />}
+        {hint !== undefined ? (
+          <p class="hint">
+            <Prose text={hint} />
+          </p>
+        ) : (
+          ripple && <Gains check={check} ripple={ripple} weighed={weighing.answer} title={title} />
+        )}
         <Status job={searching} doing="Searching" />
-        {searching.answer && (
-          <Found report={searching.answer} onTry={(it) => type(spellTest(it), it)} onAdd={add} />
+        {searching.answer && !searching.isRunning && (
+          <Found
+            report={searching.answer}
+            title={title}
+            onTry={(it) => typed.type(spellTest(it), it)}
+            onAdd={add}
+          />
         )}
       </div>
     </section>
@@ -87,10 +132,12 @@ function Gains({
   check,
   ripple,
   weighed,
+  title,
 }: {
   check: CheckReport;
   ripple: RippleReport;
   weighed: AugmentReport | undefined;
+  title: (change: Change) => string;
 }) {
   const raised = check.changes.flatMap((change) => {
     const verdict = ripple.graphs.find((graph) => graph.change === change.id)?.verdict;
@@ -101,8 +148,8 @@ function Gains({
     <>
       {raised.map(({ change, verdict }) => (
         <p>
-          It takes <b>{title(change)}</b> from <Badge verdict={change.verdict} /> to{" "}
-          <Badge verdict={verdict} />
+          It takes <b>{title(change)}</b> from <Badge status={change.verdict} /> to{" "}
+          <Badge status={verdict} />
         </p>
       ))}
       <p class="hint">
@@ -115,10 +162,12 @@ function Gains({
 
 function Found({
   report,
+  title,
   onTry,
   onAdd,
 }: {
   report: AugmentReport;
+  title: (change: Change) => string;
   onTry: (test: Test) => void;
   onAdd: (tests: Test[]) => void;
 }) {
@@ -141,7 +190,7 @@ function Found({
       {revealing.map(({ test, reveals }) => (
         <p>
           <button class="found" onClick={() => onTry(test)}>
-            <code>{spellTest(test)}</code>
+            <code>{printable(spellTest(test))}</code>
           </button>
           reveals <b>{named(reveals)}</b>
         </p>

@@ -1,71 +1,152 @@
 // The viewer on live inputs: any test can be followed, and the suite and the builds can be edited.
 
 import { useMemo, useState } from "preact/hooks";
-import type { Side, Test } from "wasm-ripple";
-import { firstSelection, Viewer, type Selection } from "../viewer/Viewer.tsx";
+import type { Side } from "wasm-ripple";
+import { useSelection } from "../viewer/selection.ts";
+import { go, useStored } from "../viewer/state.ts";
+import { Viewer } from "../viewer/Viewer.tsx";
 import { Charts } from "./Charts.tsx";
 import { Editing, Editors } from "./Editors.tsx";
-import { build, type Inputs } from "./inputs.ts";
-import { Status } from "./Status.tsx";
-import { TryInput } from "./TryInput.tsx";
+import type { Example } from "./examples.ts";
+import * as edited from "./inputs.ts";
+import { NO_RESULTS, pageOf } from "./saved.ts";
+import { Failure, Status } from "./Status.tsx";
+import { TryInput, useTyped } from "./TryInput.tsx";
 import { useJob } from "./useJob.ts";
 
-export function Workbench({ opened, isEditable }: { opened: Inputs; isEditable: boolean }) {
-  const [inputs, setInputs] = useState(opened);
-  const checking = useJob("check", inputs);
-  const { given: checked, answer: page } = checking.last ?? {};
+interface Props {
+  tab: string;
+  project: edited.Project;
+  example?: Example;
+}
 
-  // A test that is being tried is followed like any other, but it is no part of the suite.
-  const [chosen, choose] = useState<Selection & { tried?: Test }>();
-  const isGone =
-    chosen?.change !== undefined && !page?.check.changes.some((it) => it.id === chosen.change);
-  const selection = chosen && !isGone ? chosen : page ? firstSelection(page.check) : {};
+export function useEdits(tab: string) {
+  return useStored(`${tab} edits`, edited.NO_EDITS);
+}
+
+export function Workbench({ tab, project, example }: Props) {
+  const [edits, edit] = useEdits(tab);
+  const inputs = useEditedInputs(project.inputs, edits);
+  const checking = useJob("check", inputs);
+
+  // All that is shown is about these, the last inputs whose check came to an end.
+  const { given: checked, answer: check = NO_RESULTS } = checking.last ?? {};
+  const [ignoresTimes, ignoreTimes] = useState(false);
+  const verifying = useJob(
+    "sources",
+    useMemo(
+      () => checked && { inputs: checked, sources: project.sources, ignoresTimes },
+      [checked?.old, checked?.new, project.sources, ignoresTimes],
+    ),
+  );
+  const verified = verifying.last?.answer;
+  const page = useMemo(() => pageOf(check, verified?.sources), [check, verified]);
+
+  const isStale = checking.error !== undefined;
+  const typed = useTyped(tab, inputs.tests);
+  const selection = useSelection(check, isStale ? undefined : typed.test?.name);
   const { test: name } = selection;
-  const tried = chosen?.tried;
+  const tried = name === typed.test?.name && !isStale ? typed.suite : undefined;
   const following = useJob(
     "ripple",
-    useMemo(() => {
-      if (!checked || name === undefined) return undefined;
-      return { ...checked, name, ...(tried && { tests: JSON.stringify(tried) }) };
-    }, [checked, name, tried]),
+    useMemo(
+      () =>
+        checked && name !== undefined
+          ? { ...checked, name, tests: tried ?? checked.tests }
+          : undefined,
+      [checked, name, tried],
+    ),
   );
+  // The last ripple stays for a moment, so that typing does not make the picture flicker.
   const awaited = following.isRunning && (tried || following.last?.given.name === name);
   const ripple = following.answer ?? (awaited ? following.last?.answer : undefined);
 
-  const edit = (side: Side, text: string) =>
-    setInputs((it) => ({ ...it, [side]: build(it[side].name, text) }));
-  const add = (tests: Test[]) => {
-    const lines = tests.map((test) => JSON.stringify(test));
-    setInputs((it) => ({ ...it, tests: [it.tests.trimEnd(), ...lines, ""].join("\n") }));
-    choose(undefined);
+  const changeInputs = (change: (edits: edited.Edits) => edited.Edits) => {
+    edit(change);
+    go({ change: undefined, mutant: undefined, test: undefined }, { replace: true });
   };
+  const editText = (side: Side, text: string) =>
+    changeInputs((it) => ({ ...it, texts: { ...it.texts, [side]: text } }));
+  const isEdited = inputs !== project.inputs;
+  const isEditable = example?.isEditable ?? false;
+  const canEditSuite = edited.isSuite(inputs.tests);
 
   return (
-    <Editing.Provider value={{ inputs, edit }}>
+    <Editing.Provider value={{ inputs, error: checking.error, edit: editText }}>
       <div class="toasts">
-        <Status job={checking} doing="Checking" />
+        {checking.isRunning && <Status job={checking} doing="Checking" />}
         {following.isRunning && <Status job={following} doing="Following the test" />}
       </div>
-      {page && checked && (
+      {isStale && !isEditable && <Status job={checking} doing="Checking" />}
+      {verified?.problems.map((message) => (
+        <Failure
+          message={message}
+          {...(verified.restsOnTimes && { action: "Show anyway", onAct: () => ignoreTimes(true) })}
+        />
+      ))}
+      {(verified || (isEditable && isStale)) && (
         <Viewer
           page={page}
           selection={selection}
-          onSelect={choose}
           ripple={ripple ?? following.error ?? ""}
-          Source={isEditable ? Editors : undefined}
-          below={
-            <TryInput
-              inputs={checked}
-              check={page.check}
-              following={tried && following}
-              onTry={(test) => choose(test && { test: test.name, tried: test })}
-              onAdd={add}
-            />
+          stale={
+            isStale
+              ? checked
+                ? "These results are out of date"
+                : "There are no results"
+              : undefined
           }
+          Source={isEditable ? Editors : undefined}
+          onRemoveTest={
+            canEditSuite ? (name) => changeInputs((it) => edited.withoutTest(it, name)) : undefined
+          }
+          below={(sources) => (
+            <div class="below">
+              {isStale && isEditable && <Status job={checking} doing="Checking" />}
+              {canEditSuite && (
+                <TryInput
+                  inputs={isStale ? undefined : checked}
+                  check={check}
+                  sources={sources}
+                  typed={typed}
+                  following={tried && following}
+                  onAdd={(tests) => changeInputs((it) => edited.withTests(it, tests))}
+                />
+              )}
+            </div>
+          )}
         >
-          <Charts inputs={checked} />
+          {checked && (
+            <Charts inputs={checked} pool={example?.pool} isEager={!!example && !isEdited} />
+          )}
         </Viewer>
+      )}
+      {isEdited && (
+        <p>
+          <button onClick={() => changeInputs(() => edited.NO_EDITS)}>Undo all my edits</button>
+        </p>
       )}
     </Editing.Provider>
   );
+}
+
+/** With no edits, it gives the very object that it was given. */
+function useEditedInputs(original: edited.Inputs, { texts, added, removed }: edited.Edits) {
+  const useBuild = (side: Side) => {
+    const [build, text] = [original[side], texts[side]];
+    const isSame = text === undefined || text === build.bytes;
+    return useMemo(() => (isSame ? build : edited.build(build.name, text)), [build, text]);
+  };
+  const [old, fresh] = [useBuild("old"), useBuild("new")];
+  const tests = useMemo(
+    () =>
+      edited.isSuite(original.tests)
+        ? edited.editedSuite(original.tests, added, removed)
+        : original.tests,
+    [original.tests, added, removed],
+  );
+  return useMemo(() => {
+    const isSame = old === original.old && fresh === original.new && tests === original.tests;
+    return isSame ? original : { ...original, old, new: fresh, tests };
+  }, [original, old, fresh, tests]);
 }

@@ -2,17 +2,17 @@
 
 import { wast } from "@codemirror/lang-wast";
 import { HighlightStyle, syntaxHighlighting } from "@codemirror/language";
-import { Compartment, RangeSet } from "@codemirror/state";
+import { Compartment, RangeSet, Transaction } from "@codemirror/state";
 import { Decoration, EditorView, gutter, GutterMarker, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { minimalSetup } from "codemirror";
-import type { Verdict } from "wasm-ripple";
+import type { Status } from "../viewer/findings.ts";
 
 export interface MarkedLine {
   line: number;
   classes: string;
   value: string | undefined;
-  verdict: Verdict | undefined;
+  statuses: Status[];
 }
 
 const colours = HighlightStyle.define([
@@ -23,16 +23,16 @@ const colours = HighlightStyle.define([
 ]);
 
 class VerdictMarker extends GutterMarker {
-  constructor(readonly verdict: Verdict) {
+  constructor(readonly status: Status) {
     super();
   }
 
   override toDOM() {
     const disc = Object.assign(document.createElement("span"), {
       className: "disc",
-      title: this.verdict,
+      title: this.status,
     });
-    disc.dataset.verdict = this.verdict;
+    disc.dataset.status = this.status;
     return disc;
   }
 }
@@ -51,12 +51,35 @@ export class Editor {
       syntaxHighlighting(colours),
       EditorView.lineWrapping,
       EditorView.contentAttributes.of({ "aria-label": label }),
-      EditorView.updateListener.of(
-        (update) => update.docChanged && onEdit(update.state.doc.toString()),
-      ),
+      EditorView.updateListener.of(({ docChanged, state, transactions }) => {
+        const isTyped = !transactions.some((it) => it.annotation(Transaction.remote));
+        if (docChanged && isTyped) onEdit(state.doc.toString());
+      }),
       this.#marks.of([]),
     ];
     this.#view = new EditorView({ parent, doc, extensions });
+  }
+
+  /** Replaces the text, unless the editor has it already. That is not reported as an edit. */
+  setText(insert: string) {
+    const { doc } = this.#view.state;
+    if (doc.toString() === insert) return;
+    const changes = { from: 0, to: doc.length, insert };
+    this.#view.dispatch({ changes, annotations: Transaction.remote.of(true) });
+  }
+
+  /** Scrolls the editor and not the page, unless the user is typing in it. */
+  scrollTo(line: number) {
+    const { state, scrollDOM, hasFocus } = this.#view;
+    if (hasFocus || line > state.doc.lines) return;
+    this.#view.requestMeasure({
+      read: (view) => view.lineBlockAt(state.doc.line(line).from),
+      write({ top, bottom }) {
+        const { scrollTop, clientHeight } = scrollDOM;
+        if (top >= scrollTop && bottom <= scrollTop + clientHeight) return;
+        scrollDOM.scrollTop = (top + bottom - clientHeight) / 2;
+      },
+    });
   }
 
   mark(lines: MarkedLine[]) {
@@ -71,8 +94,8 @@ export class Editor {
       }).range(from),
     );
     this.#verdicts = RangeSet.of(
-      present.flatMap(({ from, verdict }) =>
-        verdict ? [new VerdictMarker(verdict).range(from)] : [],
+      present.flatMap(({ from, statuses }) =>
+        statuses.map((status) => new VerdictMarker(status).range(from)),
       ),
     );
     this.#view.dispatch({

@@ -1,8 +1,6 @@
-// What the shell checks, and how files become it.
+// What the shell checks: two builds and their tests, with the user's edits to either.
 
-import type { Both, CheckReport, Page } from "wasm-ripple";
-
-const FORMAT_VERSION = 1;
+import type { Both, Limits, Test } from "wasm-ripple";
 
 export interface Build {
   /** Tells the worker whether it has loaded this build already. */
@@ -11,94 +9,92 @@ export interface Build {
   bytes: Uint8Array | string;
   /** A source map, or a file of DWARF. */
   debug?: Uint8Array | undefined;
-  /** Source text, by whatever path it was given under. */
-  sources: Record<string, string>;
+}
+
+export interface Suite {
+  name: string;
+  /** JSON Lines. */
+  bytes: string;
+  /** The files that its tests name. */
+  files: Record<string, Uint8Array>;
 }
 
 export interface Inputs extends Both<Build> {
-  /** JSON Lines. */
-  tests: string;
-  /** More tests than the suite has, for the study. */
-  pool?: string;
+  /** Without them, the builds must be test binaries. */
+  tests: Suite | { recordings: Uint8Array[] } | undefined;
+  limits?: Limits | undefined;
 }
+
+export interface SourceFile {
+  path: string;
+  bytes: Uint8Array | string;
+  modified?: number;
+  /** Whether it was written after the module, and so may not be what was compiled. */
+  isLater?: boolean;
+}
+
+/** All that a tab opens. */
+export interface Project {
+  inputs: Inputs;
+  sources: Both<SourceFile[]>;
+}
+
+/** What the user has done in a tab. */
+export interface Edits {
+  /** The text of an editable build. */
+  texts: Partial<Both<string>>;
+  added: Test[];
+  /** The names of tests of the original suite. */
+  removed: string[];
+}
+
+export const NO_EDITS: Edits = { texts: {}, added: [], removed: [] };
 
 let builds = 0;
 
-export function build(name: string, bytes: Build["bytes"], sources: Build["sources"] = {}): Build {
-  return { id: ++builds, name, bytes, sources };
+export function build(name: string, bytes: Build["bytes"], debug?: Uint8Array): Build {
+  return { id: ++builds, name, bytes, debug };
 }
 
-export function linesOf(suite: string): string[] {
-  return suite
-    .split("\n")
-    .map((line) => line.trim())
-    .filter(Boolean);
+export function isSuite(tests: Inputs["tests"]): tests is Suite {
+  return tests !== undefined && "bytes" in tests;
 }
 
-export function isModule(file: File): boolean {
-  return /\.(wasm|wat)$/i.test(file.name) && !isDebugFile(file);
+export function suiteOf(name: string, tests: Test[], files: Suite["files"] = {}): Suite {
+  return { name, bytes: tests.map((test) => JSON.stringify(test)).join("\n"), files };
 }
 
-function isDebugFile(file: File): boolean {
-  return /\.(map|debug|dwarf|debug\.wasm)$/i.test(file.name);
+/** The test on each line. A line that holds none is left for the analyzer to complain of. */
+export function testsOf(jsonLines: string): (Test | undefined)[] {
+  return jsonLines.split("\n").map((line) => {
+    try {
+      const test = JSON.parse(line.trim()) as Test | null;
+      return typeof test?.name === "string" ? test : undefined;
+    } catch {
+      return undefined;
+    }
+  });
 }
 
-export async function readBuild(module: File, others: File[]): Promise<Build> {
-  const [debug, sources] = [others.findLast(isDebugFile), others.filter((it) => !isDebugFile(it))];
-  const texts = await Promise.all(sources.map(async (file) => [pathOf(file), await file.text()]));
-  const bytes = /\.wat$/i.test(module.name) ? await module.text() : await bytesOf(module);
-  return {
-    ...build(module.name, bytes, Object.fromEntries(texts)),
-    debug: debug && (await bytesOf(debug)),
-  };
-}
-
-/** JSON Lines files are suites. Any other file is the standard input of one test. */
-export async function readSuite(files: File[]): Promise<string> {
-  const read = async (file: File) =>
-    /\.jsonl$/i.test(file.name)
-      ? file.text()
-      : JSON.stringify({ name: pathOf(file), stdin: { base64: toBase64(await bytesOf(file)) } });
-  return (await Promise.all(files.map(read))).join("\n");
-}
-
-/** Reads what `check --html` or `check --json` wrote. An HTML report's script is never run. */
-export async function readReport(file: File): Promise<Page> {
-  const text = await file.text();
-  const json =
-    /<script type="application\/json" id="page">([^<]*)/.exec(
-      text.trimStart().startsWith("<") ? text : "",
-    )?.[1] ?? text;
-  const refusal = new Error(
-    `${file.name}: this is no report of \`check --html\` or \`check --json\``,
-  );
-  const stored = await new Response(json).json().catch(() => Promise.reject(refusal));
-  if (typeof stored?.formatVersion !== "number") throw refusal;
-  if (stored.formatVersion !== FORMAT_VERSION) {
-    throw new Error(
-      `${file.name}: its format is version ${stored.formatVersion}, and this shell reads ${FORMAT_VERSION}`,
-    );
-  }
-  const page = "check" in stored ? (stored as Page) : pageOf(stored as CheckReport);
-  if (![page.check?.changes, page.check?.tests].every(Array.isArray)) throw refusal;
-  return page;
-}
-
-export function pageOf(check: CheckReport): Page {
-  const [builds, sources] = [
-    { old: "old", new: "new" },
-    { old: {}, new: {} },
+/** Removed tests leave blank lines, so that errors still give the lines of the file. */
+export function editedSuite(suite: Suite, added: Test[], removed: string[]): Suite {
+  if (added.length + removed.length === 0) return suite;
+  const [tests, gone] = [
+    testsOf(suite.bytes),
+    new Set([...removed, ...added.map((it) => it.name)]),
   ];
-  return { formatVersion: FORMAT_VERSION, builds, check, ripples: [], outputs: [], sources };
+  const isGone = (test: Test | undefined) => test !== undefined && gone.has(test.name);
+  const lines = suite.bytes.split("\n").map((line, index) => (isGone(tests[index]) ? "" : line));
+  return { ...suite, bytes: [...lines, suiteOf("", added).bytes].join("\n") };
 }
 
-const toBase64 = (bytes: Uint8Array) =>
-  btoa(Array.from(bytes, (it) => String.fromCharCode(it)).join(""));
-
-function pathOf(file: File): string {
-  return file.webkitRelativePath || file.name;
+/** A test takes the place of any other of its name. */
+export function withTests(edits: Edits, tests: Test[]): Edits {
+  const byName = new Map([...edits.added, ...tests].map((test) => [test.name, test]));
+  return { ...edits, added: [...byName.values()] };
 }
 
-async function bytesOf(file: File): Promise<Uint8Array> {
-  return new Uint8Array(await file.arrayBuffer());
+export function withoutTest(edits: Edits, name: string): Edits {
+  const added = edits.added.filter((test) => test.name !== name);
+  return { ...edits, added, removed: [...edits.removed, name] };
 }

@@ -1,67 +1,64 @@
 // The browser shell: an example or the user's own files, on the package that users get.
 
-import { render } from "preact";
-import { useEffect, useErrorBoundary, useState } from "preact/hooks";
-import type { Page } from "wasm-ripple";
 import { Masthead } from "../viewer/Masthead.tsx";
-import { SavedReport } from "../viewer/SavedReport.tsx";
+import { Guard, start } from "../viewer/start.tsx";
+import { go, useAddress, useStorageFailure, type Address } from "../viewer/state.ts";
 import { EXAMPLES, type Example } from "./examples.ts";
-import type { Inputs } from "./inputs.ts";
-import { OpenFiles } from "./OpenFiles.tsx";
 import "./shell.css";
+import { Failure, LoadFailure } from "./Status.tsx";
+import { useLoaded } from "./useLoaded.ts";
 import { Workbench } from "./Workbench.tsx";
+import { YOUR_FILES, YourFiles } from "./YourFiles.tsx";
+
+/** Where the user was in each tab that has been left. */
+const visited = new Map<string, Address>();
 
 function Shell() {
-  const [example, setExample] = useState<Example | undefined>(EXAMPLES[0]);
+  const address = useAddress();
+  const storageFailure = useStorageFailure();
+  const example =
+    address.tab === YOUR_FILES
+      ? undefined
+      : (EXAMPLES.find((it) => it.id === address.tab) ?? EXAMPLES[0]);
+  const current = example?.id ?? YOUR_FILES;
+  const open = (tab: string) => {
+    visited.set(current, address);
+    const blank = Object.fromEntries(Object.keys(address).map((field) => [field, undefined]));
+    go({ ...blank, ...visited.get(tab), tab });
+  };
   return (
     <>
       <Masthead>
         <nav aria-label="Examples">
           {EXAMPLES.map((it) => (
-            <button aria-pressed={it === example} onClick={() => setExample(it)}>
+            <button aria-pressed={it === example} onClick={() => open(it.id)}>
               {it.name} <small>{it.language}</small>
             </button>
           ))}
-          <button aria-pressed={!example} onClick={() => setExample(undefined)}>
+          <button aria-pressed={!example} onClick={() => open(YOUR_FILES)}>
             Your files
           </button>
         </nav>
       </Masthead>
-      <Tab key={example?.name} example={example} />
+      <main>
+        {storageFailure !== undefined && (
+          <Failure message={`A reload will lose your files and edits: ${storageFailure}`} />
+        )}
+        <Guard key={current}>{example ? <ExampleTab example={example} /> : <YourFiles />}</Guard>
+      </main>
     </>
   );
 }
 
-function Tab({ example }: { example: Example | undefined }) {
-  const [{ opened, key }, setOpened] = useState<{ opened?: Inputs | Page; key: number }>({
-    key: 0,
-  });
-  const open = (opened: Inputs | Page) => setOpened(({ key }) => ({ opened, key: key + 1 }));
-  useEffect(() => void example?.load().then(open), []);
+function ExampleTab({ example }: { example: Example }) {
+  const { loaded: project, error } = useLoaded(example.load);
   return (
-    <main>
-      <p class="introduction">
-        {example?.introduction ?? "Drop in two builds and their tests. Nothing leaves this page."}
-      </p>
-      {!example && <OpenFiles onOpen={open} />}
-      {opened && <Opened key={key} opened={opened} isEditable={example?.isEditable ?? false} />}
-    </main>
+    <>
+      <p class="introduction">{example.introduction}</p>
+      {error !== undefined && <LoadFailure what={`The ${example.name} example`} cause={error} />}
+      {project && <Workbench tab={example.id} project={project} example={example} />}
+    </>
   );
 }
 
-function Opened({ opened, isEditable }: { opened: Inputs | Page; isEditable: boolean }) {
-  const [error] = useErrorBoundary();
-  if (error)
-    return (
-      <p class="warning" role="alert">
-        This cannot be shown, and may be damaged: {String(error)}
-      </p>
-    );
-  return "check" in opened ? (
-    <SavedReport page={opened} />
-  ) : (
-    <Workbench opened={opened} isEditable={isEditable} />
-  );
-}
-
-render(<Shell />, document.body.appendChild(document.createElement("div")));
+void start(<Shell />);

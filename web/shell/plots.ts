@@ -17,7 +17,7 @@ export function study({ strategies }: StudyReport, width: number): Element {
   const label = ({ dsRatio, size }: StrategyResult) =>
     `${Math.round(dsRatio * 100)}% of ${size.toFixed(1)} tests`;
   const bar = { x: "dsRatio", y: name };
-  return Plot.plot({
+  return picture({
     ...FRAME,
     width,
     ariaLabel: "The share of each criterion's tests that show a difference",
@@ -49,7 +49,7 @@ export function leungWhite({ safe, costs }: PredictReport, width: number): Eleme
   const curve = rates.map((rate) => ({ rate, ratio: (1 - rate) / rate }));
   const position = { x: "rate", y: "ratio" };
   const isAtRight = point.rate > 0.6;
-  return Plot.plot({
+  return picture({
     ...FRAME,
     width,
     ariaLabel: "The Leung–White break-even curve, with this suite's point",
@@ -95,4 +95,12 @@ export function leungWhite({ safe, costs }: PredictReport, width: number): Eleme
       }),
     ],
   });
+}
+
+/** Plot labels each group of marks, which is not allowed on an element that has no role. */
+function picture(options: Plot.PlotOptions): Element {
+  const svg = Plot.plot(options);
+  svg.setAttribute("role", "img");
+  for (const group of svg.querySelectorAll("g")) group.removeAttribute("aria-label");
+  return svg;
 }

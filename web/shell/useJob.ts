@@ -1,13 +1,11 @@
 import { proxy, wrap } from "comlink";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { JobProgress } from "wasm-ripple";
 import type { Jobs, JobWorker } from "./worker.ts";
 
 const PROGRESS_MILLISECONDS = 100;
 
-const worker = wrap<JobWorker>(
-  new Worker(new URL("./worker.ts", import.meta.url), { type: "module" }),
-);
+let connection: ReturnType<typeof connect> | undefined = connect();
 let tickets = 0;
 
 export interface JobState<Given, Answer> {
@@ -19,6 +17,7 @@ export interface JobState<Given, Answer> {
   progress?: JobProgress | undefined;
   isRunning: boolean;
   cancel: () => void;
+  restart: () => void;
 }
 
 /** Runs a job in the worker whenever `given` changes, and cancels the one before. */
@@ -27,13 +26,15 @@ export function useJob<Name extends keyof Jobs, Given extends Parameters<Jobs[Na
   given: Given | undefined,
 ) {
   type Answer = Awaited<ReturnType<Jobs[Name]>>;
-  type Stored = Pick<JobState<Given, Answer>, "last" | "error" | "progress"> & { ended?: Given };
+  type Stored = Pick<JobState<Given, Answer>, "last" | "error" | "progress"> & { ended?: number };
   const [state, setState] = useState<Stored>({});
+  const [attempt, setAttempt] = useState(0);
+  const ticket = useMemo(() => ++tickets, [given, attempt]);
   const stop = useRef<() => void>(undefined);
 
   useEffect(() => {
     if (!given) return;
-    const ticket = ++tickets;
+    const { worker, failure } = (connection ??= connect());
     let [isWanted, shownAt] = [true, 0];
     const update = (added: Stored) => isWanted && setState((state) => ({ ...state, ...added }));
     const onProgress = (progress: JobProgress) => {
@@ -42,19 +43,19 @@ export function useJob<Name extends keyof Jobs, Given extends Parameters<Jobs[Na
       update({ progress });
     };
     update({ progress: undefined });
-    worker.start(ticket, name, given, proxy(onProgress)).then(
+    Promise.race([worker.start(ticket, name, given, proxy(onProgress)), failure]).then(
       (answer: unknown) =>
-        update({ ended: given, error: undefined, last: { given, answer: answer as Answer } }),
-      (error: Error) => update({ ended: given, error: error.message }),
+        update({ ended: ticket, error: undefined, last: { given, answer: answer as Answer } }),
+      (error: Error) => update({ ended: ticket, error: error.message }),
     );
     stop.current = () => {
       isWanted = false;
       void worker.cancel(ticket);
     };
     return stop.current;
-  }, [given]);
+  }, [ticket]);
 
-  const hasEnded = given !== undefined && state.ended === given;
+  const hasEnded = state.ended === ticket;
   return {
     ...state,
     answer: state.last?.given === given ? state.last?.answer : undefined,
@@ -62,7 +63,23 @@ export function useJob<Name extends keyof Jobs, Given extends Parameters<Jobs[Na
     isRunning: given !== undefined && !hasEnded,
     cancel() {
       stop.current?.();
-      setState((state) => ({ ...state, ended: given, error: "Cancelled." }));
+      setState((state) => ({ ...state, ended: ticket, error: "Cancelled." }));
     },
+    restart: () => setAttempt(attempt + 1),
   } satisfies JobState<Given, Answer>;
+}
+
+/** A worker whose script fails never answers, so `failure` rejects, and the next job makes another. */
+function connect() {
+  const thread = new Worker(new URL("./worker.ts", import.meta.url), { type: "module" });
+  const failure = new Promise<never>((_, reject) => {
+    thread.onerror = ({ message }) => {
+      thread.terminate();
+      connection = undefined;
+      reject(new Error(`The analyzer's script could not be run${message ? `: ${message}` : "."}`));
+    };
+  });
+  // It may fail before any job waits for it.
+  failure.catch(() => undefined);
+  return { worker: wrap<JobWorker>(thread), failure };
 }

@@ -3,6 +3,7 @@
 import { expose } from "comlink";
 import {
   compare,
+  diff,
   init,
   predict,
   record,
@@ -10,10 +11,9 @@ import {
   type Comparison,
   type Control,
   type JobProgress,
-  type Page,
 } from "wasm-ripple";
-import { closestPath } from "../viewer/sources.ts";
-import { pageOf, type Build, type Inputs } from "./inputs.ts";
+import type { Inputs, Project, Suite } from "./inputs.ts";
+import { verifySources } from "./verify.ts";
 
 const SEARCH_SECONDS = 10;
 
@@ -21,68 +21,58 @@ let latest: { key: string; comparison: Promise<Comparison> } | undefined;
 const running = new Map<number, AbortController>();
 
 const jobs = {
-  async check(inputs: Inputs, control: Control): Promise<Page> {
+  async check({ tests, limits, ...inputs }: Inputs, control: Control) {
     const comparison = await comparisonOf(inputs);
-    const check = await comparison.check({ tests: inputs.tests, ...control });
-    const files = await comparison.files();
-    return {
-      ...pageOf(check),
-      builds: { old: inputs.old.name, new: inputs.new.name },
-      sources: { old: sourcesOf(inputs.old, files.old), new: sourcesOf(inputs.new, files.new) },
-    };
+    return comparison.check({ tests, limits, ...control });
   },
 
-  async ripple(inputs: Inputs & { name: string }, control: Control) {
-    const { tests, name } = inputs;
-    return (await comparisonOf(inputs)).ripple({ tests, test: name, ...control });
+  async sources(project: Project & { ignoresTimes: boolean }) {
+    return verifySources(await comparisonOf(project.inputs), project, project.ignoresTimes);
   },
 
-  async weigh(inputs: Inputs & { candidate: string }, control: Control) {
-    const { tests, candidate } = inputs;
-    return (await comparisonOf(inputs)).augment({ tests, pool: candidate, ...control });
+  async ripple({ tests, limits, name, ...builds }: Inputs & { name: string }, control: Control) {
+    return (await comparisonOf(builds)).ripple({ tests, limits, test: name, ...control });
   },
 
-  async search(inputs: Inputs, control: Control) {
+  async weigh({ tests, limits, pool, ...builds }: Inputs & { pool: Suite }, control: Control) {
+    return (await comparisonOf(builds)).augment({ tests, limits, pool, ...control });
+  },
+
+  async search({ tests, limits, ...builds }: Inputs, control: Control) {
     const generate = { seconds: SEARCH_SECONDS };
-    return (await comparisonOf(inputs)).augment({
-      tests: inputs.tests,
-      generate,
-      extra: 0,
-      ...control,
-    });
+    return (await comparisonOf(builds)).augment({ tests, limits, generate, extra: 0, ...control });
   },
 
   study(inputs: Inputs, control: Control) {
-    return study({
-      old: inputs.old,
-      new: inputs.new,
-      tests: inputs.pool ?? inputs.tests,
-      ...control,
-    });
+    return study({ ...inputs, ...control });
   },
 
-  async predict(inputs: Inputs, control: Control) {
-    const { coverage } = await record({ module: inputs.new, tests: inputs.tests, ...control });
+  async predict({ tests, limits, new: module }: Inputs, control: Control) {
+    const { coverage } = await record({ module, tests, limits, ...control });
     return predict({ coverage });
   },
 };
 
-function comparisonOf(inputs: Inputs): Promise<Comparison> {
-  const key = `${inputs.old.id} ${inputs.new.id}`;
-  if (latest?.key !== key) latest = { key, comparison: compare(inputs) };
+type Builds = Pick<Inputs, "old" | "new">;
+
+function comparisonOf(builds: Builds): Promise<Comparison> {
+  const key = `${builds.old.id} ${builds.new.id}`;
+  if (latest?.key !== key) {
+    const comparison = compare(builds).catch((error: Error) => blameSide(builds, error));
+    latest = { key, comparison };
+  }
   return latest.comparison;
 }
 
-/** Files the given sources under the paths that the build knows them by. */
-function sourcesOf({ bytes, sources }: Build, paths: string[]): Record<string, string> {
-  if (typeof bytes === "string") return Object.fromEntries(paths.map((path) => [path, bytes]));
-  const filed = Object.entries(sources).flatMap(([given, text]) => {
-    const path = closestPath(given, paths);
-    return path !== undefined && closestPath(path, Object.keys(sources)) === given
-      ? [[path, text]]
-      : [];
-  });
-  return Object.fromEntries(filed);
+/** An error names the module's file, and the two files often have one name. */
+async function blameSide({ old, new: fresh }: Builds, cause: Error): Promise<never> {
+  const isAbout = ({ name }: Builds["old"]) => cause.message.includes(name);
+  if (!isAbout(old) && !isAbout(fresh)) throw cause;
+  const isOld = await diff({ old, new: old }).then(
+    () => false,
+    () => true,
+  );
+  throw new Error(`${isOld ? "Old" : "New"} build: ${cause.message}`, { cause });
 }
 
 const worker = {

@@ -47,7 +47,9 @@ impl Policy {
             }
         }
         let gate = self.gate.map(|gate| {
-            let (failure, incomplete) = (gate.failure(&report), report.is_incomplete());
+            let doubt = gate.doubt(&report);
+            let incomplete = report.is_incomplete() || doubt.is_some();
+            let failure = gate.failure(&report).or(doubt);
             GateResult { passed: failure.is_none() && !incomplete, incomplete, failure }
         });
         GatedReport { report, gate }

@@ -1,10 +1,11 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
+import { useStored } from "./state.ts";
 
-export function Masthead({ children }: { children: ComponentChildren }) {
-  const [chosen, choose] = useState<"light" | "dark">();
+export function Masthead({ children }: { children?: ComponentChildren }) {
+  const [chosen, choose] = useStored<"light" | "dark" | undefined>("theme", undefined);
   const isDark = chosen ? chosen === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  useEffect(() => {
+  useLayoutEffect(() => {
     document.documentElement.style.colorScheme = chosen ?? "";
   }, [chosen]);
   return (
@@ -18,7 +19,7 @@ export function Masthead({ children }: { children: ComponentChildren }) {
         wasm-ripple
       </h1>
       {children}
-      <button class="theme" onClick={() => choose(isDark ? "light" : "dark")}>
+      <button class="theme" onClick={() => choose(() => (isDark ? "light" : "dark"))}>
         {isDark ? "Light" : "Dark"} theme
       </button>
     </header>

@@ -1,26 +1,40 @@
-import { useEffect, useMemo, useRef } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { edgePath, layOut, SITE_HEIGHT, STEPS_PER_SHEET, type Sheet } from "./layout.ts";
-import { scrollToCurrent } from "./scroll.ts";
-import { lineAt, type Library, type Playing } from "./sources.ts";
-import type { SiteState, Story } from "./story.ts";
-import { where } from "./words.ts";
+import { scrollWithin } from "./scroll.ts";
+import type { Sources } from "./sources.ts";
+import { statesAt, type Playing, type Story } from "./story.ts";
+import { Values } from "./Values.tsx";
 
-interface Props extends Playing {
-  position: number;
-  library: Library;
+/** A picture that is too wide shrinks as far as this, and then scrolls. */
+const LEAST_ZOOM = 0.75;
+
+interface Props {
+  playing: Playing;
+  sources: Sources;
   onSite: (site: number) => void;
 }
 
-export function Picture({ story, states, current, position, library, onSite }: Props) {
-  const sheetNumber = Math.floor(position / STEPS_PER_SHEET);
-  const sheet = useMemo(() => layOut(story, sheetNumber), [story, sheetNumber]);
+export function Picture({ playing: { story, states, current, position }, sources, onSite }: Props) {
   const scroller = useRef<HTMLDivElement>(null);
-  useEffect(() => scrollToCurrent(scroller.current, ".site.current"), [sheet, position]);
+  const [room, setRoom] = useState(0);
+  useLayoutEffect(() => {
+    const measure = () => setRoom(scroller.current?.clientWidth ?? 0);
+    const observer = new ResizeObserver(measure);
+    if (scroller.current) observer.observe(scroller.current);
+    measure();
+    return () => observer.disconnect();
+  }, []);
+  const sheetNumber = Math.floor(position / STEPS_PER_SHEET);
+  const sheet = useMemo(() => layOut(story, sheetNumber, room), [story, sheetNumber, room]);
+  // Sites that are still to come show how they will end, so the whole ripple reads at a glance.
+  const lastStates = useMemo(() => statesAt(story, story.steps.length - 1), [story]);
+  useLayoutEffect(() => scrollWithin(scroller.current, ".site.current"), [sheet, position]);
   const { width, height, siteWidth } = sheet;
+  const zoom = String(Math.max(LEAST_ZOOM, Math.min(1, room / width)));
 
   return (
     <div class="picture" ref={scroller}>
-      <div class="sheet" style={{ minWidth: `${width}px`, height: `${height}px` }}>
+      <div class="sheet" style={{ minWidth: `${width}px`, height: `${height}px`, zoom }}>
         {sheet.rows.map(({ distance, y }) => (
           <div
             class="ring"
@@ -33,10 +47,14 @@ export function Picture({ story, states, current, position, library, onSite }: P
         <div class="graph" style={{ width: `${width}px` }}>
           <Edges story={story} sheet={sheet} position={position} />
           {[...sheet.places].map(([index, { x, y }]) => {
-            const [site, state] = [story.sites[index], states.get(index)];
+            const [site, state] = [story.sites[index], states.get(index) ?? lastStates.get(index)];
             if (!site) return null;
-            const outcome = state ? (state.isInfected ? "infected" : "dead") : "waiting";
-            const text = lineAt(library, site);
+            const outcome = !states.has(index)
+              ? "waiting"
+              : state?.isInfected
+                ? "infected"
+                : "dead";
+            const text = sources.lineAt(site);
             return (
               <button
                 key={index}
@@ -47,12 +65,12 @@ export function Picture({ story, states, current, position, library, onSite }: P
                   width: `${siteWidth}px`,
                   height: `${SITE_HEIGHT}px`,
                 }}
-                title={`${where(site)}, at distance ${site.distance}\n${text ?? ""}`}
+                title={`${sources.where(site)}, at distance ${site.distance}\n${text ?? ""}`}
                 onClick={() => onSite(index)}
               >
                 <code>
                   {text !== undefined && <span class="number">{site.line}</span>}
-                  {text ?? where(site)}
+                  {text ?? sources.where(site)}
                 </code>
                 {state && <Values state={state} />}
                 {state?.reveals ? (
@@ -66,17 +84,6 @@ export function Picture({ story, states, current, position, library, onSite }: P
         </div>
       </div>
     </div>
-  );
-}
-
-function Values({ state }: { state: SiteState }) {
-  if (!state.isInfected) return <span class="values">both: {state.new}</span>;
-  return (
-    <span class="values">
-      <span class="old">{state.old ?? "not run"}</span>
-      <b> ≠ </b>
-      <span class="new">{state.new ?? "not run"}</span>
-    </span>
   );
 }
 

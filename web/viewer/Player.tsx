@@ -1,5 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
-import { narrate, type Story } from "./story.ts";
+import type { Sources } from "./sources.ts";
+import { narrate, type Playing } from "./story.ts";
 
 const STEP_MILLISECONDS = 900;
 
@@ -11,15 +12,16 @@ const ICONS = {
 };
 
 interface Props {
-  story: Story;
-  position: number;
+  playing: Playing;
+  sources: Sources;
   onMove: (position: number) => void;
 }
 
-export function Player({ story, position, onMove }: Props) {
+export function Player({ playing: { story, position }, sources, onMove }: Props) {
   const [isPlaying, setPlaying] = useState(false);
   const last = story.steps.length - 1;
 
+  useEffect(() => setPlaying(false), [story]);
   useEffect(() => {
     if (!isPlaying) return;
     if (position >= last) return setPlaying(false);
@@ -32,7 +34,7 @@ export function Player({ story, position, onMove }: Props) {
     onMove(Math.max(0, Math.min(last, target)));
   };
   const toggle = () => {
-    if (!isPlaying && position === last) onMove(0);
+    if (!isPlaying) onMove(position === last ? 0 : position);
     setPlaying(!isPlaying);
   };
 
@@ -60,7 +62,7 @@ export function Player({ story, position, onMove }: Props) {
         {position + 1} / {last + 1}
       </span>
       <p class="narration" aria-live="polite">
-        {narrate(story, position)}
+        {narrate(story, position, sources.where)}
       </p>
     </div>
   );

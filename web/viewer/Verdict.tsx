@@ -1,16 +1,16 @@
-import type { Verdict } from "wasm-ripple";
+import type { Status } from "./findings.ts";
 import { MEANINGS } from "./words.ts";
 
-/** A disc that fills as the verdict rises, so that its shape says what its colour does. */
-export function Disc({ verdict }: { verdict: Verdict }) {
-  return <span class="disc" data-verdict={verdict} aria-hidden="true" />;
+/** A disc that fills as the verdict rises, or a mutant's diamond, so that colour is not needed. */
+export function Disc({ status }: { status: Status }) {
+  return <span class="disc" data-status={status} aria-hidden="true" />;
 }
 
-export function Badge({ verdict }: { verdict: Verdict }) {
+export function Badge({ status }: { status: Status }) {
   return (
-    <span class="badge" data-verdict={verdict} title={MEANINGS[verdict]}>
-      <Disc verdict={verdict} />
-      {verdict}
+    <span class="badge" data-status={status} title={MEANINGS[status]}>
+      <Disc status={status} />
+      {status}
     </span>
   );
 }

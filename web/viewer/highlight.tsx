@@ -1,6 +1,9 @@
 import { parse, type ParsedLine, type ParseOptions } from "sugar-high/core";
 import * as c from "sugar-high/lang/c";
 import * as rust from "sugar-high/lang/rust";
+import { printable } from "./words.ts";
+
+const COLOURED = new Set(["keyword", "class", "string", "comment", "sign"]);
 
 const wat: ParseOptions = {
   keywords: new Set(
@@ -20,12 +23,16 @@ export function highlight(path: string, lines: string[]): readonly ParsedLine[] 
 
 export function Tokens({ text, parsed }: { text: string; parsed: ParsedLine | undefined }) {
   // Colour is never worth showing other text than the source has.
-  if (parsed?.tokens.map((token) => token.value).join("") !== text) return <>{text}</>;
+  if (parsed?.tokens.map((token) => token.value).join("") !== text) return <>{printable(text)}</>;
   return (
     <>
-      {parsed.tokens.map(({ type, value }) => (
-        <span class={`token-${type}`}>{value}</span>
-      ))}
+      {parsed.tokens.map(({ type, value }) =>
+        COLOURED.has(type) ? (
+          <span class={`token-${type}`}>{printable(value)}</span>
+        ) : (
+          printable(value)
+        ),
+      )}
     </>
   );
 }

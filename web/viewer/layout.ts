@@ -7,7 +7,9 @@ import type { Story } from "./story.ts";
 export const STEPS_PER_SHEET = 48;
 export const SITE_HEIGHT = 50;
 const ROW_HEIGHT = 80;
-const MARGIN = { top: 14, side: 34, bottom: 14 };
+const SITE_WIDTH = { least: 132, most: 340, gap: 14 };
+/** The side margin holds the edges that swing round a row. */
+const MARGIN = { top: 14, side: 36, bottom: 14 };
 
 export interface Point {
   x: number;
@@ -25,7 +27,8 @@ export interface Sheet {
   height: number;
 }
 
-export function layOut({ sites, steps }: Story, sheet: number): Sheet {
+/** Sites are as wide as lets the widest row fit in `room`. */
+export function layOut({ sites, steps }: Story, sheet: number, room: number): Sheet {
   const first = sheet * STEPS_PER_SHEET;
   const drawn = steps.slice(first, first + STEPS_PER_SHEET);
   const shown = [...new Set(drawn.flatMap(({ from, to }) => [from ?? to, to]))];
@@ -35,9 +38,10 @@ export function layOut({ sites, steps }: Story, sheet: number): Sheet {
   const widest = Math.max(
     ...distances.map((_, row) => shown.filter((it) => rowOf(it) === row).length),
   );
-  const siteWidth = widest === 1 ? 284 : widest === 2 ? 224 : 146;
+  const fitting = (room - 2 * MARGIN.side + SITE_WIDTH.gap) / widest - SITE_WIDTH.gap;
+  const siteWidth = Math.floor(Math.max(SITE_WIDTH.least, Math.min(SITE_WIDTH.most, fitting)));
 
-  const graph = new Graph().setGraph({ nodesep: 14, edgesep: 0, marginx: MARGIN.side });
+  const graph = new Graph().setGraph({ nodesep: SITE_WIDTH.gap, edgesep: 0, marginx: MARGIN.side });
   graph.setNode("change", { width: 0, height: 0 });
   for (const site of shown) graph.setNode(`${site}`, { width: siteWidth, height: SITE_HEIGHT });
   // Dagre is told only of edges from one row to the next, so its ranks come out as the rows.

@@ -1,24 +1,28 @@
 // The script of an HTML report. `host` embeds its build, and writes the data into the same file.
 
-import { render } from "preact";
+import { useMemo } from "preact/hooks";
 import type { Page } from "wasm-ripple";
 import { Masthead } from "./Masthead.tsx";
 import { SavedReport } from "./SavedReport.tsx";
+import { Guard, start } from "./start.tsx";
 import styles from "./styles/index.css?inline";
 
-const page = JSON.parse(document.getElementById("page")?.textContent ?? "") as Page;
+function Report() {
+  const page = useMemo(
+    () => JSON.parse(document.getElementById("page")?.textContent ?? "") as Page,
+    [],
+  );
+  return <SavedReport page={page} />;
+}
 
-render(
+void start(
   <>
     <style>{styles}</style>
-    <Masthead>
-      <p class="builds">
-        <bdi>{page.builds.old}</bdi> → <bdi>{page.builds.new}</bdi>
-      </p>
-    </Masthead>
+    <Masthead />
     <main>
-      <SavedReport page={page} />
+      <Guard>
+        <Report />
+      </Guard>
     </main>
   </>,
-  document.body.appendChild(document.createElement("div")),
 );

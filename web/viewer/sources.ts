@@ -1,66 +1,109 @@
-// Pairs the two builds' source files, aligns their lines, and says what to mark on each.
+// Pairs the two builds' source files, aligns their lines, and names places in them.
 
 import { diffArrays } from "diff";
-import type { Both, CheckedChange, Page, Place, Side, Verdict } from "wasm-ripple";
-import type { SiteState, Story } from "./story.ts";
-import { rank } from "./words.ts";
+import type { Both, Page, Place, Side } from "wasm-ripple";
+import { fileName, pairPaths, shortNames } from "./paths.ts";
+import { printable } from "./words.ts";
 
 export const SIDES = ["old", "new"] as const;
 
 /** Past this many edits, lines are simply set beside those with the same number. */
-const MOST_EDITS = 2000;
+const MOST_EDITS = 4000;
 
-export interface SourcePair {
-  paths: Both<string | undefined>;
-  lines: Both<string[]>;
-  rows: Row[];
-}
-
-/** The line numbers that stand side by side. */
+/** The line numbers that correspond. */
 export interface Row extends Both<number | undefined> {
   isEdited: boolean;
 }
 
-export interface Marks {
-  change?: CheckedChange;
-  site?: number;
-  state?: SiteState;
-  isCurrent?: boolean;
+/** One file in both builds. Either may lack it. */
+export class SourcePair {
+  #aligned?: { lines: Both<string[]>; rows: Row[]; byLine: Both<Row[]> };
+
+  constructor(
+    readonly paths: Both<string | undefined>,
+    private readonly sources: Page["sources"],
+  ) {}
+
+  get path(): string {
+    return this.paths.new ?? this.paths.old ?? "";
+  }
+
+  get lines(): Both<string[]> {
+    return this.#align().lines;
+  }
+
+  get rows(): Row[] {
+    return this.#align().rows;
+  }
+
+  rowAt({ side, file, line }: Place): Row | undefined {
+    const isHere = file === this.paths[side] && line !== null;
+    return isHere ? this.#align().byLine[side][line - 1] : undefined;
+  }
+
+  #align() {
+    if (this.#aligned) return this.#aligned;
+    const lines = both((side) => {
+      const path = this.paths[side];
+      const text = path === undefined ? undefined : this.sources[side][path];
+      return text?.replace(/^\uFEFF|\r?\n$/g, "").split(/\r?\n/) ?? [];
+    });
+    const rows = align(lines);
+    const byLine = both((side) => rows.filter((row) => row[side] !== undefined));
+    return (this.#aligned = { lines, rows, byLine });
+  }
 }
 
-/** Finds the pair of files that a place is in. */
-export type Library = (place: Place) => SourcePair | undefined;
+/** All the source files of a page. */
+export class Sources {
+  readonly pairs: SourcePair[];
+  readonly #byPath: Both<Map<string | null | undefined, SourcePair>>;
+  readonly #names: Both<Map<string, string>>;
 
-export function libraryOf(sources: Page["sources"]): Library {
-  const pairs = new Map<string, SourcePair>();
-  return ({ side, file }) => {
-    if (file === null || !Object.hasOwn(sources[side], file)) return undefined;
-    const path = (wanted: Side) =>
-      wanted === side ? file : closestPath(file, Object.keys(sources[wanted]));
-    const key = `${side} ${file}`;
-    if (!pairs.has(key)) pairs.set(key, pairOf(sources, { old: path("old"), new: path("new") }));
-    return pairs.get(key);
+  /** `places` may lie in files that the page has no text of, whose names must still be distinct. */
+  constructor(sources: Page["sources"], places: Place[]) {
+    const paths = both((side) => Object.keys(sources[side]));
+    this.pairs = pairFiles(paths).map((it) => new SourcePair(it, sources));
+    this.#byPath = both((side) => new Map(this.pairs.map((it) => [it.paths[side], it])));
+    this.#names = both((side) => {
+      const named = places.flatMap((it) => (it.side === side && it.file !== null ? [it.file] : []));
+      return shortNames([...paths[side], ...named]);
+    });
+  }
+
+  pairOf({ side, file }: Place): SourcePair | undefined {
+    return this.#byPath[side].get(file);
+  }
+
+  lineAt(place: Place): string | undefined {
+    const line = this.pairOf(place)?.lines[place.side][(place.line ?? 0) - 1];
+    return line === undefined ? undefined : printable(line.trim());
+  }
+
+  readonly where = ({ side, file, line, function: name, offset }: Place): string => {
+    if (file !== null) {
+      const short = this.#names[side].get(file) ?? fileName(file);
+      if (line !== null || name === null) return printable(line ? `${short}:${line}` : short);
+    }
+    if (name === null) return "an unknown place";
+    return printable(offset === null ? name : `${name}@0x${offset.toString(16)}`);
   };
 }
 
-/** The candidate whose path ends in the most of the same parts. A lone WAT file matches any other. */
-export function closestPath(path: string, candidates: string[]): string | undefined {
-  const partsOf = (it: string) => it.split(/[/\\]/).reverse();
-  const parts = partsOf(path);
-  const shared = (candidate: string) =>
-    [...partsOf(candidate), undefined].findIndex((part, at) => !part || part !== parts[at]);
-  const best = candidates.toSorted((a, b) => shared(b) - shared(a))[0];
-  const areTexts = candidates.length === 1 && [path, best].every((it) => it?.endsWith(".wat"));
-  return best !== undefined && (shared(best) > 0 || areTexts) ? best : undefined;
+export function both<Value>(of: (side: Side) => Value): Both<Value> {
+  return { old: of("old"), new: of("new") };
 }
 
-function pairOf(sources: Page["sources"], paths: SourcePair["paths"]): SourcePair {
-  const linesOf = (side: Side) => {
-    const text = paths[side] === undefined ? undefined : sources[side][paths[side]];
-    return text?.replace(/^\uFEFF|\r?\n$/g, "").split(/\r?\n/) ?? [];
-  };
-  const lines = { old: linesOf("old"), new: linesOf("new") };
-  return { paths, lines, rows: align(lines) };
+function pairFiles(paths: Both<string[]>): SourcePair["paths"][] {
+  // Modules in the text format are their own source, and their names need not be alike.
+  const isText = (side: Side) => paths[side].length === 1 && /\.wat$/i.test(paths[side][0] ?? "");
+  if (SIDES.every(isText)) return [both((side) => paths[side][0])];
+  const partners = pairPaths(paths.new, paths.old);
+  const paired = new Set(partners.values());
+  return [
+    ...paths.new.map((path) => ({ old: partners.get(path), new: path })),
+    ...paths.old.filter((it) => !paired.has(it)).map((path) => ({ old: path, new: undefined })),
+  ];
 }
 
 function align(lines: Both<string[]>): Row[] {
@@ -85,43 +128,4 @@ function align(lines: Both<string[]>): Row[] {
   }
   addUpTo({ old: lines.old.length, new: lines.new.length }, runs !== undefined);
   return rows;
-}
-
-export function lineAt(library: Library, place: Place): string | undefined {
-  return place.line === null
-    ? undefined
-    : library(place)?.lines[place.side][place.line - 1]?.trim();
-}
-
-export function rowAt(pair: SourcePair, { side, file, line }: Place): Row | undefined {
-  return file === pair.paths[side] ? pair.rows.find((row) => row[side] === line) : undefined;
-}
-
-export interface Playing {
-  story: Story;
-  states: Map<number, SiteState>;
-  current: number | undefined;
-}
-
-export function marksOf(pair: SourcePair, changes: CheckedChange[], playing?: Playing) {
-  const rows = { old: new Map<unknown, Row>(), new: new Map<unknown, Row>() };
-  for (const row of pair.rows) for (const side of SIDES) rows[side].set(row[side], row);
-  const marks = new Map<Row, Marks>();
-  const mark = ({ side, file, line }: Place, added: Marks) => {
-    const row = file === pair.paths[side] ? rows[side].get(line) : undefined;
-    if (row) marks.set(row, { ...marks.get(row), ...added });
-  };
-  // Of several changes on one line, the weakest verdict is the one to see.
-  const strength = (it: { verdict: Verdict }) => rank(it.verdict);
-  for (const change of changes.toSorted((a, b) => strength(b) - strength(a)))
-    mark(change, { change });
-  playing?.story.sites.forEach((place, site) => {
-    const state = playing.states.get(site);
-    mark(place, {
-      site,
-      ...(state && { state }),
-      ...(site === playing.current && { isCurrent: true }),
-    });
-  });
-  return marks;
 }

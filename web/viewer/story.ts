@@ -1,7 +1,8 @@
 // A ripple as steps to play: each infection in the order of the run, then each death, then how it ends.
 
+import { useMemo, useState } from "preact/hooks";
 import type { Dependence, Place, RippleGraph, RippleSite } from "wasm-ripple";
-import { where } from "./words.ts";
+import { destination, OPAQUE } from "./words.ts";
 
 export interface Step {
   from: number | null;
@@ -29,10 +30,36 @@ export interface Story {
   steps: Step[];
 }
 
-export function storyOf(graph: RippleGraph): Story {
+export interface Playing {
+  story: Story;
+  position: number;
+  /** Whether the user has stepped since the story was opened. */
+  hasMoved: boolean;
+  /** The site of the current step. */
+  current: number;
+  states: Map<number, SiteState>;
+}
+
+/** Opens each graph at its first step. Moving to `undefined` opens it afresh. */
+export function usePlaying(graph: RippleGraph | undefined) {
+  const story = useMemo(() => graph && storyOf(graph), [graph]);
+  const [moved, setMoved] = useState<{ story: Story; position: number }>();
+  const hasMoved = moved !== undefined && moved.story === story;
+  const position = hasMoved ? moved.position : 0;
+  const current = story?.steps[position]?.to;
+  const playing: Playing | undefined =
+    story && current !== undefined
+      ? { story, position, hasMoved, current, states: statesAt(story, position) }
+      : undefined;
+  const moveTo = (position: number | undefined) =>
+    setMoved(story && position !== undefined ? { story, position } : undefined);
+  return [playing, moveTo] as const;
+}
+
+function storyOf(graph: RippleGraph): Story {
   const { sites, infections, end } = graph;
   const deaths = graph.deaths.map(({ value, ...death }): Step => {
-    const shared = value.startsWith("on ") ? "same way" : value;
+    const shared = destination(value) ? "same way" : value === OPAQUE ? "same effect" : value;
     return { ...death, dependence: "data", old: shared, new: shared };
   });
   const isEnd = (step: Step) => end !== null && isSamePlace(sites[step.to], end);
@@ -72,7 +99,11 @@ export function statesAt({ steps }: Story, position: number): Map<number, SiteSt
   return states;
 }
 
-export function narrate({ sites, steps }: Story, position: number): string {
+export function narrate(
+  { sites, steps }: Story,
+  position: number,
+  where: (place: Place) => string,
+): string {
   const step = steps[position];
   if (!step) return "";
   const name = (index: number) => (sites[index] ? where(sites[index]) : "");
@@ -83,12 +114,19 @@ export function narrate({ sites, steps }: Story, position: number): string {
       ? `The change runs at ${here}, but ${step.cause}.`
       : `The difference dies at ${here}, where ${step.cause}.`;
   }
-  const effect =
-    step.old === null || step.new === null
-      ? `only the ${step.old === null ? "new" : "old"} build gets there`
-      : `old has ${step.old}, new has ${step.new}`;
+  const effect = effectOf(step);
   if (step.from === null) return `The change makes a difference at ${here}: ${effect}.`;
+  if (step.from === step.to) return `${here} uses its own earlier value: ${effect}.`;
   return step.dependence === "control"
     ? `The branch at ${name(step.from)} decides whether ${here} runs: ${effect}.`
     : `${here} uses the value from ${name(step.from)}: ${effect}.`;
+}
+
+function effectOf({ old, new: fresh }: Step): string {
+  if (old === null || fresh === null) {
+    return `only the ${old === null ? "new" : "old"} build gets there`;
+  }
+  if (old === OPAQUE || fresh === OPAQUE) return "it has a different effect in each build";
+  const does = (value: string) => (destination(value) ? `goes ${value}` : `has ${value}`);
+  return `the old build ${does(old)}, and the new one ${does(fresh)}`;
 }

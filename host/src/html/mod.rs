@@ -212,7 +212,7 @@ fn document(page: &Page) -> Result<String> {
 <link rel="icon" href="data:,">
 <title>wasm-ripple report</title>
 <body>
-<noscript>This report needs JavaScript.</noscript>
+<p id="fallback">If no report appears here, JavaScript is turned off or this file was cut short.</p>
 {DATA_TAG}{data}</script>
 <script>{VIEWER}</script>
 </html>

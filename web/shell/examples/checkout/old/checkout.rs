@@ -1,0 +1,14 @@
+//! What an order costs, in cents.
+#![no_std]
+
+#[unsafe(no_mangle)]
+fn total(price: i32, quantity: i32) -> i32 {
+    let goods = price * quantity;
+    let delivery = 495;
+    goods + delivery
+}
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    core::arch::wasm32::unreachable()
+}
