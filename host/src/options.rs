@@ -75,6 +75,15 @@ pub struct Running {
     /// Stop a build that writes more than this in one test
     #[arg(long, value_name = "BYTES", default_value_t = Limits::default().output)]
     max_output: u64,
+    /// Follow values for this many steps once a test has reached a change, or for `all`. Past that,
+    /// outputs are still compared, but a verdict may be too low
+    #[arg(long, value_name = "STEPS", default_value_t = Limits::default().tracked_steps)]
+    #[arg(value_parser = steps_or_all)]
+    track_steps: u64,
+}
+
+fn steps_or_all(text: &str) -> Result<u64, &'static str> {
+    if text == "all" { Ok(u64::MAX) } else { text.parse().map_err(|_| "give a number, or `all`") }
 }
 
 #[derive(Args)]
@@ -128,6 +137,7 @@ impl Running {
             memory: self.max_memory,
             call_depth: self.max_depth,
             output: self.max_output,
+            tracked_steps: self.track_steps,
         }
     }
 }

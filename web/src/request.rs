@@ -38,6 +38,7 @@ struct GivenLimits {
     memory: Option<u64>,
     call_depth: Option<u32>,
     output: Option<u64>,
+    tracked_steps: Option<u64>,
 }
 
 #[wasm_bindgen]
@@ -140,6 +141,7 @@ pub fn limits(given: JsValue, default: Limits) -> Result<Limits, JsError> {
         memory: given.memory.unwrap_or(default.memory),
         call_depth: given.call_depth.unwrap_or(default.call_depth),
         output: given.output.unwrap_or(default.output),
+        tracked_steps: given.tracked_steps.unwrap_or(default.tracked_steps),
     })
 }
 

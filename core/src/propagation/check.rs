@@ -82,6 +82,10 @@ pub struct CheckedTest {
     pub mark: Option<Mark>,
     /// Both sides were cut short, so the verdict may be too low.
     pub incomplete: bool,
+    /// The budget for tracking ran out. `differs` is exact, but a change may have got farther than
+    /// the report says.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partly_tracked: bool,
     /// Left out where both sides ended well.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub endings: Option<Both<Ending>>,
@@ -176,6 +180,7 @@ impl End {
         match ripple.frontier() {
             _ if ripple.verdict == Verdict::Revealed => None,
             Some((_, _, Some(death))) => Some(End::by(diff, death)),
+            Some(_) if ripple.is_partial => None,
             Some((site, _, None)) => {
                 let cause = "the difference is left behind and nothing that follows depends on it";
                 Some(End { place: diff.place(site), cause: cause.to_owned() })
@@ -187,6 +192,7 @@ impl End {
     pub fn by(diff: &Diff, death: &Death) -> End {
         let cause = match death.value {
             Value::Number { .. } => format!("both sides compute {}", diff.describe(death.value)),
+            Value::Address => "both sides point to the same thing".to_owned(),
             Value::Path(_) => "both sides go the same way".to_owned(),
             Value::Opaque => "a call has the same effect on both sides".to_owned(),
         };

@@ -22,6 +22,8 @@ pub struct Ripple {
     pub deaths: Vec<Death>,
     /// One way from the change to a differing output, or to the frontier. Empty unless asked for.
     pub trail: Vec<Infection>,
+    /// Tracking stopped before the test ended, so the infection may have gone farther.
+    pub is_partial: bool,
 }
 
 /// A dependence that carried a confirmed infection.
@@ -81,6 +83,8 @@ pub enum Value {
         bits: u64,
         ty: Type,
     },
+    /// A pointer, whose number would tell a reader nothing.
+    Address,
     /// Where execution went next.
     Path(Option<Site>),
     /// Many bytes, or something inside a library or the host.
@@ -123,7 +127,12 @@ impl Ripple {
             let went_on =
                 if is_within_site { sources.contains(&from) } else { flows.contains(&(from, at)) };
             let distance = from.and_then(|from| distances.get(&from));
-            (went_on, Reverse(distance), value == Value::Opaque, is_within_site)
+            (
+                went_on,
+                Reverse(distance),
+                matches!(value, Value::Opaque | Value::Address),
+                is_within_site,
+            )
         });
         let first = || self.infections.iter().map(|it| it.flow.to).find(is_farthest);
         Some((death.and_then(|death| death.from).or_else(first)?, farthest, death))
@@ -140,6 +149,7 @@ impl Diff {
                 place => format!("on to {place}"),
             },
             Value::Path(None) => "on into library code".to_owned(),
+            Value::Address => "an address".to_owned(),
             Value::Opaque => "…".to_owned(),
         }
     }

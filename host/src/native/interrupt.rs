@@ -1,24 +1,28 @@
 //! Ctrl-C. The first lets a job report what it has, and the second ends the command at once.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
 use super::Native;
 use crate::{Status, System, render};
 
 /// How long a command that has nothing to report is given to end by itself.
-const GRACE: Duration = Duration::from_secs(1);
+const GRACE: Duration = Duration::from_millis(700);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static HAVE_TESTS_STARTED: AtomicBool = AtomicBool::new(false);
 static ARE_PARTIAL_RESULTS_USELESS: AtomicBool = AtomicBool::new(false);
+static LISTENERS: Mutex<Vec<Box<dyn Fn() + Send>>> = Mutex::new(Vec::new());
 
 pub fn listen() {
     let _ = ctrlc::set_handler(|| {
         if IS_INTERRUPTED.swap(true, Relaxed) {
             give_up();
         }
-        // Loading, matching, compiling and compiled tests never pause to look at the flag.
+        LISTENERS.lock().iter().flat_map(|it| it.iter()).for_each(|listener| listener());
+        // Loading and matching never pause to look at the flag.
         std::thread::spawn(|| {
             std::thread::sleep(GRACE);
             if !HAVE_TESTS_STARTED.load(Relaxed) || ARE_PARTIAL_RESULTS_USELESS.load(Relaxed) {
@@ -30,6 +34,27 @@ pub fn listen() {
 
 pub fn is_interrupted() -> bool {
     IS_INTERRUPTED.load(Relaxed)
+}
+
+/// For work that has its own way of being stopped from another thread.
+pub fn on_interrupt(listener: impl Fn() + Send + 'static) {
+    if let Ok(mut listeners) = LISTENERS.lock() {
+        listeners.push(Box::new(listener));
+    }
+}
+
+/// For work that cannot be stopped. It runs on a thread of its own, which Ctrl-C leaves behind.
+pub fn unless_interrupted<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || drop(sender.send(work())));
+    loop {
+        match receiver.recv_timeout(POLL_INTERVAL) {
+            Err(mpsc::RecvTimeoutError::Timeout) if !is_interrupted() => {}
+            result => return result.ok(),
+        }
+    }
 }
 
 pub fn forget() {

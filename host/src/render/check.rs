@@ -164,8 +164,14 @@ pub(super) fn warnings(report: &CheckReport) -> impl Iterator<Item = Warning> {
         ),
         list(
             false,
+            "partial",
+            "tracking ran out of its budget, so a verdict may be too low; `--track-steps all` lifts it",
+            &|test| test.partly_tracked.then(String::new),
+        ),
+        list(
+            false,
             "layout",
-            "outputs differ only because addresses or source positions moved",
+            "an output differs only because addresses or source positions moved",
             &marked(Mark::Layout),
         ),
         list(

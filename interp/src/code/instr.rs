@@ -10,7 +10,8 @@
 //! | loads | `dst = memory[a + x]` | offset | |
 //! | indexed loads | `dst = memory[(a + b + y) mod 2³² + x]` | offset | immediate |
 //! | stores | `memory[a + x] = b + y` | offset | immediate |
-//! | `GlobalGet`, `GlobalSet` | `dst = global`, `global = b + y` | slot | immediate |
+//! | `GlobalGet` | `dst = global` | slot | the size of the frame that it starts, if any |
+//! | `GlobalSet` | `global = b + y` | slot | immediate |
 //! | conditional jumps | jump if `f(a, b + x)`; `dst` is the steps to charge | immediate | target |
 //! | `Jump`, `Split` | jump | steps to charge | target |
 //! | `Switch` | take the `a`th of the jumps that follow | last index | |
@@ -199,6 +200,8 @@ pub enum SlowKind {
         first_slot: u32,
     },
     Throw,
+    /// Does nothing. It tells a side-by-side run that a call of the allocator begins.
+    Allocator(super::Allocator),
     /// The body of an imported function.
     Host {
         function: u32,

@@ -4,6 +4,7 @@
 //! hunk has the old build's slots and then the new one's. So a slot's index is its rank in the
 //! merged order, and one dispatch serves both sides while they are aligned.
 
+mod allocators;
 mod harness;
 mod instr;
 mod lower;
@@ -18,6 +19,7 @@ use ripple_core::wasm::module::{FuncId, Type};
 use ripple_core::{Both, Side};
 use rustc_hash::FxHashMap;
 
+pub use allocators::Allocator;
 pub use harness::{
     ACT, CALL, CALLBACK, CALLED_BASE, HALT, INVOKE, INVOKED, INVOKED_BASE, RETURNED, THROWN,
 };
@@ -35,7 +37,9 @@ pub struct Code {
     /// For each loop, where a side that jumps back waits for the other.
     pub repeats: Vec<Rank>,
     pub sites: PrimaryMap<SiteId, Site>,
-    site_ids: FxHashMap<Site, SiteId>,
+    /// Whether each site holds a change, in the function that it was found in.
+    pub edited_sites: PrimaryMap<SiteId, bool>,
+    site_ids: FxHashMap<(Site, bool), SiteId>,
     /// Each function's first slot, and the registers that its frame uses, in order.
     extents: Vec<(usize, usize)>,
     pub largest_extent: usize,
@@ -66,13 +70,16 @@ pub struct Meta {
     /// Library code has none.
     pub site: PackedOption<SiteId>,
     pub change: PackedOption<ChangeId>,
-    /// The instruction only follows from its change, so to run it is not to reach that.
+    /// It only follows from its change, so to run it is not to reach that.
     pub is_incidental: bool,
     /// For a backward jump, its loop's index in [`Code::repeats`].
     pub repeat: u32,
     pub role: Role,
     pub result_type: Type,
     pub operand_type: Type,
+    /// It is a branch, or does nothing but work out a branch's condition.
+    pub is_condition: bool,
+    pub is_in_edited_function: bool,
 }
 
 /// What an instruction's result is to the program.
@@ -118,13 +125,15 @@ impl Default for Meta {
     fn default() -> Meta {
         let (site, change) = (None.into(), None.into());
         Meta {
-            is_incidental: false,
             site,
             change,
             repeat: 0,
             role: Role::Temporary,
             result_type: Type::I32,
             operand_type: Type::I32,
+            is_incidental: false,
+            is_condition: false,
+            is_in_edited_function: false,
         }
     }
 }
@@ -137,6 +146,7 @@ impl Default for Code {
             layouts: Vec::new(),
             repeats: Vec::new(),
             sites: PrimaryMap::new(),
+            edited_sites: PrimaryMap::new(),
             site_ids: FxHashMap::default(),
             extents: vec![(0, harness::EXTENT)],
             largest_extent: harness::EXTENT,
@@ -163,7 +173,10 @@ impl Code {
         self.extents[self.extents.partition_point(|(first, _)| *first <= slot) - 1].1
     }
 
-    fn site_id(&mut self, site: Site) -> SiteId {
-        *self.site_ids.entry(site).or_insert_with(|| self.sites.push(site))
+    fn site_id(&mut self, site: Site, is_edited: bool) -> SiteId {
+        *self.site_ids.entry((site, is_edited)).or_insert_with(|| {
+            self.edited_sites.push(is_edited);
+            self.sites.push(site)
+        })
     }
 }

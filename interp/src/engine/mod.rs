@@ -11,10 +11,11 @@ use std::time::Duration;
 
 use ripple_core::instrument::probes::{Marks, Plan, Probes};
 use ripple_core::suite::Test;
-use ripple_core::suite::outputs::Outputs;
+use ripple_core::suite::outputs::{Limit, Outputs};
 use ripple_core::wasm::module::{LoadError, Module};
 
-pub(crate) use self::tier_up::{TierUp, race};
+use self::tier_up::TierUp;
+pub(crate) use self::tier_up::race;
 use crate::exec::SLICE;
 use crate::sandbox::Limits;
 use crate::solo::Solo;
@@ -47,8 +48,9 @@ pub enum Effort {
 }
 
 pub trait Compiled: Send + Sync {
-    /// Gives nothing for a test that is left to the interpreter.
-    fn run(&self, test: &Test, probes: Option<&Probes>) -> Option<Run>;
+    /// Gives nothing for a test that is left to the interpreter. One that takes more than
+    /// `runaway_steps` ends as a runaway.
+    fn run(&self, test: &Test, probes: Option<&Probes>, runaway_steps: u64) -> Option<Run>;
 }
 
 /// The engine that compiles nothing.
@@ -104,7 +106,17 @@ impl Program {
         let probes = Probes::new(&self.module, plan)?;
         let limits =
             Limits { steps: self.limits.steps.saturating_mul(PROBED_STEPS), ..self.limits };
-        Ok(Program { module: probes.module.clone(), probes: Some(probes), limits, ..self })
+        Ok(Program { limits, ..self }.with_probes(probes))
+    }
+
+    /// The same with probes that are ready, and whose steps count against the limit.
+    pub fn with_probes(self, probes: Probes) -> Program {
+        Program { module: probes.module.clone(), probes: Some(probes), ..self }
+    }
+
+    /// Counts a test that was interpreted elsewhere, and that compiled code could have run.
+    pub(crate) fn count_test(&self, steps: u64) {
+        self.compiled.count_test(steps);
     }
 
     pub fn expecting(mut self, test_count: usize) -> Program {
@@ -121,7 +133,7 @@ impl Program {
     }
 
     /// `steps` is how long the current test has been in the interpreter.
-    fn compiled(&self, steps: u64) -> Option<&dyn Compiled> {
+    pub(crate) fn compiled(&self, steps: u64) -> Option<&dyn Compiled> {
         let compile = |effort| self.engine.compile(&self.module, self.limits, effort);
         self.compiled.get(steps, compile).map(Box::as_ref)
     }
@@ -132,8 +144,23 @@ impl Runner<'_> {
         self.run_timed(test, NO_CLOCK).await.0
     }
 
+    /// Ends the test as a runaway once it has taken about this many steps. Each engine counts in its
+    /// own way, so a test that ends at all should need far fewer.
+    pub async fn run_within(&mut self, test: &Test, steps: u64) -> Run {
+        self.run_on_either(test, steps, NO_CLOCK).await.0
+    }
+
     /// Also gives the CPU time of the test, without that of compiling or of a false start.
     pub async fn run_timed(&mut self, test: &Test, clock: Clock) -> (Run, Option<Duration>) {
+        self.run_on_either(test, u64::MAX, clock).await
+    }
+
+    async fn run_on_either(
+        &mut self,
+        test: &Test,
+        runaway_steps: u64,
+        clock: Clock,
+    ) -> (Run, Option<Duration>) {
         let (program, probes) = (self.program, self.program.probes());
         let since = |start: Option<Duration>| Some(clock()? - start?);
         // Only the interpreter replays recordings.
@@ -142,12 +169,16 @@ impl Runner<'_> {
             let compiled =
                 program.compiled(steps).filter(|_| !std::mem::replace(&mut has_tried, true))?;
             let start = clock();
-            Some((compiled.run(test, probes)?, since(start)))
+            Some((compiled.run(test, probes, runaway_steps)?, since(start)))
         };
         let interpret = async {
             let solo = self.solo.get_or_insert_with(|| Solo::new(&program.module, program.limits));
             let start = clock();
-            let (outputs, marks) = solo.run_probed(test, probes).await;
+            solo.set_step_limit(runaway_steps.min(program.limits.steps));
+            let (mut outputs, marks) = solo.run_probed(test, probes).await;
+            if runaway_steps < program.limits.steps && outputs.ending == Limit::Steps.into() {
+                outputs.ending = Limit::Runaway.into();
+            }
             (Run { outputs, marks, steps: solo.steps() }, since(start))
         };
         let (run, time) = race(interpret, |pauses| try_compiled(pauses * SLICE as u64)).await;

@@ -23,12 +23,15 @@ use crate::sandbox::Limits;
 use crate::sandbox::{Effects, Space};
 use crate::sandbox::{Guest, GuestMemory, NoMemory, ProbedMemory, World};
 use crate::sandbox::{Invocation, Script};
-use crate::store::{Store, width};
+use crate::store::{Memory, Store, width};
 
 /// A frame sees this many registers, so that no register's number needs a bounds check.
 pub const WINDOW: usize = 1 << 16;
 /// The registers of all frames together.
 const MAX_STACK: usize = 1 << 24;
+
+/// More steps than any test takes, with room left for arithmetic.
+pub const NEVER: i64 = i64::MAX / 2;
 
 /// Everything that one side changes as it runs.
 pub struct Machine {
@@ -46,6 +49,8 @@ pub struct Machine {
     pub base: usize,
     /// Leaves out the position in each open frame, so it can be a little off until they return.
     pub steps: i64,
+    /// The dispatch loop also pauses at the first jump past this many steps.
+    pub pause_at: i64,
     /// To be taken after [`Exit::Fault`].
     pub fault: Option<Fault>,
 }
@@ -79,6 +84,7 @@ impl Machine {
             slot: HALT,
             base: 0,
             steps: 0,
+            pause_at: NEVER,
             fault: None,
         }
     }
@@ -162,6 +168,11 @@ impl Machine {
         work(&mut Guest::new(&mut memory, address, &mut self.effects), &mut self.world)
     }
 
+    /// As far as it has been reached. The rest is zero.
+    pub fn first_memory(&self) -> &[u8] {
+        self.store.memories.values().next().map_or(&[], Memory::contents)
+    }
+
     pub fn source(&self, function: u32) -> Source<'_> {
         let function = &self.store.functions[function as usize];
         Source {
@@ -191,7 +202,7 @@ impl Machine {
     }
 
     fn steps_left(&self) -> i64 {
-        self.limits.steps.min(i64::MAX as u64 / 2) as i64 - self.steps
+        self.limits.steps.min(NEVER as u64) as i64 - self.steps
     }
 }
 

@@ -67,6 +67,7 @@ impl Machine {
                 self.give(slow, &field);
             }
             SlowKind::JavaScript => unreachable!("only a replay goes there, and runs it itself"),
+            SlowKind::Allocator(_) => {}
             SlowKind::Throw => return self.throw(code, first),
             SlowKind::Host { function } => self.call_host(function, slow)?,
         }

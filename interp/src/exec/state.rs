@@ -50,7 +50,7 @@ pub struct ExecState<'a> {
 impl<'a> ExecState<'a> {
     #[inline(always)]
     pub fn new(machine: &'a mut Machine, code: &'a SideCode, slice: i64) -> ExecState<'a> {
-        let fuel = slice.min(machine.steps_left());
+        let fuel = slice.min(machine.steps_left()).min(machine.pause_at - machine.steps);
         machine.steps += fuel;
         let stack = Cell::from_mut(&mut machine.stack[..]).as_slice_of_cells();
         let store = &mut machine.store;
@@ -86,8 +86,7 @@ impl<'a> ExecState<'a> {
 
     #[inline(always)]
     pub fn fail(&self, fault: Fault) -> Exit {
-        self.fault.set(Some(fault));
-        Exit::Fault
+        fail(self.fault, fault)
     }
 
     #[inline(always)]
@@ -156,10 +155,8 @@ impl<'a> ExecState<'a> {
         let bytes = usize::try_from(address)
             .ok()
             .and_then(|at| self.memory.get_mut(at..at.wrapping_add(N)));
-        bytes.and_then(|bytes| bytes.try_into().ok()).ok_or_else(|| {
-            self.fault.set(Some(Fault::Uncommitted { end: address + N as u64 }));
-            Exit::Fault
-        })
+        let bytes = bytes.and_then(|bytes| bytes.try_into().ok());
+        bytes.ok_or_else(|| fail(self.fault, Fault::Uncommitted { end: address + N as u64 }))
     }
 
     /// The byte that a `ProbeStore` writes, if it has been committed.
@@ -264,6 +261,12 @@ impl<'a> ExecState<'a> {
     pub fn vector(&self, instr: &Instr) {
         apply_vector(self.registers, instr, &self.slow_ops[instr.x as usize]);
     }
+}
+
+#[inline(always)]
+fn fail(noted: &Cell<Option<Fault>>, fault: Fault) -> Exit {
+    noted.set(Some(fault));
+    Exit::Fault
 }
 
 /// Moves a stack of registers, or of their labels, on to a callee's frame.

@@ -9,9 +9,9 @@ use ripple_core::propagation::ripple::Ripple;
 use ripple_core::propagation::{CheckReport, CheckedChange, CheckedTest, End, Verdict};
 use ripple_core::suite::{Suite, SuiteError};
 
-use super::unreached::UnreachedFilter;
+use super::compare::{Comparer, Comparisons};
 use super::{Workers, check_suite};
-use crate::{Limits, Pair, Tracking};
+use crate::{Limits, Tracking};
 
 pub async fn check(
     diff: &Arc<Diff>,
@@ -24,9 +24,9 @@ pub async fn check(
         diff.changes.values().cloned().map(CheckedChange::unreached).collect();
     let mut tests = Vec::with_capacity(suite.tests.len());
 
-    let filter = UnreachedFilter::new(diff, limits, workers.engine(), suite.tests.len());
-    let work = async |pair: &mut Pair, index: usize| {
-        let comparison = filter.compare(pair, &suite.tests[index]).await;
+    let comparisons = Comparisons::new(diff, limits, workers.engine(), suite.tests.len());
+    let work = async |comparer: &mut Comparer<'_>, index: usize| {
+        let comparison = comparer.compare(&suite.tests[index]).await;
         let test = comparison.summary(&suite.tests[index].name);
         let with_distance =
             |ripple: Ripple| (ripple.frontier().map(|(_, distance, _)| distance), ripple);
@@ -45,7 +45,7 @@ pub async fn check(
         }
         tests.push(test);
     };
-    let prepare = || Pair::new(diff, limits, Tracking::WhenNeeded);
+    let prepare = || comparisons.comparer(Tracking::WhenNeeded);
     let is_done = workers.for_each(suite.tests.len(), prepare, work, take).await;
     let mut report = CheckReport {
         format_version: FORMAT_VERSION,

@@ -3,6 +3,7 @@
 mod augment;
 mod augmenter;
 mod check;
+mod compare;
 mod explain;
 mod generate;
 mod own_tests;
@@ -12,7 +13,6 @@ mod run;
 mod select;
 mod study;
 mod suspects;
-mod unreached;
 mod workers;
 
 use ripple_core::suite::{Suite, SuiteError};

@@ -11,13 +11,12 @@ use ripple_core::suite::outputs::Ending;
 use ripple_core::{Both, Side, pause};
 
 use super::labels::Label;
-
+use super::tracker::{ProgramPoint, Returned};
 use super::{Pair, Tracking, alone, together};
 use crate::code::{HALT, Rank};
 use crate::exec::{Exit, SLICE};
+use crate::sandbox::RUNAWAY_STEPS;
 
-/// A side that runs alone for this many steps may never come back.
-pub const RUNAWAY_STEPS: i64 = 100_000_000;
 /// Tracked steps between two looks at whether any label is still live: at first, and at most.
 const SHORTEST_TRACKED_SLICE: i64 = 1 << 7;
 pub const LONGEST_TRACKED_SLICE: i64 = 1 << 15;
@@ -49,11 +48,15 @@ impl Position {
     }
 }
 
-pub struct Runaway(pub Side);
+/// Why tracking stopped before a call had ended.
+pub enum Interruption {
+    Runaway(Side),
+    OutOfSteps,
+}
 
 impl Pair {
     /// Runs both sides until each has halted or ended. `seed` labels the choice of function.
-    pub(super) async fn run_call(&mut self, seed: Label) -> Result<(), Runaway> {
+    pub(super) async fn run_call(&mut self, seed: Label) -> Result<(), Interruption> {
         self.clear_labels_from(Both::default());
         for side in Side::BOTH {
             self.tracker.shadows[side].registers[usize::from(crate::code::INVOKED)] = seed;
@@ -73,13 +76,17 @@ impl Pair {
             .any(|side| self.endings[side].is_none() && self.machines[side].slot != HALT)
         {
             match self.next_turn() {
-                None => self.run_together(),
-                Some((side, until)) => self.run_alone(side, until)?,
+                None => self.run_together().await,
+                Some((side, until)) => self.run_alone(side, until).await?,
             }
-            self.tracker.collect_garbage(self.ending_label);
+            self.check_budget()?;
+            // A budget bounds the labels, and must be spent alike however the run was sliced.
+            if self.budget.is_none() {
+                self.tracker.collect_garbage(self.ending_label);
+            }
             if self.total_steps() > next_pause {
                 next_pause = self.total_steps() + SLICE;
-                self.publish_quiet_steps();
+                self.progress.set(self.total_steps().max(0) as u64);
                 pause().await;
             }
         }
@@ -120,9 +127,9 @@ impl Pair {
         }
     }
 
-    fn run_together(&mut self) {
+    async fn run_together(&mut self) {
         self.position.turn = None;
-        self.tracker.rejoin();
+        self.rejoin();
         let exit = match self.position.is_quiet {
             true => together::run::<false>(self, SLICE),
             false => together::run::<true>(self, self.position.tracked_slice),
@@ -136,12 +143,15 @@ impl Pair {
                 self.try_going_quiet();
             }
             Exit::Fault => self.recover(),
-            Exit::Slow => self.run_slow_together(),
+            Exit::Slow => match self.allocator_at(Side::New) {
+                Some(kind) => self.run_allocator(kind, None).await,
+                None => self.run_slow_together(),
+            },
         }
         self.position.common = if self.endings == Both::default() { self.shallowest() } else { 0 };
     }
 
-    fn run_alone(&mut self, side: Side, until: Rank) -> Result<(), Runaway> {
+    async fn run_alone(&mut self, side: Side, until: Rank) -> Result<(), Interruption> {
         if self.position.turn.replace(side) != Some(side) {
             self.tracker.take_turn(self.code.metas[self.machines[side.other()].slot].site);
         }
@@ -150,16 +160,43 @@ impl Pair {
         match alone::run(self, side, until) {
             Exit::Halted | Exit::Moved | Exit::NeedsTracking | Exit::Paused => {}
             Exit::Fault => self.recover(),
-            Exit::Slow => self.run_slow_alone(side),
+            Exit::Slow => match self.allocator_at(side) {
+                Some(kind) => self.run_allocator(kind, Some(side)).await,
+                None => self.run_slow_alone(side),
+            },
         }
         self.check_steps(side);
         let is_other_cut_short =
             self.endings[side.other()].as_ref().is_some_and(Ending::is_cut_short);
         let steps_alone = self.machines[side].steps - self.position.steps_at_parting[side];
-        match steps_alone > RUNAWAY_STEPS && self.endings[side].is_none() && !is_other_cut_short {
-            true => Err(Runaway(side)),
+        match steps_alone > RUNAWAY_STEPS as i64
+            && self.endings[side].is_none()
+            && !is_other_cut_short
+        {
+            true => Err(Interruption::Runaway(side)),
             false => Ok(()),
         }
+    }
+
+    /// Notes that the sides are at the same place, which may be the end of calls that held changes.
+    pub(super) fn rejoin(&mut self) {
+        self.tracker.rejoin();
+        let machine = &self.machines.new;
+        if machine.frames.len() >= self.tracker.open_calls.depth {
+            return;
+        }
+        let call = machine.slot.saturating_sub(1);
+        let caller = ProgramPoint::new(&self.code.metas[call], &machine.frames).site;
+        let is_caller_edited = !machine.frames.is_empty() && self.tracker.is_edited(caller);
+        let stack_pointers = Both::from_fn(|side| self.stack_pointer(side));
+        let returned =
+            Returned { diff: &self.diffs[0], machines: self.machines.as_ref(), stack_pointers };
+        self.tracker.close_calls(&returned, is_caller_edited);
+    }
+
+    /// Zero for a module that has no stack in linear memory.
+    pub(super) fn stack_pointer(&self, side: Side) -> u64 {
+        self.machines[side].store.globals.get(self.stack_pointers[side]).copied().unwrap_or(0)
     }
 
     pub(super) fn shallowest(&self) -> usize {

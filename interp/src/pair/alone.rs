@@ -10,7 +10,7 @@ use super::tracker::{ProgramPoint, Tracker};
 use super::{Pair, Position};
 use crate::code::{Code, Instr, Meta, Op, Rank, Reg, Role};
 use crate::exec::{self, ExecState, Exit, Fault, Flow, Mode, Via};
-use crate::sandbox::Space;
+use crate::sandbox::{Space, Span};
 
 #[inline(never)]
 pub fn run(pair: &mut Pair, side: Side, until: Rank) -> Exit {
@@ -86,6 +86,11 @@ impl<'a> Alone<'a> {
     #[inline(always)]
     fn branch(&mut self, operands: Label) {
         self.tracker.branch_alone(self.point(), operands, self.depth());
+    }
+
+    #[inline(always)]
+    fn note_write(&mut self, span: Span) {
+        self.tracker.open_calls.note_write(self.side, span, self.meta);
     }
 
     /// Follows the jump in slot `jump`. A side that goes round a loop waits for the other inside it.
@@ -198,6 +203,9 @@ impl Mode for Alone<'_> {
             alters && !private.contains(address),
         );
         self.tracker.shadows[self.side].first_memory.set::<N>(address, label);
+        if label.is_unsettled() && !private.contains(address) {
+            self.note_write(Space::Memory(0).span(address, N as u64));
+        }
         self.slot += 1;
         Ok(())
     }
@@ -209,7 +217,13 @@ impl Mode for Alone<'_> {
             .get::<1>(self.instr.x.into())
             .unwrap_or_default();
         let stored = self.tracker.wake(stored, self.point().site);
-        self.give(self.it.state.globals[self.instr.x as usize], stored)
+        let value = self.it.state.globals[self.instr.x as usize];
+        if self.instr.y != 0 {
+            let is_of_change =
+                self.meta.is_in_edited_function || self.tracker.parting.is_in_change();
+            self.tracker.begin_frame(self.side, value, self.instr.y.into(), is_of_change);
+        }
+        self.give(value, stored)
     }
 
     #[inline(always)]
@@ -222,6 +236,9 @@ impl Mode for Alone<'_> {
                 (self.it.label(self.instr.b), Some((value, self.meta.operand_type)));
             let label = self.tracker.store_alone(self.side, self.point(), operand, value, alters);
             self.tracker.shadows[self.side].globals.set::<1>(self.instr.x.into(), label);
+            if label.is_unsettled() {
+                self.note_write(Space::Globals.cell(self.instr.x));
+            }
         }
         self.slot += 1;
     }

@@ -12,15 +12,19 @@ use super::tracker::Tracker;
 use crate::sandbox::Channel;
 use crate::sandbox::Space;
 
+/// Lines that are lined up at a time. Lining up all of a long output would take quadratic time.
+const WINDOW_LINES: usize = 1 << 9;
+
 #[derive(Default)]
 pub struct Attribution {
-    /// The labels of what differs.
-    pub direct: Label,
+    /// The label of each part of the outputs that differs: the ending, a result, or a run of lines.
+    pub parts: Vec<Label>,
     /// Labels anywhere in an output that differs. Repeated lines can lead a diff to the wrong ones.
     pub nearby: Label,
 }
 
 impl Pair {
+    /// The ending comes first, if it differs.
     pub(super) fn attribute(&mut self, outputs: &Both<Outputs>) -> Attribution {
         let tracker = &mut self.tracker;
         let mut direct = Vec::new();
@@ -28,13 +32,10 @@ impl Pair {
         if outputs.old.ending != outputs.new.ending {
             // Reaching a limit a little earlier is nobody's doing in particular.
             let is_limit = |ending: &Ending| matches!(ending, Ending::Limit { .. });
-            let by_count = self.ending_label.is_none()
-                && (is_limit(&outputs.old.ending) || is_limit(&outputs.new.ending));
-            direct.push(if by_count {
-                tracker.all_reached()
-            } else {
-                strongest(tracker, &[self.ending_label])
-            });
+            let label = strongest(tracker, &[self.ending_label]);
+            let by_count =
+                label.is_none() && (is_limit(&outputs.old.ending) || is_limit(&outputs.new.ending));
+            direct.push(if by_count { tracker.all_reached() } else { label });
         }
         for index in 0..outputs.old.results.len().max(outputs.new.results.len()) {
             if outputs.old.results.get(index) != outputs.new.results.get(index) {
@@ -72,14 +73,13 @@ impl Pair {
             let bytes = bytes.map(Option::unwrap_or_default);
             nearby.push(label_in(bytes.map(|bytes| 0..bytes.len())));
             let hunks: Vec<_> = hunks(bytes)
+                .into_iter()
                 .map(|lines| [label_in(trim(bytes, lines.clone())), label_in(lines), outline])
                 .collect();
             direct.extend(hunks.iter().map(|labels| strongest(tracker, labels)));
         }
-        let mut union = |labels: Vec<Label>| {
-            labels.into_iter().fold(Label::NONE, |all, label| tracker.union(all, label))
-        };
-        Attribution { direct: union(direct), nearby: union(nearby) }
+        let nearby = nearby.into_iter().fold(Label::NONE, |all, label| tracker.union(all, label));
+        Attribution { parts: direct, nearby: tracker.drop_unwritten(nearby) }
     }
 }
 
@@ -91,7 +91,8 @@ fn label_of(tracker: &mut Tracker, cells: Both<Option<(Space, Range<usize>)>>) -
 }
 
 /// The first strong members among the candidates. An address counts only where nothing else does.
-fn strongest(tracker: &mut Tracker, candidates: &[Label]) -> Label {
+fn strongest<const N: usize>(tracker: &mut Tracker, candidates: &[Label; N]) -> Label {
+    let candidates = candidates.map(|label| tracker.drop_unwritten(label));
     let strong =
         candidates.iter().map(|&label| tracker.drop_weak(label)).find(|label| label.is_some());
     let weak = || candidates.iter().copied().find(|label| label.is_some());
@@ -99,26 +100,45 @@ fn strongest(tracker: &mut Tracker, candidates: &[Label]) -> Label {
 }
 
 /// The byte ranges of the lines that differ.
-fn hunks(bytes: Both<&[u8]>) -> impl Iterator<Item = Both<Range<usize>>> {
-    // A line costs more memory than a byte of output, so a flood of them counts as one.
-    const MOST_LINES: usize = 1 << 20;
-    let is_flood = |bytes: &[u8]| bytes.split(|&byte| byte == b'\n').nth(MOST_LINES).is_some();
-    let splits = !is_flood(bytes.old) && !is_flood(bytes.new);
-    let lines = bytes.map(|bytes| bytes.split_inclusive(move |&byte| splits && byte == b'\n'));
-    let mut input = InternedInput::<&[u8]>::default();
-    input.update_before(lines.old.clone());
-    input.update_after(lines.new.clone());
-    let starts = lines.map(|lines| {
-        let ends = lines.scan(0, |end, line| Some(*end + line.len()).inspect(|next| *end = *next));
-        std::iter::once(0).chain(ends).collect::<Vec<_>>()
-    });
-    let hunks: Vec<_> = imara_diff::Diff::compute(Algorithm::Myers, &input).hunks().collect();
-    hunks.into_iter().map(move |hunk| {
-        let lines = Both { old: hunk.before, new: hunk.after };
-        Both::from_fn(|side| {
-            starts[side][lines[side].start as usize]..starts[side][lines[side].end as usize]
-        })
-    })
+fn hunks(bytes: Both<&[u8]>) -> Vec<Both<Range<usize>>> {
+    let (mut hunks, mut starts) = (Vec::new(), Both::<usize>::default());
+    while Side::BOTH.into_iter().any(|side| starts[side] < bytes[side].len()) {
+        let lines = Both::from_fn(|side| {
+            let lines = bytes[side][starts[side]..].split_inclusive(|&byte| byte == b'\n');
+            Vec::from_iter(lines.take(WINDOW_LINES))
+        });
+        let offsets = Both::from_fn(|side| {
+            let ends = lines[side].iter().scan(starts[side], |end, line| {
+                *end += line.len();
+                Some(*end)
+            });
+            Vec::from_iter(std::iter::once(starts[side]).chain(ends))
+        });
+        let mut input = InternedInput::<&[u8]>::default();
+        input.update_before(lines.old.into_iter());
+        input.update_after(lines.new.into_iter());
+        let diff = imara_diff::Diff::compute(Algorithm::Myers, &input);
+        let mut found = Vec::from_iter(diff.hunks().map(|hunk| {
+            let lines = Both { old: hunk.before, new: hunk.after };
+            Both::from_fn(|it| {
+                offsets[it][lines[it].start as usize]..offsets[it][lines[it].end as usize]
+            })
+        }));
+        // A hunk at the end of the window may be there only because the window cut the lines off.
+        let ends = offsets.as_ref().map(|offsets| offsets[offsets.len() - 1]);
+        let is_last_window = Side::BOTH.into_iter().all(|side| ends[side] == bytes[side].len());
+        let cut_off = found.pop_if(|hunk| {
+            let is_at_end = |side: Side| hunk[side].end == ends[side];
+            let is_late =
+                |side: Side| hunk[side].start - starts[side] > ends[side] - hunk[side].start;
+            !is_last_window
+                && Side::BOTH.into_iter().all(is_at_end)
+                && Side::BOTH.into_iter().any(is_late)
+        });
+        starts = cut_off.map_or(ends, |hunk| hunk.map(|range| range.start));
+        hunks.append(&mut found);
+    }
+    hunks
 }
 
 /// Leaves out the bytes that two ranges begin and end with alike.

@@ -24,7 +24,7 @@ impl Pair {
         self.position.common = 0;
     }
 
-    fn point_of(&self, side: Side) -> ProgramPoint<'_> {
+    pub(super) fn point_of(&self, side: Side) -> ProgramPoint<'_> {
         ProgramPoint::new(&self.code.metas[self.machines[side].slot], &self.machines[side].frames)
     }
 
@@ -119,8 +119,7 @@ impl Pair {
         }
         let (meta, machines) = (&self.code.metas[slot], &self.machines);
         let private = Both::from_fn(|side| {
-            let pointer = machines[side].store.globals.get(self.stack_pointers[side]);
-            PrivateStack::new(meta, &machines[side].frames, pointer.copied().unwrap_or(0))
+            PrivateStack::new(meta, &machines[side].frames, self.stack_pointer(side))
         });
         let lead = &machines[only.unwrap_or(Side::New)];
         let point = ProgramPoint::new(meta, &lead.frames);

@@ -24,6 +24,7 @@ const EXACT_STEPS: usize = 1 << 19;
 #[derive(Clone, Copy)]
 pub enum Seen {
     Number(u64, Type),
+    Address,
     Path(PackedOption<SiteId>),
     Opaque,
 }
@@ -74,6 +75,10 @@ impl Findings {
     /// Keeps only the steps of trails, which labels refer to.
     pub fn forget(&mut self) {
         (self.records, self.edges, self.deaths) = Default::default();
+    }
+
+    pub fn keeps_trails(&self) -> bool {
+        self.keeps_trails
     }
 
     /// Whether the same infection must be recorded each time, for the sake of its values.
@@ -169,7 +174,7 @@ impl Findings {
     }
 
     /// Each reached change's ripple, in an order that does not depend on how sites were numbered.
-    pub fn ripples(&self, sites: &PrimaryMap<SiteId, Site>) -> Vec<Ripple> {
+    pub fn ripples(&self, sites: &PrimaryMap<SiteId, Site>, is_partial: bool) -> Vec<Ripple> {
         // An infection from an earlier test can die in one that reaches nothing.
         let reached = self.records.iter().filter(|(_, it)| it.verdict > Verdict::Unreached);
         let ripples = reached.map(|(&change, record)| {
@@ -196,6 +201,7 @@ impl Findings {
                 infections: infections.iter().map(|(_, infection, _)| *infection).collect(),
                 deaths: deaths.iter().map(|(_, death, _)| *death).collect(),
                 trail: Vec::new(),
+                is_partial,
             };
             let to_frontier = || match ripple.frontier().filter(|_| self.keeps_trails)? {
                 (_, _, Some(last)) => {
@@ -216,7 +222,7 @@ impl Findings {
 
 /// The site that a member's infection comes from. At the change itself there is none.
 fn origin(member: Member) -> Option<SiteId> {
-    member.site.expand().filter(|_| member.stage > Stage::Pending)
+    member.site.expand().filter(|_| member.is_confirmed())
 }
 
 impl Step {
@@ -234,6 +240,7 @@ impl Seen {
             Seen::Number(bits, Type::V128) => Value::Number { bits, ty: Type::I64 },
             Seen::Number(bits, ty) => Value::Number { bits, ty },
             Seen::Path(site) => Value::Path(site.map(|site| sites[site])),
+            Seen::Address => Value::Address,
             Seen::Opaque => Value::Opaque,
         }
     }

@@ -8,12 +8,14 @@ use rustc_hash::FxHashMap;
 
 use crate::code::SiteId;
 
-/// An index, under two bits that spare most rules a look at the members.
+/// An index, under four bits that spare most rules a look at the members.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Label(u32);
 
 const UNSETTLED: u32 = 1 << 31;
 const WEAK: u32 = 1 << 30;
+const CONFIRMED: u32 = 1 << 29;
+const UNWRITTEN: u32 = 1 << 28;
 
 impl Label {
     pub const NONE: Label = Label(0);
@@ -28,7 +30,7 @@ impl Label {
         self != Label::NONE
     }
 
-    /// Some member has not been confirmed.
+    /// Some member is dormant or pending.
     #[inline(always)]
     pub fn is_unsettled(self) -> bool {
         self.0 & UNSETTLED != 0
@@ -37,6 +39,17 @@ impl Label {
     #[inline(always)]
     pub fn has_weak(self) -> bool {
         self.0 & WEAK != 0
+    }
+
+    /// It has a member that is not confirmed, and a strong one that is.
+    #[inline(always)]
+    pub fn is_partly_confirmed(self) -> bool {
+        self.0 & (UNSETTLED | CONFIRMED) == UNSETTLED | CONFIRMED
+    }
+
+    #[inline(always)]
+    pub fn has_unwritten(self) -> bool {
+        self.0 & UNWRITTEN != 0
     }
 
     #[inline(always)]
@@ -50,7 +63,7 @@ impl Label {
     }
 
     fn index(self) -> Option<usize> {
-        ((self.0 & !(UNSETTLED | WEAK)) as usize).checked_sub(1)
+        ((self.0 % UNWRITTEN) as usize).checked_sub(1)
     }
 }
 
@@ -66,14 +79,24 @@ pub struct Member {
     pub step: PackedOption<StepId>,
 }
 
+impl Member {
+    pub fn is_confirmed(&self) -> bool {
+        self.stage > Stage::Pending
+    }
+}
+
 ripple_core::ids!(StepId);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Stage {
+    /// No infection. The value comes from bytes of a frame that nothing had written, such as padding
+    /// or the payload of a `None`, so a difference in it means nothing.
+    Unwritten,
     /// Changed state that nothing has read.
     Dormant,
-    /// The change has run, and its effect has not left its site.
+    /// The change has run, and no difference is known to have outlived it.
     Pending,
+    /// Confirmed, and on its way by this kind of dependence.
     Data,
     Control,
 }
@@ -130,7 +153,10 @@ impl Labels {
             return label;
         }
         let flag = |bit, has: fn(&Member) -> bool| if members.iter().any(has) { bit } else { 0 };
-        let flags = flag(UNSETTLED, |it| it.stage <= Stage::Pending) | flag(WEAK, |it| it.is_weak);
+        let flags = flag(UNSETTLED, |it| matches!(it.stage, Stage::Dormant | Stage::Pending))
+            | flag(WEAK, |it| it.is_weak)
+            | flag(CONFIRMED, |it| it.is_confirmed() && !it.is_weak)
+            | flag(UNWRITTEN, |it| it.stage == Stage::Unwritten);
         let set: Rc<[Member]> = members.into();
         let index = self.free.pop().unwrap_or_else(|| {
             self.sets.push(Rc::default());

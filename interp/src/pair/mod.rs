@@ -4,8 +4,11 @@
 //! that the [`tracker`] moves along. Memory is bounded by the program's own state.
 
 mod align;
+mod allocator;
 mod alone;
 mod attribution;
+mod budget;
+mod comparison;
 mod exits;
 mod findings;
 mod labelled;
@@ -24,27 +27,23 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use ripple_core::diff::{AddressMap, ChangeId, Diff, State};
-use ripple_core::propagation::ripple::Ripple;
-use ripple_core::propagation::{CheckedTest, Mark, Verdict};
+use ripple_core::diff::{ChangeId, Diff, State};
 use ripple_core::suite::Test;
 use ripple_core::suite::outputs::{Ending, Limit, Outputs};
 use ripple_core::{Both, Side};
 
-use self::align::{Position, RUNAWAY_STEPS, Runaway};
-use self::attribution::Attribution;
+use self::align::{Interruption, Position};
+pub(crate) use self::budget::Budget;
+pub use self::comparison::Comparison;
 use self::labels::Label;
 pub use self::observer::Observer;
-use self::tracker::Tracker;
+use self::tracker::{Stack, Tracker};
 use crate::code::{self, Code, HALT, SideCode, Source, Versus};
-use crate::exec::Machine;
+use crate::exec::{Machine, NEVER};
 use crate::replay::Replay;
 use crate::sandbox::Limits;
-use crate::sandbox::Script;
+use crate::sandbox::{Script, runaway_limit};
 use crate::solo::Process;
-
-/// A runaway is stopped once it is past this many times the steps of the other side.
-const RUNAWAY_FACTOR: i64 = 1_000;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Tracking {
@@ -52,7 +51,7 @@ pub enum Tracking {
     #[default]
     WhenNeeded,
     Always,
-    /// Also keeps the way that each infection came, with its values, for [`Ripple::trail`].
+    /// Also keeps the way that each infection came, with its values, for [`Ripple::trail`](ripple_core::propagation::ripple::Ripple).
     WithTrails,
 }
 
@@ -73,14 +72,10 @@ pub struct Pair {
     layout: Option<ChangeId>,
     /// Takes the tests whose differences no infection explains.
     literal: Option<Box<Pair>>,
-    quiet_steps: Rc<Cell<Option<u64>>>,
-}
-
-pub struct Comparison {
-    pub outputs: Both<Outputs>,
-    pub mark: Option<Mark>,
-    /// One for each change that the test reaches, in the order of the changes.
-    pub ripples: Vec<Ripple>,
+    budget: Option<Budget>,
+    /// Whether the steps that come free of the budget are over.
+    is_spending: bool,
+    progress: Rc<Cell<u64>>,
 }
 
 impl Pair {
@@ -110,85 +105,45 @@ impl Pair {
             ending_label,
             layout,
             literal,
-            quiet_steps: Rc::default(),
+            budget: None,
+            is_spending: false,
+            progress: Rc::default(),
         }
     }
 
-    async fn compare(&mut self, test: &Test) -> Comparison {
-        let (outputs, Attribution { direct, nearby }) = self.play(test).await;
-        if outputs.agree() || direct.is_some() {
-            self.tracker.reveal(direct);
-            return Comparison {
-                outputs,
-                mark: None,
-                ripples: self.tracker.findings.ripples(&self.code.sites),
-            };
-        }
-
-        // An integer that was taken for a moved address can lose an infection. A literal run finds
-        // it again, or else shows that moved things are the cause.
-        let layout = self.diffs[0].changes.next_key();
-        let (diff, limits, tracking) = (&self.diffs[0], self.machines.new.limits, self.tracking);
-        let literal = self.literal.get_or_insert_with(|| {
-            let mut pair = Pair { layout: Some(layout), ..Pair::new(diff, limits, tracking) };
-            pair.tracker.addresses = AddressMap::default();
-            Box::new(pair)
-        });
-        let (_, found) = literal.play(test).await;
-        let is_layout = |label| literal.tracker.changes_in(label).any(|change| change == layout);
-        let (pair, mark, label) = if is_layout(found.direct)
-            || (found.direct.is_none() && is_layout(found.nearby) && nearby.is_none())
-        {
-            (self, Some(Mark::Layout), Label::NONE)
-        } else if found.direct.is_some() {
-            (&mut **self.literal.as_mut().expect("it has just run"), None, found.direct)
-        } else {
-            (self, nearby.is_none().then_some(Mark::Unexplained), nearby)
-        };
-        pair.tracker.reveal(label);
-        let mut ripples = pair.tracker.findings.ripples(&pair.code.sites);
-        ripples.retain(|ripple| ripple.change != layout);
-        Comparison { outputs, mark, ripples }
+    /// One that stops tracking a test when the budget is spent. See [`Pair::track`].
+    pub(crate) fn with_budget(self, budget: Option<Budget>) -> Pair {
+        Pair { budget, ..self }
     }
 
-    /// The steps of a test that has reached no change, kept up to date at each pause and at its end.
-    pub(crate) fn quiet_steps(&self) -> Rc<Cell<Option<u64>>> {
-        self.quiet_steps.clone()
+    /// The steps of both sides in the current test, kept up to date at each pause.
+    pub(crate) fn progress(&self) -> Rc<Cell<u64>> {
+        self.progress.clone()
     }
 
-    fn publish_quiet_steps(&self) {
-        let is_quiet = self.tracker.findings.reached().next().is_none();
-        self.quiet_steps.set(is_quiet.then(|| self.total_steps().max(0) as u64));
-    }
-
-    async fn play(&mut self, test: &Test) -> (Both<Outputs>, Attribution) {
+    /// Gives nothing if the budget of steps runs out.
+    async fn play(&mut self, test: &Test) -> Option<(Both<Outputs>, Label)> {
         let modules = self.diffs[0].modules.clone();
         let mut scripts = Both::from_fn(|side| Script::new(&modules[side], test));
         self.begin(test);
         let mut untracked = Label::NONE;
         while self.endings.old.is_none() || self.endings.new.is_none() {
             let seed = self.start_calls(&mut scripts);
-            if let Err(Runaway(side)) = self.run_call(seed).await {
-                untracked = self.tracker.parting.cause;
-                self.finish_untracked(side, &mut scripts).await;
+            match self.run_call(seed).await {
+                Ok(()) => {}
+                Err(Interruption::OutOfSteps) => return None,
+                Err(Interruption::Runaway(side)) => {
+                    untracked = self.tracker.parting.cause;
+                    self.finish_untracked(side, &mut scripts).await;
+                }
             }
             self.complete_calls(&mut scripts);
         }
-        self.publish_quiet_steps();
         let outputs = Both::from_fn(|side| {
             let ending = self.endings[side].take().unwrap_or(Ending::SUCCESS);
             self.machines[side].world.outputs(ending, scripts[side].take_results())
         });
-        let mut attribution = Attribution::default();
-        if !outputs.agree() {
-            self.ending_label = self.tracker.union(self.ending_label, untracked);
-            attribution = self.attribute(&outputs);
-            if attribution.direct.is_none() && attribution.nearby.is_none() {
-                attribution.direct = self.seen_by_javascript();
-            }
-            attribution.direct = self.tracker.union(attribution.direct, untracked);
-        }
-        (outputs, attribution)
+        Some((outputs, untracked))
     }
 
     fn begin(&mut self, test: &Test) {
@@ -196,9 +151,14 @@ impl Pair {
             return;
         }
         self.tracker.clear(self.tracking == Tracking::WithTrails);
+        self.tracker.work_left = self.budget.map(|budget| budget.label_work);
         (self.endings, self.ending_label) = Default::default();
         self.position.restart_count();
         let failures = Both::from_fn(|side| self.process(side).0.begin(test).err());
+        if self.layout.is_none() {
+            self.tracker.stacks = Both::from_fn(|side| Stack::new(self.stack_pointer(side)));
+        }
+        self.start_budget();
         self.plant_seeds();
         for (side, ending) in failures.iter() {
             let cause = self.meet_seeds(|_| true);
@@ -209,7 +169,7 @@ impl Pair {
     /// Gives the label of any change to which functions are called.
     fn start_calls(&mut self, scripts: &mut Both<Script<'_>>) -> Label {
         let mut seed = Label::NONE;
-        if self.begin_parts() {
+        if scripts.old.is_over() && scripts.new.is_over() && self.begin_parts() {
             return seed;
         }
         for side in Side::BOTH {
@@ -243,7 +203,7 @@ impl Pair {
         });
         let only = Side::BOTH.into_iter().find(|side| !is_running[side.other()]);
         if only.is_none() {
-            self.tracker.rejoin();
+            self.rejoin();
         }
         let cause = self.apply_effects(only, HALT);
         self.end_some(failures, cause);
@@ -252,12 +212,12 @@ impl Pair {
     /// Finishes the waiting side, to learn how long the runaway may go on.
     async fn finish_untracked(&mut self, runaway: Side, scripts: &mut Both<Script<'_>>) {
         let other = runaway.other();
+        self.pause_at(NEVER);
         if self.endings[other].is_none() {
             self.endings[other] = Some(self.finish_side(other, &mut scripts[other]).await);
         }
         let limits = self.machines[runaway].limits;
-        let allowed =
-            self.machines[other].steps.saturating_mul(RUNAWAY_FACTOR).max(RUNAWAY_STEPS) as u64;
+        let allowed = runaway_limit(self.machines[other].steps.max(0) as u64);
         let is_stricter = allowed < limits.steps
             && !self.endings[other].as_ref().is_some_and(Ending::is_cut_short);
         self.machines[runaway].limits.steps = if is_stricter { allowed } else { limits.steps };
@@ -311,33 +271,10 @@ impl Pair {
             sources.map(|source| source.map(|it| it.instance.functions[it.function] as usize));
         let entries =
             code::lower(&mut self.code, sources, Some(Versus { diff, layout: self.layout }));
+        let known = self.tracker.edited_sites.len();
+        self.tracker.edited_sites.extend(self.code.edited_sites.values().skip(known).copied());
         for (side, &address) in addresses.iter() {
             self.machines[side].store.functions[address].entry = entries[side].unwrap_or_default();
-        }
-    }
-}
-
-impl Comparison {
-    pub fn verdict(&self) -> Verdict {
-        self.ripples.iter().map(|ripple| ripple.verdict).max().unwrap_or_default()
-    }
-
-    pub fn summary(&self, name: &str) -> CheckedTest {
-        let endings = self.outputs.as_ref().map(|outputs| outputs.ending.clone());
-        let failure = self.outputs.new.failure();
-        CheckedTest {
-            name: name.to_owned(),
-            verdict: self.verdict(),
-            differs: !self.outputs.agree(),
-            mark: self.mark,
-            incomplete: endings.old.is_cut_short() && endings.new.is_cut_short(),
-            endings: Some(endings)
-                .filter(|it| it.old != Ending::SUCCESS || it.new != Ending::SUCCESS),
-            reveals: Vec::new(),
-            only_in: None,
-            fails_on_both: false,
-            broken: self.outputs.old.has_passed() && failure.is_some(),
-            failure,
         }
     }
 }

@@ -9,8 +9,17 @@ use super::{Comparison, Pair};
 use crate::solo::Solo;
 
 impl Pair {
+    /// Tracks a test to its end.
     pub async fn run(&mut self, test: &Test) -> Comparison {
-        let mut comparison = self.compare(test).await;
+        let comparison = self.track(test).await.expect("only `check` sets a budget");
+        self.without_test_code(test, comparison).await
+    }
+
+    pub(crate) async fn without_test_code(
+        &self,
+        test: &Test,
+        mut comparison: Comparison,
+    ) -> Comparison {
         let Some(binary) = &test.binary else { return comparison };
         let changes = &self.diffs[0].changes;
         comparison.ripples.retain(|ripple| !binary.test_code.contains(&changes[ripple.change].id));
@@ -26,6 +35,11 @@ impl Pair {
             let limits = self.machines[side].limits;
             outputs = Solo::new(&self.diffs[0].modules[side], limits).run(test).await;
         }
-        Comparison { outputs: Both::from_fn(|_| outputs.clone()), mark: None, ..comparison }
+        Comparison {
+            outputs: Both::from_fn(|_| outputs.clone()),
+            mark: None,
+            is_partial: false,
+            ..comparison
+        }
     }
 }

@@ -34,9 +34,7 @@ impl Pair {
             (old, _) => Some(if old.is_some() { Side::Old } else { Side::New }),
         };
         // What earlier tests did to the state stays, and what they showed of each change does not.
-        if replays.iter().all(|(_, replay)| replay.is_own_part_next()) {
-            self.tracker.forget_findings();
-        }
+        self.tracker.begin_part(self.budget.map(|budget| budget.label_work));
         self.position.restart_count();
         for side in Side::BOTH.into_iter().filter(|&side| lone.is_none_or(|lone| lone == side)) {
             self.label_changed_exports(side);
@@ -63,6 +61,7 @@ impl Pair {
         let seen = self.tracker.union(seen.old, seen.new);
         // A test that only one build has shows JavaScript results that were never compared.
         let seen = self.tracker.drop_weak(seen);
+        let seen = self.tracker.drop_unwritten(seen);
         self.tracker.prefer_confirmed(seen)
     }
 

@@ -42,7 +42,7 @@ impl Pair {
     pub(super) fn meet_seeds(&mut self, is_met: impl Fn(&State) -> bool) -> Label {
         let seeds = self.diffs[0].seeds.old.iter().chain(&self.diffs[0].seeds.new);
         seeds.filter(|seed| is_met(&seed.state)).fold(Label::NONE, |all, seed| {
-            let label = self.tracker.seed(seed.change, None.into());
+            let label = self.tracker.seed(seed.change, None.into(), false);
             self.tracker.union(all, label)
         })
     }

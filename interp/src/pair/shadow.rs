@@ -138,7 +138,7 @@ impl Shadow {
 
     pub fn runs(&self, cells: Range<u64>) -> Vec<(Range<u64>, Label)> {
         let mut runs: Vec<(Range<u64>, Label)> = Vec::new();
-        let end = cells.end.min(self.directory.len() as u64 * PAGE as u64);
+        let end = cells.end.min(self.end());
         for (mut start, within) in by_page(cells.start..end) {
             let index = self.page_index(start);
             let mut add = |len: usize, label: Label| {
@@ -158,8 +158,17 @@ impl Shadow {
         runs
     }
 
+    pub fn erase(&mut self, cells: Range<u64>) {
+        self.fill(cells.start..cells.end.min(self.end()), Label::NONE);
+    }
+
+    /// No cell from here on has a label.
+    fn end(&self) -> u64 {
+        self.directory.len() as u64 * PAGE as u64
+    }
+
     #[inline(never)]
-    fn fill(&mut self, cells: Range<u64>, label: Label) {
+    pub fn fill(&mut self, cells: Range<u64>, label: Label) {
         for (start, within) in by_page(cells) {
             if self.page_index(start) == usize::MAX && label.is_some() {
                 let number = (start / PAGE as u64) as usize;

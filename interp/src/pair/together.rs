@@ -9,11 +9,11 @@ use ripple_core::{Both, Side};
 use super::labelled::LabelledState;
 use super::labels::Label;
 use super::shadow::Shadows;
-use super::tracker::{ProgramPoint, Traced, Tracker};
+use super::tracker::{Cells, ProgramPoint, Traced, Tracker};
 use super::{Pair, Position};
 use crate::code::{Code, Instr, Meta, Op, Rank, Reg, Role};
 use crate::exec::{self, ExecState, Exit, Fault, Flow, Mode, Via};
-use crate::sandbox::Space;
+use crate::sandbox::{Space, Span};
 
 const UNUSED: Traced =
     Traced { bits: Both { old: 0, new: 0 }, labels: Both { old: Label::NONE, new: Label::NONE } };
@@ -164,7 +164,7 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
         address: [Traced; 2],
         values: Both<u64>,
         stored: impl Fn(&Shadows, Side) -> Option<Label>,
-        cells: impl Fn(Side) -> crate::sandbox::Span,
+        cells: impl Fn(Side) -> Span,
     ) -> Flow {
         let labels = Both::from_fn(
             #[inline(always)]
@@ -178,10 +178,24 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
             false => self.give(values, Label::NONE),
             true if !TRACKS => Err(Exit::NeedsTracking),
             true => {
-                let label = self.tracker.load(self.point(), address, stored);
+                let Span { space, len, .. } = cells(Side::New);
+                let cells = (space != Space::Globals).then(|| Cells {
+                    memories: self.states.as_ref().map(|it| &*it.state.memory),
+                    addresses: Both::from_fn(|side| cells(side).start),
+                    len,
+                });
+                let point = self.point();
+                let label = self.tracker.load(point, address, stored, cells);
                 self.give(values, label)
             }
         }
+    }
+
+    #[inline(always)]
+    fn note_writes(&mut self, spans: Both<Span>) {
+        let meta = self.meta();
+        self.tracker.open_calls.note_write(Side::Old, spans.old, meta);
+        self.tracker.open_calls.note_write(Side::New, spans.new, meta);
     }
 
     #[inline(always)]
@@ -278,8 +292,12 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
         if !TRACKS && !operand.bits.agree() {
             return Err(Exit::NeedsTracking);
         }
-        let seed = self.tracker.seed_at(point.meta.change.unwrap(), point);
+        let seed =
+            self.tracker.seed(point.meta.change.unwrap(), point.site, point.meta.is_incidental);
         let label = self.tracker.take(point, seed, operand);
+        if label.is_some() {
+            self.tracker.open_calls.open(self.states.new.state.frames.len());
+        }
         self.give(operand.bits, label)
     }
 
@@ -336,6 +354,9 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
         if address.has_label() | value.has_label() {
             let is_private = self.states.new.private_stack(self.meta()).contains(addresses.new);
             label = self.tracker.store(self.point(), address, value, is_private);
+            if label.is_unsettled() && !is_private {
+                self.note_writes(addresses.map(|address| Space::Memory(0).span(address, N as u64)));
+            }
         }
         for side in Side::BOTH {
             let shadow = &mut self.tracker.shadows[side].first_memory;
@@ -353,6 +374,12 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
             self.each(|state, instr| state.globals[instr.x as usize]),
             self.each(|_, instr| instr.x),
         );
+        let frame_sizes = self.each(|_, instr| u64::from(instr.y));
+        if frame_sizes.old | frame_sizes.new != 0 {
+            let is_edited = self.meta().is_in_edited_function;
+            self.tracker.begin_frame(Side::Old, values.old, frame_sizes.old, is_edited);
+            self.tracker.begin_frame(Side::New, values.new, frame_sizes.new, is_edited);
+        }
         let stored = |shadows: &Shadows, side| shadows.globals.get::<1>(u64::from(slots[side]));
         self.give_read([UNUSED; 2], values, stored, |side| Space::Globals.cell(slots[side]))
     }
@@ -363,6 +390,9 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
         self.each_mut(|it, instr, side| it.state.globals[instr.x as usize] = value.bits[side]);
         if value.has_label() && self.meta().role != Role::StackPointer {
             label = self.tracker.store(self.point(), UNUSED, value, false);
+            if label.is_unsettled() {
+                self.note_writes(self.each(|_, instr| Space::Globals.cell(instr.x)));
+            }
         }
         for side in Side::BOTH {
             self.tracker.shadows[side].globals.set::<1>(self.instrs[side].x.into(), label);
@@ -457,6 +487,9 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
             result.bits,
         );
         self.give(result.bits, label)?;
+        if TRACKS && self.states.new.state.frames.len() < self.tracker.open_calls.depth {
+            return Err(Exit::Paused);
+        }
         self.go_to(self.slot)
     }
 

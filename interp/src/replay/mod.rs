@@ -43,6 +43,8 @@ pub struct Replay {
     callbacks: FxHashMap<String, Signature>,
     /// Whether the last test ran to the end of its part, so that a later one can go on from there.
     is_at_rest: bool,
+    /// The test turned switches on, which no other test may inherit.
+    is_switched: bool,
 }
 
 /// A recording, and the build that it is of.
@@ -84,6 +86,7 @@ impl Replay {
             escaped: None,
             callbacks: FxHashMap::default(),
             is_at_rest: false,
+            is_switched: !test.switches.is_empty(),
         })
     }
 
@@ -129,7 +132,8 @@ impl Replay {
     pub fn can_resume(&self, test: &Test) -> bool {
         test.recorded_runs.on(&self.source.module).is_some_and(|take| {
             let is_same = Arc::ptr_eq(&take.recording, self.recording());
-            self.is_at_rest && is_same && take.part > self.own_part
+            let is_switched = self.is_switched || !test.switches.is_empty();
+            self.is_at_rest && is_same && !is_switched && take.part > self.own_part
         })
     }
 

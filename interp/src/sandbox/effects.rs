@@ -42,7 +42,7 @@ pub enum Space {
     JavaScript,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Span {
     pub space: Space,
     pub start: u64,

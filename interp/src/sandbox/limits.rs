@@ -1,5 +1,14 @@
 //! How much one build may use in one test.
 
+/// A build that goes on for this many steps more than the other may never end.
+pub const RUNAWAY_STEPS: u64 = 100_000_000;
+const RUNAWAY_FACTOR: u64 = 1_000;
+
+/// The steps after which a build counts as a runaway, if the other one ended after `steps`.
+pub fn runaway_limit(steps: u64) -> u64 {
+    steps.saturating_mul(RUNAWAY_FACTOR).max(RUNAWAY_STEPS)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// Wasm instructions. One that moves many bytes counts once more for every sixteen.
@@ -9,11 +18,20 @@ pub struct Limits {
     pub call_depth: u32,
     /// Bytes written to streams and files, in all.
     pub output: u64,
+    /// For how many steps `check` follows values, once a test has reached a change. The rest of the
+    /// test runs on the fast engine. `u64::MAX` follows every test to its end.
+    pub tracked_steps: u64,
 }
 
 impl Default for Limits {
     fn default() -> Limits {
-        Limits { steps: 10_000_000_000, memory: 512 << 20, call_depth: 250_000, output: 64 << 20 }
+        Limits {
+            steps: 10_000_000_000,
+            memory: 512 << 20,
+            call_depth: 250_000,
+            output: 64 << 20,
+            tracked_steps: 10_000_000,
+        }
     }
 }
 

@@ -10,7 +10,7 @@ mod wasi;
 pub(crate) use effects::{Content, Write};
 pub use effects::{Effects, Space, Span};
 pub use guest::{Guest, GuestMemory, NoMemory, ProbedMemory};
-pub use limits::Limits;
+pub use limits::{Limits, RUNAWAY_STEPS, runaway_limit};
 pub use script::{Invocation, Script};
 pub(crate) use wasi::pointer_params;
 pub use wasi::{Channel, World, check_imports};

@@ -63,8 +63,9 @@ impl<'a> Script<'a> {
             stages.push(Stage::Call(call));
         }
         if !test.recorded_runs.is_empty() {
-            // The machine replays a recorded test by itself.
-            stages = test.recorded_runs.on(module).map_or(vec![Stage::Unrecorded], |_| Vec::new());
+            // A replay makes the test's calls, once the switches are on.
+            stages.truncate(test.switches.len());
+            stages.extend(test.recorded_runs.on(module).is_none().then_some(Stage::Unrecorded));
         }
         Script {
             module,
@@ -89,6 +90,10 @@ impl<'a> Script<'a> {
         let invocation = self.invocation(stage).map_err(|cause| Ending::Stuck { cause })?;
         self.running = Some((stage, invocation.function));
         Ok(invocation)
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.stages.len() == 0
     }
 
     pub fn running(&self) -> Option<FuncId> {

@@ -68,6 +68,10 @@ impl Solo {
         }
     }
 
+    pub(crate) fn set_step_limit(&mut self, steps: u64) {
+        self.machine.limits.steps = steps;
+    }
+
     /// The steps that the last test took.
     pub fn steps(&self) -> u64 {
         self.machine.steps.max(0) as u64
@@ -94,7 +98,7 @@ impl Solo {
         self.machine
             .invoke(instance, &Invocation { function: Some(function), args: args.to_vec() });
         while let (mut process, code) = self.parts()
-            && let Stop::NotLowered(callee) = process.run_untracked(code).await?
+            && let Stop::NotLowered(callee) = process.run_call(code).await?
         {
             self.lower(callee);
         }

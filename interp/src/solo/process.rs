@@ -53,24 +53,22 @@ impl Process<'_> {
         script: &mut Script<'_>,
     ) -> Result<u32, Ending> {
         loop {
-            if let Stop::NotLowered(function) = self.run_untracked(code).await? {
-                return Ok(function);
+            match self.run_call(code).await {
+                Ok(Stop::NotLowered(function)) => return Ok(function),
+                Ok(Stop::Halted) => self.machine.complete(0, script)?,
+                Err(ending) if self.catch(&ending) => continue,
+                Err(ending) => return Err(ending),
             }
-            self.machine.complete(0, script)?;
-            self.machine.invoke(0, &script.next_call()?);
+            if !(script.is_over() && self.begin_part()) {
+                self.machine.invoke(0, &script.next_call()?);
+            }
         }
     }
 
-    /// Runs the harness's current call, and all the parts of a recording that are left.
-    pub async fn run_untracked(&mut self, code: &SideCode) -> Result<Stop, Ending> {
-        loop {
-            let replay = &mut *self.replay;
-            let run_slow = |machine: &mut Machine| Process { machine, replay }.run_slow(code);
-            match self.machine.run_untracked(code, run_slow).await {
-                Ok(Stop::Halted) if self.begin_part() => {}
-                Err(ending) if self.catch(&ending) => {}
-                stop => return stop,
-            }
-        }
+    /// Runs the harness's current call untracked.
+    pub async fn run_call(&mut self, code: &SideCode) -> Result<Stop, Ending> {
+        let replay = &mut *self.replay;
+        let run_slow = |machine: &mut Machine| Process { machine, replay }.run_slow(code);
+        self.machine.run_untracked(code, run_slow).await
     }
 }

@@ -53,6 +53,10 @@ impl Memory {
         &mut self.buffer[..self.committed]
     }
 
+    pub fn contents(&self) -> &[u8] {
+        &self.buffer[..self.committed]
+    }
+
     /// Makes the bytes below `end` accessible.
     pub fn commit(&mut self, end: u64) -> Result<(), Ending> {
         if end <= self.committed as u64 {

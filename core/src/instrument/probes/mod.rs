@@ -48,8 +48,8 @@ pub struct Plan {
     pub entity: Option<Entity>,
     /// Whether to note the static data that is read.
     pub reads: bool,
-    /// Blocks, by function and offset, that trap as soon as they are entered.
-    pub tripwires: Vec<(FuncId, u32)>,
+    /// Instructions, by function and offset, that are the entities if `entity` names none. In order.
+    pub points: Vec<(FuncId, u32)>,
     /// Comparisons that note how close their operands come.
     pub comparisons: Vec<(FuncId, NodeId)>,
 }
@@ -91,13 +91,13 @@ impl Probes {
         };
         let defined =
             || module.functions.keys().filter(|&it| module.functions[it].import.is_none());
-        for &(function, offset) in &plan.tripwires {
-            builder.splice.insert(function, offset, |code| code.unreachable());
-        }
         match plan.entity {
             Some(Entity::Block) => defined().for_each(|it| builder.probe_blocks(module, it)),
             Some(Entity::Function) => defined().for_each(|it| builder.probe_entry(module, it)),
-            None => {}
+            None => plan.points.iter().for_each(|&(function, offset)| {
+                let entity = builder.add_entity(offset);
+                builder.probe(function, entity);
+            }),
         }
         plan.comparisons
             .iter()

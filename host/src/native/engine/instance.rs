@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ripple_core::instrument::probes::{CoverageBitmap, Probes, memory_export};
 use ripple_core::suite::Test;
-use ripple_core::suite::outputs::{Ending, Trap};
+use ripple_core::suite::outputs::{Ending, Limit, Trap};
 use ripple_core::wasm::module::{FuncId, MemoryId, Module};
 use ripple_interp::Limits;
 use ripple_interp::engine::{Compiled, Run};
@@ -18,6 +18,7 @@ use wasmtime::{
 };
 
 use super::values;
+use crate::native::interrupt::is_interrupted;
 
 /// Fuel and steps are not quite the same, so compiled code stops this share of the limit early.
 const STEP_MARGIN: u64 = 16;
@@ -148,10 +149,11 @@ impl CompiledModule {
 }
 
 impl Compiled for CompiledModule {
-    fn run(&self, test: &Test, probes: Option<&Probes>) -> Option<Run> {
+    fn run(&self, test: &Test, probes: Option<&Probes>, runaway_steps: u64) -> Option<Run> {
         let Limits { steps, memory, .. } = self.limits;
         // Fuel is checked only in loops and calls, and a trap can come before the next check.
         let fuel = (steps - steps / STEP_MARGIN).checked_sub(self.module.bytes.len() as u64)?;
+        let (can_run_away, fuel) = (runaway_steps < fuel, fuel.min(runaway_steps));
         let share = if self.module.tags.is_empty() { 1 } else { SHARE_WITH_EXCEPTIONS };
         let host = Host {
             world: World::new(test, self.limits),
@@ -163,13 +165,21 @@ impl Compiled for CompiledModule {
         let mut store = Store::new(self.code.engine(), host);
         store.limiter(|host| &mut host.growth);
         store.set_fuel(fuel).ok()?;
+        // Ctrl-C starts a new epoch. The interpreter then gets the test, and stops at its first pause.
+        store.set_epoch_deadline(1);
+        if is_interrupted() {
+            return None;
+        }
 
         let instance = self.instantiate(&mut store, test).ok()?;
         let mut script = Script::new(&self.module, test);
-        let Err(Stop::Ended(ending)) = self.play(&mut store, instance, &mut script) else {
-            return None;
+        let Err(stop) = self.play(&mut store, instance, &mut script);
+        let steps = fuel - store.get_fuel().ok()?;
+        let ending = match stop {
+            _ if steps == fuel => can_run_away.then_some(Limit::Runaway)?.into(),
+            Stop::Ended(ending) => ending,
+            Stop::LeftToInterpreter => return None,
         };
-        let steps = fuel - store.get_fuel().ok().filter(|&left| left > 0)?;
         let bitmap = std::mem::take(&mut store.data_mut().bitmap);
         let marks = match probes.zip(probes.and_then(|probes| probes.memory)) {
             Some((probes, memory)) => {

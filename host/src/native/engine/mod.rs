@@ -14,6 +14,7 @@ use ripple_interp::Limits;
 use ripple_interp::engine::{Compiled, Effort, Engine};
 use wasmtime::{Config, Enabled, OperatorCost, PoolingAllocationConfig};
 
+use super::interrupt;
 use crate::options::EngineChoice;
 
 /// A native frame holds at least a return address and a frame pointer.
@@ -38,7 +39,11 @@ impl Engine for EngineChoice {
         let mut config = config(module, limits);
         let engine =
             wasmtime::Engine::new(config.cranelift_nan_canonicalization(has_vectors)).ok()?;
-        let code = cache::compile(&engine, &bytes, effort)?;
+        let handle = engine.weak();
+        interrupt::on_interrupt(move || {
+            handle.upgrade().iter().for_each(|it| it.increment_epoch())
+        });
+        let code = interrupt::unless_interrupted(move || cache::compile(&engine, &bytes, effort))??;
         Some(Box::new(instance::CompiledModule::new(module, &code, limits).ok()?))
     }
 
@@ -53,6 +58,7 @@ fn config(module: &Module, limits: Limits) -> Config {
         .relaxed_simd_deterministic(true)
         .wasm_exceptions(true)
         .consume_fuel(true)
+        .epoch_interruption(true)
         .operator_cost(costs())
         .max_wasm_stack(
             (limits.call_depth as usize).saturating_mul(SMALLEST_FRAME).min(LARGEST_STACK),

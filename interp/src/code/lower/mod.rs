@@ -10,16 +10,17 @@ mod values;
 use std::borrow::Cow;
 
 use cranelift_entity::SecondaryMap;
-use ripple_core::diff::site::Sites;
+use ripple_core::diff::site::{Site, Sites};
 use ripple_core::diff::{BodyMatch, ChangeId, Diff};
 use ripple_core::wasm::ir::{self, Body, NodeId};
 use ripple_core::wasm::module::{FuncId, Module, Type};
 use ripple_core::{Both, Side};
+use rustc_hash::FxHashSet;
 
 use self::frame::FrameLayout;
 pub use self::frame::{first_param, total_width};
 use self::shortcuts::{Shortcut, Shortcuts};
-use super::{Code, FIRST_RESULT, Instr, Layout, Meta, Op, Reg, Role, SlowKind, SlowOp};
+use super::{Allocator, Code, FIRST_RESULT, Instr, Layout, Meta, Op, Reg, Role, SlowKind, SlowOp};
 use crate::store::{Entry, Instance};
 
 #[derive(Clone, Copy)]
@@ -56,6 +57,7 @@ pub fn lower(
         inputs,
         matched,
         sites,
+        edited_sites: FxHashSet::default(),
         versus,
         at,
         meta: Meta::default(),
@@ -82,6 +84,8 @@ struct Lowering<'a> {
     inputs: Both<Option<Input<'a>>>,
     matched: Cow<'a, BodyMatch>,
     sites: Option<Sites>,
+    /// Those that hold a change, on either side.
+    edited_sites: FxHashSet<Site>,
     versus: Option<Versus<'a>>,
     /// The nodes that are being lowered: a pair, or one side's alone.
     at: Both<Option<NodeId>>,
@@ -100,6 +104,8 @@ struct Input<'a> {
     frame: FrameLayout,
     /// Whether another site uses the node's value.
     leaves_site: SecondaryMap<NodeId, bool>,
+    /// Whether the node's value is of use to more than a branch's condition.
+    is_data: SecondaryMap<NodeId, bool>,
     /// A label's slot, or the last slot of any other node.
     slots: SecondaryMap<NodeId, usize>,
     /// Slots that go to a label: by jumping, or by throwing.
@@ -140,8 +146,19 @@ impl<'a> Input<'a> {
                 &uses,
                 &shortcuts,
             );
-            let (leaves_site, slots, links) = Default::default();
-            Some(Input { side, source, module, body, shortcuts, frame, leaves_site, slots, links })
+            let (leaves_site, is_data, slots, links) = Default::default();
+            Some(Input {
+                side,
+                source,
+                module,
+                body,
+                shortcuts,
+                frame,
+                leaves_site,
+                is_data,
+                slots,
+                links,
+            })
         })
     }
 
@@ -156,6 +173,14 @@ impl<'a> Input<'a> {
         Layout { side: self.side, function: self.source.function, entry, slots: self.slots }
     }
 
+    fn is_condition(&self, node: NodeId) -> bool {
+        match self.body.nodes[node].op {
+            ir::Op::JumpIf | ir::Op::JumpUnless | ir::Op::Switch => true,
+            ir::Op::Compute { .. } => !self.is_data[node],
+            _ => false,
+        }
+    }
+
     fn operand(&self, node: NodeId, index: usize) -> NodeId {
         self.body.operands(node)[index]
     }
@@ -167,7 +192,9 @@ impl<'a> Lowering<'a> {
         if module.functions[source.function].import.is_some() {
             return self.host_function();
         }
-        self.find_leaving_values();
+        self.find_edited_sites();
+        self.classify_values();
+        self.announce_allocator();
         let merged =
             match self.inputs.as_ref().map(|input| input.as_ref().map(|it| it.body)).transpose() {
                 Some(bodies) => self.matched.merged(bodies),
@@ -267,25 +294,55 @@ impl<'a> Lowering<'a> {
         let is_edit = self.at.transpose().is_none();
         Meta {
             change: self.matched.changes[input.side][id].filter(|_| is_edit).into(),
-            is_incidental: self.matched.is_incidental(input.side, id),
             repeat: 0,
             role,
             result_type: node.ty.unwrap_or(operand_type),
             operand_type,
-            site: site.map(|site| self.code.site_id(site)).into(),
+            is_incidental: self.matched.is_incidental(input.side, id),
+            is_condition: input.is_condition(id),
+            is_in_edited_function: !self.edited_sites.is_empty(),
+            site: site.map(|it| self.code.site_id(it, self.edited_sites.contains(&it))).into(),
         }
     }
 
-    fn find_leaving_values(&mut self) {
+    fn find_edited_sites(&mut self) {
+        let Some(sites) = &self.sites else { return };
+        for side in Side::BOTH {
+            let edited = self.matched.changes[side].iter().filter(|(_, change)| change.is_some());
+            self.edited_sites.extend(edited.filter_map(|(node, _)| sites.of(side, node)));
+        }
+    }
+
+    /// A literal run follows the allocator too, since where it puts a block may be what shows.
+    fn announce_allocator(&mut self) {
+        let functions = self.per_side(|input, _| input.source.function).transpose();
+        let versus = self.versus.filter(|versus| versus.layout.is_none());
+        if let Some(kind) =
+            versus.zip(functions).and_then(|(it, pair)| Allocator::of(it.diff, pair))
+        {
+            self.emit_slow(Op::Slow, |input, _| {
+                let signature = input.module.signature(input.source.function);
+                let params = (first_param(signature) as Reg..).take(signature.params.len());
+                SlowOp {
+                    kind: SlowKind::Allocator(kind),
+                    operands: params.collect(),
+                    results: 0..0,
+                }
+            });
+        }
+    }
+
+    fn classify_values(&mut self) {
         let (Some(sites), Some(versus)) = (&self.sites, self.versus) else { return };
         for input in [&mut self.inputs.old, &mut self.inputs.new].into_iter().flatten() {
-            for user in input.body.nodes.keys() {
-                let site = sites.of(input.side, user);
+            for user in input.body.nodes.keys().rev() {
+                let (site, is_condition) = (sites.of(input.side, user), input.is_condition(user));
                 let passes_on = site.is_some() && calls::is_to_own_code(versus.diff, input, user);
                 for &value in input.body.operands(user) {
                     let leaves =
                         input.body.nodes[value].named || sites.of(input.side, value) != site;
                     input.leaves_site[value] |= leaves || passes_on;
+                    input.is_data[value] |= leaves || !is_condition;
                 }
             }
         }

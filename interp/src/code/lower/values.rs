@@ -41,6 +41,18 @@ impl Input<'_> {
         }
     }
 
+    /// A function makes its frame in linear memory by reading the stack pointer and subtracting.
+    fn size_of_frame_started_by(&self, read: NodeId) -> Option<u32> {
+        if self.op(read) != ir::Op::GlobalGet(self.module.stack_pointer()?) {
+            return None;
+        }
+        let mut later = (read.as_u32() + 1..self.body.nodes.len() as u32).map(NodeId::from_u32);
+        let next = later.find(|&node| self.body.constant(node).is_none())?;
+        let is_lowering =
+            self.op(next) == ir::Op::compute(Opcode::I32Sub) && self.operand(next, 0) == read;
+        is_lowering.then(|| self.body.constant(self.operand(next, 1)))?.map(|size| size as u32)
+    }
+
     fn global_slot(&self, node: NodeId, half: usize) -> u32 {
         let (ir::Op::GlobalGet(global) | ir::Op::GlobalSet(global)) = self.op(node) else {
             unreachable!("only reads and writes of a global name one")
@@ -102,6 +114,7 @@ impl Lowering<'_> {
         self.emit(|input, node| Instr {
             dst: input.destination(node, half),
             x: input.global_slot(node, half),
+            y: input.size_of_frame_started_by(node).unwrap_or(0),
             ..Instr::new(Op::GlobalGet)
         });
     }

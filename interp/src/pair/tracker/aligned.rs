@@ -6,7 +6,7 @@
 use ripple_core::Both;
 use ripple_core::wasm::module::Type;
 
-use super::{Label, ProgramPoint, Seen, Tracker};
+use super::{Cells, Label, ProgramPoint, Seen, Tracker};
 use crate::code::Role;
 
 /// An operand on both sides.
@@ -33,28 +33,39 @@ impl Tracker {
         second: Traced,
         result: Both<u64>,
     ) -> Label {
-        let cause = self.cause(point, first, second);
+        let cause = self.cause(point, first, second, Kind::Value(point.meta.operand_type));
         self.conclude(point, cause, result)
     }
 
     /// The same for an operand that a change takes from another place.
     pub fn take(&mut self, point: ProgramPoint<'_>, seed: Label, operand: Traced) -> Label {
-        let label = self.differing(point, operand, point.meta.result_type);
+        let label = self.differing(point, operand, Kind::Value(point.meta.result_type));
         let cause = self.union(seed, label);
+        let cause = self.drop_handed_on(cause);
         self.conclude(point, cause, operand.bits)
     }
 
-    /// `stored` holds the labels of the bytes that were read.
+    /// `stored` holds the labels of what was read: of a global, or else of `cells`.
     #[inline(always)]
     pub fn load(
         &mut self,
         point: ProgramPoint<'_>,
         [base, index]: [Traced; 2],
         stored: Traced,
+        cells: Option<Cells<'_>>,
     ) -> Label {
-        let address = self.cause(point, base, index);
+        let base = self.differing(point, base, Kind::Address);
+        let index = self.differing(point, index, Kind::Address);
+        let address = self.union(base, index);
         let labels = stored.labels.map(|label| self.wake(label, point.site));
-        let found = self.differing(point, Traced { labels, ..stored }, point.meta.result_type);
+        if (labels.old.is_unsettled() || labels.new.is_unsettled())
+            && !stored.bits.agree()
+            && cells.is_some_and(|cells| self.has_same_words(cells))
+        {
+            return Label::NONE;
+        }
+        let found =
+            self.differing(point, Traced { labels, ..stored }, Kind::Value(point.meta.result_type));
         let value = self.drop_weak(found);
         let was_stored_together =
             labels.agree() && value.is_some() && address.is_some() == found.has_weak();
@@ -76,8 +87,8 @@ impl Tracker {
         value: Traced,
         is_private: bool,
     ) -> Label {
-        let value = self.written(point, value, point.meta.operand_type, is_private);
-        let address = self.written(point, address, Type::I32, is_private);
+        let value = self.written(point, value, Kind::Value(point.meta.operand_type), is_private);
+        let address = self.written(point, address, Kind::Address, is_private);
         let address = self.weaken(address);
         self.union(value, address)
     }
@@ -87,15 +98,11 @@ impl Tracker {
         &mut self,
         point: ProgramPoint<'_>,
         operand: Traced,
-        ty: Type,
+        kind: Kind,
         is_private: bool,
     ) -> Label {
-        let label = self.differing(point, operand, ty);
-        if is_private {
-            label
-        } else {
-            self.confirm(label, point.site, None, move || numbers(point, operand.bits, ty))
-        }
+        let label = self.differing(point, operand, kind);
+        if is_private { label } else { self.leave_site(point, label, operand.bits, kind.ty()) }
     }
 
     /// For a jump or an indirect call.
@@ -107,9 +114,10 @@ impl Tracker {
         second: Traced,
         goes_same_way: bool,
     ) {
-        let cause = self.cause(point, first, second);
+        let kind = Kind::Condition { ty: point.meta.operand_type, goes_same_way };
+        let cause = self.cause(point, first, second, kind);
         if goes_same_way {
-            self.die(cause, point.site, move || same_way(point));
+            self.die(cause, point.site, move || point.same_way());
         } else {
             self.part(cause, point.site);
         }
@@ -117,27 +125,30 @@ impl Tracker {
 
     /// The labels of the operands that differ.
     #[inline(always)]
-    pub fn cause(&mut self, point: ProgramPoint<'_>, first: Traced, second: Traced) -> Label {
-        let first = self.differing(point, first, point.meta.operand_type);
-        let second = self.differing(point, second, point.meta.operand_type);
+    fn cause(
+        &mut self,
+        point: ProgramPoint<'_>,
+        first: Traced,
+        second: Traced,
+        kind: Kind,
+    ) -> Label {
+        let first = self.differing(point, first, kind);
+        let second = self.differing(point, second, kind);
         self.union(first, second)
     }
 
     #[inline(always)]
-    pub(super) fn differing(
-        &mut self,
-        point: ProgramPoint<'_>,
-        operand: Traced,
-        ty: Type,
-    ) -> Label {
+    fn differing(&mut self, point: ProgramPoint<'_>, operand: Traced, kind: Kind) -> Label {
         if !operand.has_label() {
             return Label::NONE;
         }
         let label = self.union(operand.labels.old, operand.labels.new);
-        if self.addresses.is_same(operand.bits.old, operand.bits.new) {
-            self.die(label, point.site, move || point.number(operand.bits.new, ty))
+        if self.is_same(operand.bits) {
+            self.die(label, point.site, move || kind.agreed(point, operand.bits.new))
+        } else if !label.is_unsettled() || self.are_stack_addresses(operand.bits) {
+            label
         } else {
-            self.settle(label, point.site, move || numbers(point, operand.bits, ty))
+            self.settle(label, point.site, move || numbers(point, operand.bits, kind.ty()))
         }
     }
 
@@ -146,18 +157,56 @@ impl Tracker {
         let ty = point.meta.result_type;
         if cause.is_none() {
             cause
-        } else if self.addresses.is_same(result.old, result.new) {
-            self.die(cause, point.site, move || point.number(result.new, ty))
+        } else if self.is_same(result) {
+            self.die(cause, point.site, move || point.agreed(result.new, ty))
         } else if matches!(point.meta.role, Role::Leaving | Role::Variable) {
-            self.confirm(cause, point.site, None, move || numbers(point, result, ty))
+            self.leave_site(point, cause, result, ty)
         } else {
             cause
         }
     }
+
+    #[inline(always)]
+    fn leave_site(
+        &mut self,
+        point: ProgramPoint<'_>,
+        label: Label,
+        bits: Both<u64>,
+        ty: Type,
+    ) -> Label {
+        if label.is_unsettled() && self.are_stack_addresses(bits) {
+            return label;
+        }
+        self.confirm(label, point.site, None, move || numbers(point, bits, ty))
+    }
 }
 
-pub(super) fn same_way(point: ProgramPoint<'_>) -> Seen {
-    if point.meta.site.is_some() { Seen::Path(point.site) } else { Seen::Opaque }
+/// What an operand is to its instruction, which decides how it is shown.
+#[derive(Clone, Copy)]
+enum Kind {
+    Value(Type),
+    Address,
+    Condition { ty: Type, goes_same_way: bool },
+}
+
+impl Kind {
+    #[inline(always)]
+    fn ty(self) -> Type {
+        match self {
+            Kind::Value(ty) | Kind::Condition { ty, .. } => ty,
+            Kind::Address => Type::I32,
+        }
+    }
+
+    fn agreed(self, point: ProgramPoint<'_>, bits: u64) -> Seen {
+        match self {
+            Kind::Value(ty) => point.agreed(bits, ty),
+            Kind::Address if point.meta.site.is_some() => Seen::Address,
+            Kind::Address => Seen::Opaque,
+            Kind::Condition { goes_same_way: true, .. } => point.same_way(),
+            Kind::Condition { ty, .. } => point.number(bits, ty),
+        }
+    }
 }
 
 fn numbers(point: ProgramPoint<'_>, bits: Both<u64>, ty: Type) -> Both<Option<Seen>> {

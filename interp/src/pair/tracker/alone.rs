@@ -1,8 +1,8 @@
 //! The rules for an instruction that one side runs alone.
 //!
 //! Nothing can be compared, so whatever is written takes the label of what set the sides apart.
-//! That is confirmed when a write alters state, or when a side runs unchanged code of another site:
-//! stepping over a hunk, or a detour inside one line or one library call, is not a parting of paths.
+//! The paths have parted once a side runs a site that was not edited. Stepping over a hunk, or a
+//! detour inside one line or one library call, is no parting.
 
 use cranelift_entity::packed_option::PackedOption;
 use ripple_core::wasm::module::Type;
@@ -33,6 +33,12 @@ impl Parting {
         [self.control, self.cause]
     }
 
+    /// Whether the side that runs alone is in changed code, or in what that has called.
+    #[inline(always)]
+    pub fn is_in_change(&self) -> bool {
+        self.change.is_some() && !self.is_confirmed
+    }
+
     fn is_in_changed_call(&self, depth: usize) -> bool {
         self.change.is_some_and(|(changed_depth, _)| depth > changed_depth)
     }
@@ -49,7 +55,8 @@ impl Tracker {
     pub fn part(&mut self, cause: Label, site: PackedOption<SiteId>) {
         if cause.is_some() && !self.parting.is_confirmed {
             self.parting.origin = site;
-            self.parting.control = self.union(self.parting.control, cause);
+            let control = self.union(self.parting.control, cause);
+            self.parting.control = self.drop_handed_on(control);
         } else {
             self.parting.control = self.widen(self.parting.control, cause);
         }
@@ -81,9 +88,10 @@ impl Tracker {
             self.parting.leave_change();
         }
         if let Some(change) = point.meta.change.expand() {
-            let seed = self.seed_at(change, point);
-            self.parting.cause = self.union(self.parting.cause, seed);
+            let seed = self.seed(change, point.site, point.meta.is_incidental);
+            self.parting.cause = self.with_cause(seed);
             if self.parting.change.is_none() {
+                self.open_calls.open(depth);
                 (self.parting.change, self.parting.watched_depth) =
                     (Some((depth, stack_pointer)), depth + 1);
                 if op.is_control_flow() {
@@ -93,7 +101,8 @@ impl Tracker {
         } else if self.parting.watched_depth == usize::MAX
             && point.meta.site.is_some()
             && point.site != self.parting.origin
-            && op != Op::Jump
+            && !matches!(op, Op::Jump | Op::Return)
+            && !(self.parting.control.is_unsettled() && self.is_edited(point.site))
         {
             self.confirm_parting(side, point.site);
         }
@@ -104,6 +113,8 @@ impl Tracker {
         let ways = move || {
             Both::from_fn(|it| Some(Seen::Path(if it == side { site } else { waiting_at })))
         };
+        let control = self.drop_unwritten(control);
+        let control = self.expose(control, ways);
         let control = self.confirm(control, origin, None, ways);
         self.parting.control = self.rewrite(Operation::AsControl, control, 0, |_, members| {
             members
@@ -118,6 +129,7 @@ impl Tracker {
     #[inline(always)]
     pub fn branch_alone(&mut self, point: ProgramPoint<'_>, operands: Label, depth: usize) {
         if operands.is_some() && operands != self.parting.cause {
+            let operands = self.drop_unwritten(operands);
             self.parting.cause = self.widen(self.parting.cause, operands);
             if !self.parting.is_in_changed_call(depth) {
                 let origin =
@@ -139,12 +151,19 @@ impl Tracker {
         self.rewrite(Operation::Widen, label, by.bits(), move |this, members| {
             let mut added = this.labels.members(by);
             added.retain(|it| {
-                it.stage > Stage::Pending
+                it.is_confirmed()
                     && !it.is_weak
                     && members.iter().all(|had| had.change != it.change)
             });
             members.extend(added);
         })
+    }
+
+    /// Adds what set the sides apart to the label of an instruction's operands.
+    #[inline(always)]
+    pub fn with_cause(&mut self, operands: Label) -> Label {
+        let label = self.union(self.parting.cause, operands);
+        self.drop_handed_on(label)
     }
 
     /// Gives the label of a result. `alters` says whether it differs from what its register held.
@@ -158,7 +177,7 @@ impl Tracker {
         alters: bool,
         depth: usize,
     ) -> Label {
-        let label = self.union(self.parting.cause, operands);
+        let label = self.with_cause(operands);
         let leaves = match point.meta.role {
             Role::Temporary | Role::StackPointer => false,
             Role::Leaving => self.parting.is_confirmed,
@@ -195,7 +214,7 @@ impl Tracker {
         value: Option<(u64, Type)>,
         is_state: bool,
     ) -> Label {
-        let label = self.union(self.parting.cause, operands);
+        let label = self.with_cause(operands);
         let seen = move || value.map_or(Seen::Opaque, |(bits, ty)| point.number(bits, ty));
         if is_state { self.confirm_alone(side, point, label, seen) } else { label }
     }

@@ -2,12 +2,8 @@
 
 use ripple_core::{Both, Side};
 
-use super::{Label, PrivateStack, ProgramPoint, Seen, Tracker};
+use super::{Label, PrivateStack, ProgramPoint, Seen, Tracker, opaque};
 use crate::sandbox::{Content, Effects, Space, Span, Write};
-
-fn opaque() -> Both<Option<Seen>> {
-    Both::from_fn(|_| Some(Seen::Opaque))
-}
 
 impl Tracker {
     /// Gives the label of everything that the two sides read differently.
@@ -25,14 +21,15 @@ impl Tracker {
             });
             let label = self.union(labels.old, labels.new);
             let label = self.wake(label, point.site);
-            if reads
-                .transpose()
-                .is_some_and(|it| self.addresses.is_same(it.old.digest, it.new.digest))
-            {
+            let digests = reads.transpose().map(|reads| reads.map(|read| read.digest));
+            if digests.is_some_and(|digests| self.is_same(digests)) {
                 self.die(label, point.site, || Seen::Opaque);
                 continue;
             }
-            let label = self.settle(label, point.site, opaque);
+            let label = match digests.is_some_and(|digests| self.are_stack_addresses(digests)) {
+                true => label,
+                false => self.settle(label, point.site, opaque),
+            };
             let cause = if reads.iter().all(|(_, read)| read.is_pointer) {
                 &mut pointers
             } else {
@@ -54,7 +51,16 @@ impl Tracker {
                     {
                         self.conclude(point, all, Both { old, new })
                     }
+                    // A pending pointer says nothing of whether other bytes are written.
+                    _ if values.is_none() && cause.is_unsettled() && is_compared_later(write) => {
+                        cause
+                    }
                     _ if write.alters && !is_private => {
+                        let cause = if is_compared_later(write) {
+                            cause
+                        } else {
+                            self.expose(cause, opaque)
+                        };
                         self.confirm(cause, point.site, None, opaque)
                     }
                     _ => cause,
@@ -86,11 +92,16 @@ impl Tracker {
                 (Space::Registers, Content::Number(bits)) => {
                     self.compute_alone(side, point, operands, bits, write.alters, depth)
                 }
+                _ if write.alters && !is_compared_later(write) => {
+                    let label = self.with_cause(operands);
+                    let label = self.expose(label, || Both::only(side, Seen::Opaque));
+                    self.confirm(label, point.site, Some(side), || Both::only(side, Seen::Opaque))
+                }
                 _ => self.store_alone(side, point, operands, None, write.alters && !is_private),
             };
             self.label_write(side, point, write, label, is_private);
         }
-        self.union(self.parting.cause, operands)
+        self.with_cause(operands)
     }
 
     fn label_write(
@@ -109,6 +120,10 @@ impl Tracker {
             _ => (Vec::new(), 0),
         };
         self.shadows[side].fill(space, start..start + len, label);
+        let is_pending = label.is_unsettled() || copied.iter().any(|(_, it)| it.is_unsettled());
+        if is_pending && !is_private {
+            self.open_calls.note_write(side, write.span, point.meta);
+        }
         for (cells, found) in copied {
             let mut copy = self.wake(found, point.site);
             // Changed data is known to differ, so a copy of it is an infection.
@@ -123,6 +138,13 @@ impl Tracker {
             );
         }
     }
+}
+
+/// Any other write that alters something, such as one to a file or a table, outlives its change.
+fn is_compared_later(write: &Write) -> bool {
+    let space = write.span.space;
+    matches!(space, Space::Registers | Space::Memory(0) | Space::Globals)
+        || space.is_output_stream()
 }
 
 fn is_private(write: &Write, private: PrivateStack) -> bool {

@@ -1,12 +1,19 @@
-//! The life of an infection: it is seeded, confirmed at each site that it leaves, and dies or is
-//! revealed. Each step rewrites a label and notes a finding.
+//! The life of an infection. Each step rewrites a label and notes a finding.
+//!
+//! A change that runs gives a *pending* label. That is *confirmed* once a difference outlives the
+//! change: it gets to a site that was not edited, or is left in state that [`surviving`] compares.
+//! From then on it is recorded at each site that it leaves, until it dies or is revealed.
+//!
+//! [`surviving`]: super::surviving
+
+use std::collections::BTreeSet;
 
 use cranelift_entity::packed_option::PackedOption;
 use ripple_core::diff::ChangeId;
 use ripple_core::propagation::Verdict;
 use ripple_core::{Both, Side};
 
-use super::{Label, Member, Operation, ProgramPoint, Seen, Stage, Tracker, pack};
+use super::{Label, Member, Operation, Seen, Stage, Tracker, opaque, pack};
 use crate::code::SiteId;
 
 impl Tracker {
@@ -15,30 +22,22 @@ impl Tracker {
         self.labels.intern(vec![member(change, Stage::Dormant, None.into())])
     }
 
-    /// Notes that a change runs, and gives the label of its result.
+    /// Notes that a changed instruction runs, and gives the label of its result.
     #[inline(always)]
-    pub fn seed(&mut self, change: ChangeId, site: PackedOption<SiteId>) -> Label {
-        self.remember(Operation::Seed, pack(change.as_u32(), site_bits(site)), move |this| {
-            this.findings.raise(change, Verdict::Executed);
+    pub fn seed(
+        &mut self,
+        change: ChangeId,
+        site: PackedOption<SiteId>,
+        is_incidental: bool,
+    ) -> Label {
+        let (operation, verdict) = match is_incidental {
+            true => (Operation::SeedIncidental, Verdict::Unreached),
+            false => (Operation::Seed, Verdict::Executed),
+        };
+        self.remember(operation, pack(change.as_u32(), site_bits(site)), move |this| {
+            this.findings.raise(change, verdict);
             this.labels.intern(vec![member(change, Stage::Pending, site)])
         })
-    }
-
-    /// As [`Tracker::seed`], for an instruction that may only follow from its change.
-    #[inline(always)]
-    pub fn seed_at(&mut self, change: ChangeId, point: ProgramPoint<'_>) -> Label {
-        let site = point.site;
-        if !point.meta.is_incidental {
-            return self.seed(change, site);
-        }
-        self.remember(
-            Operation::SeedIncidental,
-            pack(change.as_u32(), site_bits(site)),
-            move |this| {
-                this.findings.raise(change, Verdict::Unreached);
-                this.labels.intern(vec![member(change, Stage::Pending, site)])
-            },
-        )
     }
 
     /// Notes that changed state is read at a site.
@@ -55,7 +54,43 @@ impl Tracker {
         })
     }
 
-    /// A pending infection that makes a difference at another site has left its own.
+    /// The label of bytes that nothing has written.
+    #[inline(always)]
+    pub(super) fn unwritten(&mut self) -> Label {
+        self.remember(Operation::Unwritten, 0, |this| {
+            let no_change = ChangeId::from_u32(u32::MAX - 1);
+            this.labels.intern(vec![member(no_change, Stage::Unwritten, None.into())])
+        })
+    }
+
+    pub fn drop_unwritten(&mut self, label: Label) -> Label {
+        if !label.has_unwritten() {
+            return label;
+        }
+        self.rewrite(Operation::DropUnwritten, label, 0, |_, members| {
+            members.retain(|it| it.stage != Stage::Unwritten)
+        })
+    }
+
+    /// Where nothing can be compared, a change that runs on another's infection is not known to add
+    /// a difference of its own.
+    #[inline(always)]
+    pub(super) fn drop_handed_on(&mut self, label: Label) -> Label {
+        if !label.is_partly_confirmed() || self.is_literal {
+            return label;
+        }
+        self.rewrite(Operation::DropHandedOn, label, 0, |_, members| {
+            let confirmed = members.iter().filter(|it| it.is_confirmed() && !it.is_weak);
+            let infecting = BTreeSet::from_iter(confirmed.map(|it| it.change));
+            members.retain(|it| it.stage != Stage::Pending || infecting.contains(&it.change));
+        })
+    }
+
+    pub fn is_edited(&self, site: PackedOption<SiteId>) -> bool {
+        site.expand().is_some_and(|site| self.edited_sites[site])
+    }
+
+    /// Notes that a site gets a value that differs.
     #[inline(always)]
     pub(super) fn settle(
         &mut self,
@@ -67,24 +102,40 @@ impl Tracker {
             return label;
         }
         self.rewrite(Operation::Settle, label, site_bits(site), move |this, members| {
-            this.settle_members(members, site, seen());
+            if !this.is_edited(site) && !label.has_unwritten() {
+                this.confirm_pending(members.iter_mut().filter(|it| it.site != site), seen());
+            }
         })
     }
 
-    fn settle_members(
+    /// Notes that a difference has outlived the changes that made it, wherever it is now.
+    pub fn expose(&mut self, label: Label, seen: impl FnOnce() -> Both<Option<Seen>>) -> Label {
+        if !label.is_unsettled() {
+            return label;
+        }
+        self.rewrite(Operation::Expose, label, 0, move |this, members| {
+            this.confirm_pending(members.iter_mut(), seen());
+        })
+    }
+
+    /// Each infection starts at its change's own site.
+    fn confirm_pending<'a>(
         &mut self,
-        members: &mut [Member],
-        site: PackedOption<SiteId>,
+        members: impl Iterator<Item = &'a mut Member>,
         seen: Both<Option<Seen>>,
     ) {
-        for pending in members.iter_mut().filter(|it| it.stage == Stage::Pending && it.site != site)
-        {
+        let only = Side::BOTH.into_iter().find(|side| seen[side.other()].is_none());
+        for pending in members.filter(|it| it.stage == Stage::Pending) {
+            if let Some((reach, site)) = self.reach.as_mut().zip(pending.site.expand()) {
+                reach.confirm(pending.change, site, only);
+            }
             *pending = self.findings.infect(*pending, pending.site.expand(), seen);
         }
         self.findings.time += 1;
     }
 
-    /// Notes that a difference leaves a site. `only` names the side that alone got there.
+    /// Notes that a difference leaves a site. `only` names the side that alone got there, and so
+    /// cannot tell whether a pending change has made one.
     #[inline(always)]
     pub(super) fn confirm(
         &mut self,
@@ -96,37 +147,46 @@ impl Tracker {
         if label.is_none() {
             return label;
         }
-        if self.reach.is_some() {
-            self.tell_reach(label, site, only);
-        }
         let operation = only.map_or(Operation::Confirm, |side| {
             Both { old: Operation::ConfirmOnlyOld, new: Operation::ConfirmOnlyNew }[side]
         });
-        self.rewrite(operation, label, site_bits(site), move |this, members| {
+        let label = self.rewrite(operation, label, site_bits(site), move |this, members| {
             let seen = seen();
-            this.settle_members(members, site, seen);
-            members
-                .iter_mut()
-                .for_each(|member| *member = this.findings.infect(*member, site.expand(), seen));
-            members.sort_by_key(|it| {
-                (it.change, it.is_weak, this.findings.trail_length(it.step), it.step)
-            });
-            members.dedup_by_key(|it| (it.change, it.is_weak, it.site));
-        })
+            if only.is_none() && !this.is_edited(site) && !label.has_unwritten() {
+                this.confirm_pending(members.iter_mut(), seen);
+            }
+            for member in members.iter_mut().filter(|it| it.is_confirmed()) {
+                *member = this.findings.infect(*member, site.expand(), seen);
+            }
+            this.keep_shortest_trails(members);
+        });
+        if self.reach.is_some() {
+            self.tell_reach(label, site, only);
+        }
+        label
     }
 
     #[cold]
     #[inline(never)]
     fn tell_reach(&mut self, label: Label, site: PackedOption<SiteId>, only: Option<Side>) {
-        let changes = self.changes_in(label);
+        let confirmed = self.labels.members(label).into_iter().filter(Member::is_confirmed);
         if let Some((reach, site)) = self.reach.as_mut().zip(site.expand()) {
-            changes.for_each(|change| reach.confirm(change, site, only));
+            confirmed.for_each(|member| reach.confirm(member.change, site, only));
+        }
+    }
+
+    /// One trail for each site is enough, and more would make labels grow with the run.
+    pub(super) fn keep_shortest_trails(&self, members: &mut Vec<Member>) {
+        if self.findings.keeps_trails() {
+            let key = |it: &Member| (it.change, it.is_weak, it.stage, it.site);
+            members.sort_by_key(|it| (key(it), self.findings.trail_length(it.step), it.step));
+            members.dedup_by_key(|it| key(it));
         }
     }
 
     /// Notes that a difference has come to nothing.
     #[inline(always)]
-    pub(super) fn die(
+    pub fn die(
         &mut self,
         label: Label,
         site: PackedOption<SiteId>,
@@ -134,10 +194,10 @@ impl Tracker {
     ) -> Label {
         let Some(at) = site.expand().filter(|_| label.is_some()) else { return Label::NONE };
         self.rewrite(Operation::Die, label, at.as_u32(), move |this, members| {
-            let seen = seen();
+            let seen = this.without_address(seen());
             members
                 .drain(..)
-                .filter(|it| !it.is_weak)
+                .filter(|it| !it.is_weak && it.stage != Stage::Unwritten)
                 .for_each(|member| this.findings.die(member, at, seen));
         })
     }
@@ -173,9 +233,8 @@ impl Tracker {
     /// The members that are known to have made a difference, or all of them if none is.
     pub fn prefer_confirmed(&mut self, label: Label) -> Label {
         self.rewrite(Operation::PreferConfirmed, label, 0, |_, members| {
-            let is_confirmed = |member: &Member| member.stage > Stage::Pending;
-            if members.iter().any(is_confirmed) {
-                members.retain(is_confirmed);
+            if members.iter().any(Member::is_confirmed) {
+                members.retain(Member::is_confirmed);
             }
         })
     }
@@ -187,7 +246,7 @@ impl Tracker {
     /// Notes that the label's infections have reached a differing output.
     pub fn reveal(&mut self, label: Label) {
         let mut members = self.labels.members(label);
-        self.settle_members(&mut members, None.into(), Both::from_fn(|_| Some(Seen::Opaque)));
+        self.confirm_pending(members.iter_mut(), opaque());
         members.into_iter().for_each(|member| self.findings.reveal(member));
     }
 

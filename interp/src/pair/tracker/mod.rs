@@ -4,24 +4,37 @@
 mod aligned;
 mod alone;
 mod complex;
+mod heap;
 mod infection;
+mod memory;
 mod point;
+mod surviving;
 
+use cranelift_entity::PrimaryMap;
 use ripple_core::diff::AddressMap;
 use ripple_core::{Both, Side};
 
 pub use aligned::Traced;
 pub use alone::Parting;
+pub use heap::Block;
+pub use memory::{Cells, Stack};
 pub use point::{PrivateStack, ProgramPoint, context_of};
+pub use surviving::Returned;
 
-use super::findings::{Findings, Seen};
+use self::heap::Heap;
+use self::surviving::OpenCalls;
+use super::findings::Findings;
+pub use super::findings::Seen;
 use super::labels::{Label, Labels, Member, Memo, Stage};
 use super::reach::Reach;
 use super::shadow::Shadows;
+use crate::code::SiteId;
 use crate::sandbox::Span;
 
 /// Unused labels are freed once there are this many members and memoised results.
 const FIRST_COLLECTION: usize = 1 << 19;
+/// What making a label counts as against the budget, besides one for each member.
+const WORK_OF_OPERATION: u64 = 4;
 
 #[derive(Default)]
 pub struct Tracker {
@@ -29,6 +42,16 @@ pub struct Tracker {
     pub findings: Findings,
     pub parting: Parting,
     pub addresses: AddressMap,
+    pub heap: Heap,
+    pub stacks: Both<Stack>,
+    pub open_calls: OpenCalls,
+    /// A copy of the code's.
+    pub edited_sites: PrimaryMap<SiteId, bool>,
+    /// Every bit that differs counts, and no label gives way to another.
+    pub is_literal: bool,
+    /// How much work on labels a test may still take, if there is a bound. Once it is used up, no
+    /// new label is made, and all that is noted is which changes run.
+    pub work_left: Option<u64>,
     /// Present only for the criteria that need it.
     pub reach: Option<Box<Reach>>,
     labels: Labels,
@@ -54,6 +77,10 @@ enum Operation {
     PreferConfirmed,
     AsControl,
     Widen,
+    Expose,
+    Unwritten,
+    DropUnwritten,
+    DropHandedOn,
 }
 
 impl Tracker {
@@ -65,17 +92,26 @@ impl Tracker {
     pub fn clear(&mut self, keeps_trails: bool) {
         self.shadows.as_mut().map(Shadows::clear);
         self.findings = Findings::new(keeps_trails);
-        self.parting = Parting::default();
+        (self.parting, self.heap, self.stacks, self.open_calls) = Default::default();
         self.reach.iter_mut().for_each(|reach| reach.clear());
         self.labels.clear();
         self.memo.clear();
         self.kept = 0;
     }
 
-    /// Starts a test on the labelled state that earlier ones have left.
-    pub fn forget_findings(&mut self) {
+    /// Starts a part of a recording on the labelled state that earlier ones have left. Labels that
+    /// ran out of their budget stay lost.
+    pub fn begin_part(&mut self, budget: Option<u64>) {
         self.findings.forget();
+        self.collect_garbage(Label::NONE);
         self.memo.clear();
+        if !self.is_exhausted() {
+            self.work_left = budget;
+        }
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.work_left == Some(0)
     }
 
     /// Frees the labels that nothing holds, once they are many. With hundreds of changes, a long run
@@ -98,6 +134,7 @@ impl Tracker {
         } else {
             self.rewrite(Operation::Union, left, right.bits(), move |this, members| {
                 members.extend(this.labels.members(right));
+                this.keep_shortest_trails(members);
             })
         }
     }
@@ -119,8 +156,11 @@ impl Tracker {
     ) -> Label {
         self.remember(operation, pack(label.bits(), argument), move |this| {
             let mut members = this.labels.members(label);
+            let count = members.len();
             edit(this, &mut members);
             this.findings.time += 1;
+            let work = WORK_OF_OPERATION + count.max(members.len()) as u64;
+            this.work_left = this.work_left.map(|left| left.saturating_sub(work));
             this.labels.intern(members)
         })
     }
@@ -143,7 +183,14 @@ impl Tracker {
             if let Some(result) = this.memo.get(operation as u32, arguments) {
                 return result;
             }
-            let result = compute(this);
+            let result = match (this.is_exhausted(), operation) {
+                (false, _) => compute(this),
+                (true, Operation::Seed | Operation::Wake) => {
+                    compute(this);
+                    Label::NONE
+                }
+                (true, _) => Label::NONE,
+            };
             if !this.findings.wants_every_step() || !operation.adds_step() {
                 this.memo.put(operation as u32, arguments, result);
             }
@@ -160,11 +207,17 @@ impl Operation {
         matches!(
             self,
             Operation::Settle
+                | Operation::Expose
                 | Operation::Confirm
                 | Operation::ConfirmOnlyOld
                 | Operation::ConfirmOnlyNew
         )
     }
+}
+
+/// A difference whose values would tell a reader nothing.
+pub fn opaque() -> Both<Option<Seen>> {
+    Both::from_fn(|_| Some(Seen::Opaque))
 }
 
 #[inline(always)]

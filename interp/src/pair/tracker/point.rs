@@ -31,6 +31,16 @@ impl<'a> ProgramPoint<'a> {
     pub(super) fn number(self, bits: u64, ty: Type) -> Seen {
         if self.meta.site.is_some() { Seen::Number(bits, ty) } else { Seen::Opaque }
     }
+
+    /// What to show of a number on which both sides agree. That of a condition is not the program's.
+    #[inline(always)]
+    pub(super) fn agreed(self, bits: u64, ty: Type) -> Seen {
+        if self.meta.is_condition { self.same_way() } else { self.number(bits, ty) }
+    }
+
+    pub(super) fn same_way(self) -> Seen {
+        if self.meta.site.is_some() { Seen::Path(self.site) } else { Seen::Opaque }
+    }
 }
 
 #[inline(always)]

@@ -64,6 +64,13 @@ pub struct Channel<'a> {
     pub bytes: &'a [u8],
 }
 
+impl Space {
+    /// Whether it can only be added to, and is compared at the end as an output.
+    pub(crate) fn is_output_stream(self) -> bool {
+        matches!(self, Space::File(STDOUT | STDERR | IMPORT_LOG))
+    }
+}
+
 impl World {
     pub fn new(test: &Test, limits: Limits) -> World {
         let imports = test.imports.iter();
