@@ -20,7 +20,7 @@ fn assert_refused(scratch: &Scratch, words: &str, place: &str, cause: &str) {
 #[test]
 fn a_bad_module_is_refused_with_its_cause() {
     let real = std::fs::read(demo("old/postage.wasm")).unwrap();
-    let modules: [(&[u8], &str); 13] = [
+    let modules: [(&[u8], &str); 12] = [
         (b"", "empty"),
         (&real[..real.len() / 2], "cut short"),
         (&real[..6], "cut short"),
@@ -32,7 +32,6 @@ fn a_bad_module_is_refused_with_its_cause() {
         (b"(module (memory i64 1))", "memory64"),
         (b"(module (type (struct)))", "GC"),
         (b"\0asm\x0d\0\x01\0", "component"),
-        (br#"(import "wasi" "thread-spawn" (func (param i32) (result i32)))"#, "threads"),
         (
             br#"(import "wasi_snapshot_preview1" "fd_close" (func))"#,
             "WASI has it as [i32] -> [i32]",

@@ -92,7 +92,7 @@ fn the_default_limits_keep_an_endless_test_under_two_gigabytes() {
 #[test]
 fn a_build_that_alone_never_ends_is_a_difference() {
     for body in [ENDLESS_RECURSION, ENDLESS_OUTPUT, ENDLESS_LEAK] {
-        let measured = pair(1, ["", body], 1).measure(CHECK);
+        let measured = pair(1, ["", body], 1).measure(&format!("{CHECK} --track-steps all"));
         let test = hard_test(&measured, GIB_IN_KIB);
         assert_eq!(test["endings"]["new"]["kind"], "limit", "{body}");
         assert_eq!((measured.finished.status, &test["verdict"]), (0, &json!("revealed")));
@@ -152,7 +152,8 @@ fn a_hundred_times_the_steps_take_at_most_a_tenth_more_memory() {
         (i32.xor (i32.add (local.get $x) (local.get $n)) (i32.rotl (local.get $x) (i32.const 7))))
       (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))";
     let [short, long] = [10_000_000, 1_000_000_000].map(|steps| {
-        let measured = pair(16, [body; 2], steps / 24).measure(&format!("{CHECK} --jobs 1"));
+        let measured =
+            pair(16, [body; 2], steps / 24).measure(&format!("{CHECK} --jobs 1 --track-steps all"));
         assert_eq!(hard_test(&measured, GIB_IN_KIB)["verdict"], "revealed");
         measured.peak_kib
     });
@@ -208,5 +209,21 @@ fn ctrl_c_does_not_wait_for_a_test_that_is_being_recorded() {
     let limit = "--max-steps 1000000000000000000";
     let output =
         interrupt(&format!("record old.wat --tests tests.jsonl -o c --engine wasmtime {limit}"));
-    assert!(output.status == 3 && output.stderr.contains("interrupted"), "{}", output.stderr);
+    let said = (output.stdout + &output.stderr).to_lowercase();
+    assert!(output.status == 3 && said.contains("interrupted"), "{said}");
+}
+
+#[test]
+fn only_a_test_that_spawns_a_thread_is_incomplete() {
+    let module = r#"(module
+      (import "wasi" "thread-spawn" (func $spawn (param i32) (result i32)))
+      (import "env" "memory" (memory 1 1 shared))
+      (func (export "f") (param i32) (if (local.get 0) (then (drop (call $spawn (i32.const 0)))))))"#;
+    let suite = r#"{"name": "alone", "calls": [{"export": "f", "args": [0]}]}
+                   {"name": "spawns", "calls": [{"export": "f", "args": [1]}]}"#;
+    let scratch = Scratch::with(&[("m.wat", module), ("tests.jsonl", suite)]);
+    let checked = scratch.ripple("check m.wat m.wat --tests tests.jsonl");
+    assert_eq!(checked.status, 3);
+    assert!(checked.stdout.contains("in 1 test, both builds were cut short"), "{}", checked.stdout);
+    assert!(checked.stdout.contains("`spawns`") && checked.stdout.contains("spawns a thread"));
 }

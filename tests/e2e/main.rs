@@ -1,6 +1,7 @@
 //! End-to-end tests, in one binary so that they link once.
 
 mod bad_input;
+mod budget;
 mod calls;
 mod cases;
 mod ci;

@@ -132,7 +132,7 @@ fn a_change_that_only_moves_the_heap_is_not_credited_with_the_output() {
         int shown = x + «1|2»;\n sprintf(text, \"%d\", shown);\n puts(text);\n return fflush(stdout);\n}";
     assert_eq!(
         verdicts_of_changes(&Builds::c(source).gives(&[(4, "revealed")])),
-        ["infected", "revealed"]
+        ["executed", "revealed"]
     );
 }
 
@@ -257,4 +257,41 @@ fn a_difference_that_passes_an_overflow_check_does_not_die_there() {
          }",
     );
     assert_eq!(builds.gives(&[(900, "infected")])["changes"][0]["end"]["line"], 3);
+}
+
+#[test]
+fn a_revealed_change_does_not_excuse_a_moved_line_number() {
+    let source = "«|// A comment.\n»int f(int x) {\n printf(\"%d\\n\", x + «1|2»);\n fflush(stdout);\n \
+        assert(x);\n return 0;\n}";
+    assert_eq!(verdicts_of_changes(&Builds::c(source).gives(&[(0, "layout")])), ["revealed"]);
+}
+
+#[test]
+fn a_printed_heap_address_reveals_the_change_that_moved_it() {
+    let source = "void *kept;\nint f(int x) {\n kept = malloc(«8|800»);\n \
+        if (x) printf(\"%p\\n\", malloc(8));\n return fflush(stdout);\n}";
+    Builds::c(source).gives(&[(0, "executed"), (1, "revealed")]);
+}
+
+#[test]
+fn lines_far_apart_in_a_long_output_each_get_their_cause() {
+    let source = "int f(int x) {\n if (x > «9|1»)\n  puts(\"first\");\n for (int i = 0; i < 3000; i++)\n  \
+        printf(\"%d\\n\", i);\n printf(\"%d\\n\", x * «10000|20000»);\n return fflush(stdout);\n}";
+    assert_eq!(verdicts_of_changes(&Builds::c(source).gives(&[(5, "revealed")])), ["revealed"; 2]);
+}
+
+#[test]
+fn a_death_shows_neither_an_address_nor_a_condition_as_a_number() {
+    let cause =
+        |source| Builds::c(source).gives(&[(1, "executed")])["changes"][0]["end"]["cause"].clone();
+    assert_eq!(
+        cause(
+            "int f(int x) {\n int cells[2] = {3, 4};\n int *p = «cells + 1|&cells[2] - 1»;\n return *p;\n}"
+        ),
+        "both sides point to the same thing"
+    );
+    assert_eq!(
+        cause("int f(int x) {\n if (x > «5|6»)\n  return 1;\n return 0;\n}"),
+        "both sides go the same way"
+    );
 }

@@ -56,6 +56,8 @@ export interface Limits {
   callDepth?: number;
   /** Bytes written to streams and files. */
   output?: number;
+  /** For how many steps `check` follows values, once a test has reached a change. */
+  trackedSteps?: number;
 }
 
 export interface Running extends Control {

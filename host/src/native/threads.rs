@@ -5,6 +5,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, mpsc};
 
+use ripple_core::suite::Test;
 use ripple_interp::block_on;
 use ripple_interp::engine::{Clock, Engine};
 use ripple_interp::jobs::{Agenda, Workers};
@@ -22,14 +23,19 @@ impl Workers for Threads {
         count: usize,
         prepare: impl Fn() -> State + Sync,
         work: impl AsyncFn(&mut State, usize) -> Done + Sync,
-        mut take: impl FnMut(usize, Done),
+        take: impl FnMut(usize, Done),
     ) -> bool {
-        let mut agenda = Indices { left: 0..count, taken: 0, take: &mut take };
-        let progress = Progress::of_tests(count);
-        let after_gap = run(self.0.min(count), &mut agenda, progress, prepare, work);
-        let is_done = agenda.taken + after_gap.len() == count;
-        after_gap.into_iter().for_each(|(index, done)| take(index, done));
-        is_done
+        self.count_off(count, &[], prepare, work, take)
+    }
+
+    async fn for_each_test<State, Done: Send>(
+        &self,
+        tests: &[Test],
+        prepare: impl Fn() -> State + Sync,
+        work: impl AsyncFn(&mut State, usize) -> Done + Sync,
+        take: impl FnMut(usize, Done),
+    ) -> bool {
+        self.count_off(tests.len(), tests, prepare, work, take)
     }
 
     async fn follow<State, A: Agenda>(
@@ -55,12 +61,31 @@ impl Workers for Threads {
     }
 }
 
+impl Threads {
+    /// `tests` gives the tasks their names, unless it is empty.
+    fn count_off<State, Done: Send>(
+        &self,
+        count: usize,
+        tests: &[Test],
+        prepare: impl Fn() -> State + Sync,
+        work: impl AsyncFn(&mut State, usize) -> Done + Sync,
+        mut take: impl FnMut(usize, Done),
+    ) -> bool {
+        let mut agenda = Indices { left: 0..count, taken: 0, take: &mut take };
+        let progress = Progress::of_tests(count, tests);
+        let after_gap = run(self.0.min(count), &mut agenda, progress, prepare, work);
+        let is_done = agenda.taken + after_gap.len() == count;
+        after_gap.into_iter().for_each(|(index, done)| take(index, done));
+        is_done
+    }
+}
+
 /// Works until the agenda ends or Ctrl-C is pressed. Gives the results that the agenda did not get,
 /// by the numbers of their tasks.
 fn run<State, A: Agenda>(
     threads: usize,
     agenda: &mut A,
-    progress: Progress,
+    progress: Progress<'_>,
     prepare: impl Fn() -> State + Sync,
     work: impl AsyncFn(&mut State, A::Task) -> A::Done + Sync,
 ) -> BTreeMap<usize, A::Done> {
@@ -71,8 +96,9 @@ fn run<State, A: Agenda>(
         is_interrupted() || queue.is_closed()
     };
     let do_task = |state: &mut Option<State>, (number, task)| {
+        progress.begin(number);
         let done = block_on(work(state.get_or_insert_with(&prepare), task), should_stop)?;
-        progress.advance();
+        progress.finish(number);
         sender.send((number, done)).ok()
     };
     let help = || {
@@ -84,6 +110,7 @@ fn run<State, A: Agenda>(
     std::thread::scope(|scope| {
         let _closer = Closer(&queue);
         (1..threads).for_each(|_| drop(scope.spawn(help)));
+        let _logger = progress.log_in(scope);
         let (mut state, mut posted, mut taken) = (None, 0, 0);
         while !is_interrupted() && !queue.is_closed() {
             while let Some(task) = agenda.next() {

@@ -80,6 +80,8 @@ pub struct Meta {
     /// It is a branch, or does nothing but work out a branch's condition.
     pub is_condition: bool,
     pub is_in_edited_function: bool,
+    /// The side is in an edited loop that the other lacks, and does not wait until it has left it.
+    pub is_in_own_loop: Both<bool>,
 }
 
 /// What an instruction's result is to the program.
@@ -132,6 +134,7 @@ impl Default for Meta {
             result_type: Type::I32,
             operand_type: Type::I32,
             is_incidental: false,
+            is_in_own_loop: Both::default(),
             is_condition: false,
             is_in_edited_function: false,
         }

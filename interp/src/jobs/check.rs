@@ -46,7 +46,7 @@ pub async fn check(
         tests.push(test);
     };
     let prepare = || comparisons.comparer(Tracking::WhenNeeded);
-    let is_done = workers.for_each(suite.tests.len(), prepare, work, take).await;
+    let is_done = workers.for_each_test(&suite.tests, prepare, work, take).await;
     let mut report = CheckReport {
         format_version: FORMAT_VERSION,
         changes,

@@ -25,6 +25,6 @@ pub async fn run(
     let take = |index: usize, outputs| {
         tests.push(RanTest { name: suite.tests[index].name.clone(), outputs })
     };
-    let is_done = workers.for_each(suite.tests.len(), || program.runner(), work, take).await;
+    let is_done = workers.for_each_test(&suite.tests, || program.runner(), work, take).await;
     Ok(RunReport { format_version: FORMAT_VERSION, tests, interrupted: !is_done })
 }

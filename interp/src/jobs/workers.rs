@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
+use ripple_core::suite::Test;
+
 use crate::engine::{Clock, Engine, Interpreter, NO_CLOCK};
 use crate::pause;
 
@@ -16,6 +18,17 @@ pub trait Workers: Sized {
         work: impl AsyncFn(&mut State, usize) -> Done + Sync,
         take: impl FnMut(usize, Done),
     ) -> impl Future<Output = bool>;
+
+    /// The same for the tests of a suite, whose names can be shown to a person who waits.
+    fn for_each_test<State, Done: Send>(
+        &self,
+        tests: &[Test],
+        prepare: impl Fn() -> State + Sync,
+        work: impl AsyncFn(&mut State, usize) -> Done + Sync,
+        take: impl FnMut(usize, Done),
+    ) -> impl Future<Output = bool> {
+        self.for_each(tests.len(), prepare, work, take)
+    }
 
     /// The same for tasks that depend on earlier results. Says whether it was not interrupted.
     fn follow<State, A: Agenda>(
@@ -92,6 +105,16 @@ impl<Inner: Workers> Workers for Configured<Inner> {
         take: impl FnMut(usize, Done),
     ) -> impl Future<Output = bool> {
         self.inner.for_each(count, prepare, work, take)
+    }
+
+    fn for_each_test<State, Done: Send>(
+        &self,
+        tests: &[Test],
+        prepare: impl Fn() -> State + Sync,
+        work: impl AsyncFn(&mut State, usize) -> Done + Sync,
+        take: impl FnMut(usize, Done),
+    ) -> impl Future<Output = bool> {
+        self.inner.for_each_test(tests, prepare, work, take)
     }
 
     fn follow<State, A: Agenda>(

@@ -112,6 +112,17 @@ impl Pair {
                     self.position.waits[side].unwrap_or(Rank::before(self.machines[side].slot))
                 }
             });
+            let is_in_own_loop = |&side: &Side| {
+                let slot = calls[side].unwrap_or(self.machines[side].slot);
+                self.code.metas[slot].is_in_own_loop[side]
+                    && self.endings[side].is_none()
+                    && self.position.waits[side].is_none()
+            };
+            if let Some(side) =
+                Side::BOTH.into_iter().find(is_in_own_loop).filter(|_| !ranks.agree())
+            {
+                return Some((side, ranks[side.other()]));
+            }
             match (ranks.old.cmp(&ranks.new), calls.old) {
                 (Ordering::Less, _) => return Some((Side::Old, ranks.new)),
                 (Ordering::Greater, _) => return Some((Side::New, ranks.old)),

@@ -7,11 +7,13 @@ use ripple_core::suite::outputs::Ending;
 use ripple_core::{Both, Side};
 
 use super::Pair;
+use super::calls::OneSide;
 use super::labels::Label;
 use super::tracker::{Block, Seen};
 use crate::code::{Allocator, FIRST_RESULT, INVOKE, INVOKED_BASE, Op, SlowKind};
-use crate::exec::{CallFrame, NEVER, Stop};
+use crate::exec::{CallFrame, NEVER};
 use crate::sandbox::Space;
+use crate::solo::Untracked;
 
 /// One side's call.
 struct Call {
@@ -97,19 +99,13 @@ impl Pair {
             CallFrame { call: INVOKE as u32, caller_base: base as u32, ..frame };
         let pause_at = std::mem::replace(&mut machine.pause_at, NEVER);
         machine.slot += 1;
-        let outcome = loop {
-            let (mut process, code) = self.process(side);
-            match process.run_call(code).await {
-                Ok(Stop::NotLowered(function)) => self.lower(side, function),
-                other => break other,
-            }
-        };
+        let outcome = Untracked(&mut OneSide(self, side)).finish_call().await;
         let machine = &mut self.machines[side];
         machine.pause_at = pause_at;
         machine.frames.truncate(depth);
         machine.frames.push(frame);
         self.tracker.shadows[side].registers.resize(machine.stack.len(), Label::NONE);
-        outcome.map(|_| machine.stack[base + INVOKED_BASE + usize::from(FIRST_RESULT)])
+        outcome.map(|()| machine.stack[base + INVOKED_BASE + usize::from(FIRST_RESULT)])
     }
 
     fn return_from_call(&mut self, side: Side, result: u64, label: Label) {

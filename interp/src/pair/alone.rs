@@ -97,6 +97,7 @@ impl<'a> Alone<'a> {
     #[inline(always)]
     fn follow(&mut self, jump: usize, target: usize) -> Flow {
         if self.depth() == self.position.common
+            && !self.meta.is_in_own_loop[self.side]
             && let Some(wait) =
                 self.code.wait_after(jump, target).filter(|&wait| wait >= self.until)
         {
@@ -124,7 +125,7 @@ impl Mode for Alone<'_> {
 
     #[inline(always)]
     fn fetch(&mut self) -> Result<Op, Exit> {
-        if self.slot >= self.stop {
+        if self.slot >= self.stop && !self.code.metas[self.slot].is_in_own_loop[self.side] {
             return Err(Exit::Moved);
         }
         self.point_at(self.slot);

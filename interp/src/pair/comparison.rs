@@ -30,7 +30,7 @@ impl Pair {
             return Err(self.ripples(true));
         };
         let steps = self.machines.as_ref().map(|machine| machine.steps.max(0) as u64);
-        let Attribution { parts, nearby } = self.causes(test, &outputs, untracked);
+        let Attribution { parts, nearby } = self.causes(&outputs, untracked);
         let is_partial = self.tracker.is_exhausted();
         let mut comparison =
             Comparison { outputs, mark: None, ripples: Vec::new(), is_partial, steps };
@@ -64,15 +64,15 @@ impl Pair {
     }
 
     /// `untracked` is what set the sides apart, if one then ran away and was not tracked to its end.
-    fn causes(&mut self, test: &Test, outputs: &Both<Outputs>, untracked: Label) -> Attribution {
-        if outputs.agree() && test.binary.is_none() {
+    fn causes(&mut self, outputs: &Both<Outputs>, untracked: Label) -> Attribution {
+        if outputs.agree() && !outputs.new.has_assertions {
             return Attribution::default();
         }
         let untracked = self.tracker.drop_unwritten(untracked);
         self.ending_label = self.tracker.union(self.ending_label, untracked);
         let Attribution { mut parts, nearby } = self.attribute(outputs);
         // A test with assertions shows whether it passes, and not the message that it fails with.
-        if test.binary.is_some() && outputs.old.ending != outputs.new.ending && !outputs.agree() {
+        if outputs.new.has_assertions && !outputs.agree() {
             parts.truncate(1);
         }
         let last_resort = if nearby.is_none() { self.seen_by_javascript() } else { Label::NONE };
@@ -94,7 +94,7 @@ impl Pair {
         let mut literal =
             self.literal.take().unwrap_or_else(|| Box::new(self.literal_pair(layout)));
         let (outputs, untracked) = literal.play(test).await.expect("it has no budget of steps");
-        let found = literal.causes(test, &outputs, untracked);
+        let found = literal.causes(&outputs, untracked);
         let is_out_of_budget = literal.tracker.is_exhausted();
         let unlabelled = parts.iter().zip(found.parts).filter(|(part, _)| part.is_none());
         let mut labels = Vec::from_iter(unlabelled.map(|(_, label)| label));

@@ -57,11 +57,6 @@ impl Label {
         self.0
     }
 
-    /// For labels of reach, which have a table of their own.
-    pub const fn from_bits(bits: u32) -> Label {
-        Label(bits)
-    }
-
     fn index(self) -> Option<usize> {
         ((self.0 % UNWRITTEN) as usize).checked_sub(1)
     }
@@ -167,57 +162,5 @@ impl Labels {
         self.sets[index] = set.clone();
         self.ids.insert(set, label);
         label
-    }
-}
-
-/// Remembers the results of operations on labels.
-pub struct Memo {
-    /// Answers most questions with one comparison.
-    recent: Box<[(u64, u32, Label); Memo::SIZE]>,
-    all: FxHashMap<(u64, u32), Label>,
-}
-
-impl Default for Memo {
-    fn default() -> Memo {
-        Memo { recent: Box::new([(0, 0, Label::NONE); Memo::SIZE]), all: FxHashMap::default() }
-    }
-}
-
-impl Memo {
-    const SIZE: usize = 1 << 12;
-
-    pub fn clear(&mut self) {
-        for ((arguments, operation), _) in self.all.drain() {
-            self.recent[Memo::index(operation, arguments)] = (0, 0, Label::NONE);
-        }
-    }
-
-    pub fn size(&self) -> usize {
-        self.all.len()
-    }
-
-    /// Operations count from 1.
-    #[inline(always)]
-    pub fn get_recent(&self, operation: u32, arguments: u64) -> Option<Label> {
-        let (found_arguments, found_operation, result) =
-            self.recent[Memo::index(operation, arguments)];
-        (found_arguments == arguments && found_operation == operation).then_some(result)
-    }
-
-    pub fn get(&mut self, operation: u32, arguments: u64) -> Option<Label> {
-        let result = *self.all.get(&(arguments, operation))?;
-        self.recent[Memo::index(operation, arguments)] = (arguments, operation, result);
-        Some(result)
-    }
-
-    pub fn put(&mut self, operation: u32, arguments: u64, result: Label) {
-        self.all.insert((arguments, operation), result);
-    }
-
-    #[inline(always)]
-    fn index(operation: u32, arguments: u64) -> usize {
-        const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-        ((arguments ^ u64::from(operation) << 24).wrapping_mul(GOLDEN_RATIO)
-            >> (64 - Memo::SIZE.ilog2())) as usize
     }
 }

@@ -34,7 +34,7 @@ impl Pair {
             (old, _) => Some(if old.is_some() { Side::Old } else { Side::New }),
         };
         // What earlier tests did to the state stays, and what they showed of each change does not.
-        self.tracker.begin_part(self.budget.map(|budget| budget.label_work));
+        self.tracker.begin_part(self.budget.map(|budget| budget.label_work), self.ending_label);
         self.position.restart_count();
         for side in Side::BOTH.into_iter().filter(|&side| lone.is_none_or(|lone| lone == side)) {
             self.label_changed_exports(side);

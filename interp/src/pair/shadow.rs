@@ -1,10 +1,9 @@
-//! A label for each cell of one side's state, allocated a page at a time.
+//! A label for each cell of one side's state, allocated a page at a time. The default label is none.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::labels::Label;
 use crate::sandbox::Space;
 
 const PAGE: usize = 1 << 10;
@@ -13,14 +12,14 @@ const SWEPT_PAGES: usize = 32;
 const EXACT_PAGES: usize = 1 << 15;
 
 #[derive(Default)]
-pub struct Shadows {
-    pub registers: Vec<Label>,
-    pub first_memory: Shadow,
-    pub globals: Shadow,
-    others: FxHashMap<Space, Shadow>,
+pub struct Shadows<L> {
+    pub registers: Vec<L>,
+    pub first_memory: Shadow<L>,
+    pub globals: Shadow<L>,
+    others: FxHashMap<Space, Shadow<L>>,
 }
 
-impl Shadows {
+impl<L: Copy + Default + PartialEq> Shadows<L> {
     /// Leaves the registers alone.
     pub fn clear(&mut self) {
         self.first_memory.clear();
@@ -33,7 +32,7 @@ impl Shadows {
         self.first_memory.is_blank() && self.globals.is_blank() && self.others.is_empty()
     }
 
-    pub fn labels(&self) -> impl Iterator<Item = Label> {
+    pub fn labels(&self) -> impl Iterator<Item = L> {
         let shadows = [&self.first_memory, &self.globals].into_iter().chain(self.others.values());
         let labels = shadows.flat_map(|it| it.pages.as_flattened().iter().chain(&it.coarse_pages));
         labels.chain(&self.registers).copied()
@@ -44,11 +43,11 @@ impl Shadows {
     }
 
     /// The stretches of a range that have one label each, leaving out those with none.
-    pub fn runs(&self, space: Space, cells: Range<u64>) -> Vec<(Range<u64>, Label)> {
+    pub fn runs(&self, space: Space, cells: Range<u64>) -> Vec<(Range<u64>, L)> {
         match space {
             Space::Registers => {
                 let runs = cells.map(|cell| (cell..cell + 1, self.registers[cell as usize]));
-                runs.filter(|(_, label)| label.is_some()).collect()
+                runs.filter(|&(_, label)| label != L::default()).collect()
             }
             Space::Memory(0) => self.first_memory.runs(cells),
             Space::Globals => self.globals.runs(cells),
@@ -56,29 +55,29 @@ impl Shadows {
         }
     }
 
-    pub fn fill(&mut self, space: Space, cells: Range<u64>, label: Label) {
+    pub fn fill(&mut self, space: Space, cells: Range<u64>, label: L) {
         match space {
             Space::Registers => {
                 self.registers[cells.start as usize..cells.end as usize].fill(label)
             }
             Space::Memory(0) => self.first_memory.fill(cells, label),
             Space::Globals => self.globals.fill(cells, label),
-            _ if label.is_none() && !self.others.contains_key(&space) => {}
+            _ if label == L::default() && !self.others.contains_key(&space) => {}
             _ => self.others.entry(space).or_default().fill(cells, label),
         }
     }
 }
 
 #[derive(Default)]
-pub struct Shadow {
+pub struct Shadow<L> {
     /// For each page, one more than its index in `pages`, or zero if it has no labels.
     directory: Vec<u32>,
-    pages: Vec<[Label; PAGE]>,
+    pages: Vec<[L; PAGE]>,
     /// Their indices go on from where `pages` must end.
-    coarse_pages: Vec<Label>,
+    coarse_pages: Vec<L>,
 }
 
-impl Shadow {
+impl<L: Copy + Default + PartialEq> Shadow<L> {
     fn clear(&mut self) {
         self.directory.clear();
         self.pages.clear();
@@ -93,7 +92,7 @@ impl Shadow {
     /// Becomes blank again if every label has been overwritten. It looks only at a small shadow.
     pub fn sweep(&mut self) {
         if self.pages.len() <= SWEPT_PAGES
-            && self.pages.iter().all(|page| *page == [Label::NONE; PAGE])
+            && self.pages.iter().all(|page| *page == [L::default(); PAGE])
         {
             self.clear();
         }
@@ -101,7 +100,7 @@ impl Shadow {
 
     /// The label that `N` cells share, if they share one and lie in one page.
     #[inline(always)]
-    pub fn get<const N: usize>(&self, start: u64) -> Option<Label> {
+    pub fn get<const N: usize>(&self, start: u64) -> Option<L> {
         let within = start as usize % PAGE;
         if within > PAGE - N {
             return None;
@@ -113,17 +112,17 @@ impl Shadow {
     }
 
     #[inline(always)]
-    pub fn set<const N: usize>(&mut self, start: u64, label: Label) {
+    pub fn set<const N: usize>(&mut self, start: u64, label: L) {
         let (within, index) = (start as usize % PAGE, self.page_index(start));
         match self.pages.get_mut(index) {
             Some(page) if within <= PAGE - N => page[within..within + N].fill(label),
-            None if within <= PAGE - N && label.is_none() => {}
+            None if within <= PAGE - N && label == L::default() => {}
             _ => self.fill(start..start + N as u64, label),
         }
     }
 
     #[inline(always)]
-    fn coarse_label(&self, index: usize) -> Label {
+    fn coarse_label(&self, index: usize) -> L {
         self.coarse_pages.get(index.wrapping_sub(EXACT_PAGES)).copied().unwrap_or_default()
     }
 
@@ -136,22 +135,22 @@ impl Shadow {
             .wrapping_sub(1)
     }
 
-    pub fn runs(&self, cells: Range<u64>) -> Vec<(Range<u64>, Label)> {
-        let mut runs: Vec<(Range<u64>, Label)> = Vec::new();
+    pub fn runs(&self, cells: Range<u64>) -> Vec<(Range<u64>, L)> {
+        let mut runs: Vec<(Range<u64>, L)> = Vec::new();
         let end = cells.end.min(self.end());
         for (mut start, within) in by_page(cells.start..end) {
             let index = self.page_index(start);
-            let mut add = |len: usize, label: Label| {
+            let mut add = |len: usize, label: L| {
                 let end = start + len as u64;
                 match runs.last_mut() {
-                    _ if label.is_none() => {}
+                    _ if label == L::default() => {}
                     Some((last, had)) if last.end == start && *had == label => last.end = end,
                     _ => runs.push((start..end, label)),
                 }
                 start = end;
             };
             match self.pages.get(index) {
-                Some(page) => page[within].chunk_by(Label::eq).for_each(|it| add(it.len(), it[0])),
+                Some(page) => page[within].chunk_by(L::eq).for_each(|it| add(it.len(), it[0])),
                 None => add(within.len(), self.coarse_label(index)),
             }
         }
@@ -159,7 +158,7 @@ impl Shadow {
     }
 
     pub fn erase(&mut self, cells: Range<u64>) {
-        self.fill(cells.start..cells.end.min(self.end()), Label::NONE);
+        self.fill(cells.start..cells.end.min(self.end()), L::default());
     }
 
     /// No cell from here on has a label.
@@ -168,14 +167,14 @@ impl Shadow {
     }
 
     #[inline(never)]
-    pub fn fill(&mut self, cells: Range<u64>, label: Label) {
+    pub fn fill(&mut self, cells: Range<u64>, label: L) {
         for (start, within) in by_page(cells) {
-            if self.page_index(start) == usize::MAX && label.is_some() {
+            if self.page_index(start) == usize::MAX && label != L::default() {
                 let number = (start / PAGE as u64) as usize;
                 self.directory.resize(self.directory.len().max(number + 1), 0);
                 match self.pages.len() {
-                    EXACT_PAGES => self.coarse_pages.push(Label::NONE),
-                    _ => self.pages.push([Label::NONE; PAGE]),
+                    EXACT_PAGES => self.coarse_pages.push(L::default()),
+                    _ => self.pages.push([L::default(); PAGE]),
                 }
                 self.directory[number] = (self.pages.len() + self.coarse_pages.len()) as u32;
             }
@@ -183,7 +182,7 @@ impl Shadow {
             if let Some(page) = self.pages.get_mut(index) {
                 page[within].fill(label);
             } else if let Some(page) = self.coarse_pages.get_mut(index.wrapping_sub(EXACT_PAGES))
-                && (label.is_some() || within.len() == PAGE)
+                && (label != L::default() || within.len() == PAGE)
             {
                 *page = label;
             }

@@ -163,7 +163,7 @@ impl<'a, const TRACKS: bool> Together<'a, TRACKS> {
         &mut self,
         address: [Traced; 2],
         values: Both<u64>,
-        stored: impl Fn(&Shadows, Side) -> Option<Label>,
+        stored: impl Fn(&Shadows<Label>, Side) -> Option<Label>,
         cells: impl Fn(Side) -> Span,
     ) -> Flow {
         let labels = Both::from_fn(
@@ -380,7 +380,8 @@ impl<const TRACKS: bool> Mode for Together<'_, TRACKS> {
             self.tracker.begin_frame(Side::Old, values.old, frame_sizes.old, is_edited);
             self.tracker.begin_frame(Side::New, values.new, frame_sizes.new, is_edited);
         }
-        let stored = |shadows: &Shadows, side| shadows.globals.get::<1>(u64::from(slots[side]));
+        let stored =
+            |shadows: &Shadows<Label>, side| shadows.globals.get::<1>(u64::from(slots[side]));
         self.give_read([UNUSED; 2], values, stored, |side| Space::Globals.cell(slots[side]))
     }
 

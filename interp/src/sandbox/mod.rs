@@ -1,12 +1,14 @@
 //! What surrounds a module during a test, the same on every engine: the calls that the test makes,
 //! WASI and other imports, and the limits.
 
+mod driver;
 mod effects;
 mod guest;
 mod limits;
 mod script;
 mod wasi;
 
+pub use driver::{Executor, play};
 pub(crate) use effects::{Content, Write};
 pub use effects::{Effects, Space, Span};
 pub use guest::{Guest, GuestMemory, NoMemory, ProbedMemory};

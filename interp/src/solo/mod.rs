@@ -2,7 +2,6 @@
 
 mod process;
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use ripple_core::instrument::probes::{CoverageBitmap, Marks, Probes};
@@ -11,11 +10,12 @@ use ripple_core::suite::outputs::{Ending, Outputs};
 use ripple_core::wasm::module::{FuncId, Module};
 use ripple_core::{Both, Side};
 
-pub(crate) use self::process::Process;
+pub(crate) use self::process::{Lowerer, Process, Untracked};
 use crate::code::{self, Code, SideCode};
-use crate::exec::{Machine, Stop};
+use crate::exec::Machine;
 use crate::replay::Replay;
-use crate::sandbox::{GuestMemory, Invocation, Limits, Script};
+use crate::sandbox::{GuestMemory, Invocation, Limits, Script, play};
+use crate::store::Memory;
 
 /// Keeps its lowered code and its memory from one test to the next.
 pub struct Solo {
@@ -34,7 +34,10 @@ impl Solo {
     pub async fn run(&mut self, test: &Test) -> Outputs {
         let module = self.machine.store.instances[0].module.clone();
         let mut script = Script::new(&module, test);
-        let Err(ending) = self.play(test, &mut script).await;
+        let ending = match self.begin(test) {
+            Ok(()) => play(&mut Untracked(self), &mut script).await,
+            Err(ending) => ending,
+        };
         self.machine.world.outputs(ending, script.take_results())
     }
 
@@ -52,20 +55,20 @@ impl Solo {
             let memory = &mut self.machine.store.memories[probes.memory?];
             Some(probes.marks(bitmap, memory.bytes(0, probes.used_bytes()).ok()?))
         });
+        // A large memory is handed back now, since the same test may run elsewhere next.
+        if self.replay.is_none() {
+            self.machine.store.memories.values_mut().for_each(Memory::reset);
+        }
         (outputs, marks.unwrap_or_default())
     }
 
-    async fn play(&mut self, test: &Test, script: &mut Script<'_>) -> Result<Infallible, Ending> {
-        let mut process = self.parts().0;
-        match process.can_resume(test) {
-            true => process.resume(test),
-            false => process.begin(test)?,
+    fn begin(&mut self, test: &Test) -> Result<(), Ending> {
+        let mut process = self.process().0;
+        if !process.can_resume(test) {
+            return process.begin(test);
         }
-        loop {
-            let (mut process, code) = self.parts();
-            let function = process.advance_script(code, script).await?;
-            self.lower(function);
-        }
+        process.resume(test);
+        Ok(())
     }
 
     pub(crate) fn set_step_limit(&mut self, steps: u64) {
@@ -97,15 +100,13 @@ impl Solo {
     ) -> Result<Vec<u128>, Ending> {
         self.machine
             .invoke(instance, &Invocation { function: Some(function), args: args.to_vec() });
-        while let (mut process, code) = self.parts()
-            && let Stop::NotLowered(callee) = process.run_call(code).await?
-        {
-            self.lower(callee);
-        }
+        Untracked(self).finish_call().await?;
         Ok(self.machine.results(instance, function))
     }
+}
 
-    fn parts(&mut self) -> (Process<'_>, &SideCode) {
+impl Lowerer for Solo {
+    fn process(&mut self) -> (Process<'_>, &SideCode) {
         (Process { machine: &mut self.machine, replay: &mut self.replay }, &self.code.sides.old)
     }
 

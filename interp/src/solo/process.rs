@@ -6,7 +6,53 @@ use ripple_core::suite::outputs::Ending;
 use crate::code::SideCode;
 use crate::exec::{Machine, Stop};
 use crate::replay::Replay;
-use crate::sandbox::Script;
+use crate::sandbox::{Executor, Script};
+
+/// Owns a process and its code, which grows as functions are first called.
+pub trait Lowerer {
+    fn process(&mut self) -> (Process<'_>, &SideCode);
+    fn lower(&mut self, function: u32);
+}
+
+/// Runs one build with nothing tracked.
+pub struct Untracked<'a, Owner>(pub &'a mut Owner);
+
+impl<Owner: Lowerer> Untracked<'_, Owner> {
+    /// Runs the harness's current call until it has returned.
+    pub async fn finish_call(&mut self) -> Result<(), Ending> {
+        while let (mut process, code) = self.0.process()
+            && let Stop::NotLowered(function) = process.run_call(code).await?
+        {
+            self.0.lower(function);
+        }
+        Ok(())
+    }
+}
+
+impl<'a, Owner: Lowerer> Executor<Script<'a>> for Untracked<'_, Owner> {
+    type Stop = Ending;
+
+    async fn run_call(&mut self, _: &mut Script<'a>) -> Result<(), Ending> {
+        loop {
+            match self.finish_call().await {
+                Err(ending) if self.0.process().0.catch(&ending) => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn complete_call(&mut self, script: &mut Script<'a>) -> Result<(), Ending> {
+        self.0.process().0.machine.complete(0, script)
+    }
+
+    fn start_call(&mut self, script: &mut Script<'a>) -> Result<(), Ending> {
+        let mut process = self.0.process().0;
+        if !(script.is_over() && process.begin_part()) {
+            process.machine.invoke(0, &script.next_call()?);
+        }
+        Ok(())
+    }
+}
 
 pub struct Process<'a> {
     pub machine: &'a mut Machine,
@@ -46,27 +92,7 @@ impl Process<'_> {
         }
     }
 
-    /// Runs the rest of a test untracked. It stops only to ask for a function to be lowered.
-    pub async fn advance_script(
-        &mut self,
-        code: &SideCode,
-        script: &mut Script<'_>,
-    ) -> Result<u32, Ending> {
-        loop {
-            match self.run_call(code).await {
-                Ok(Stop::NotLowered(function)) => return Ok(function),
-                Ok(Stop::Halted) => self.machine.complete(0, script)?,
-                Err(ending) if self.catch(&ending) => continue,
-                Err(ending) => return Err(ending),
-            }
-            if !(script.is_over() && self.begin_part()) {
-                self.machine.invoke(0, &script.next_call()?);
-            }
-        }
-    }
-
-    /// Runs the harness's current call untracked.
-    pub async fn run_call(&mut self, code: &SideCode) -> Result<Stop, Ending> {
+    async fn run_call(&mut self, code: &SideCode) -> Result<Stop, Ending> {
         let replay = &mut *self.replay;
         let run_slow = |machine: &mut Machine| Process { machine, replay }.run_slow(code);
         self.machine.run_untracked(code, run_slow).await

@@ -149,7 +149,7 @@ fn what_wasmtime_cannot_run_is_interpreted() {
 }
 
 #[test]
-fn only_a_long_suite_is_compiled_and_only_while_it_reaches_no_change() {
+fn only_a_long_suite_is_compiled() {
     let scratch = Scratch::empty();
     let old = scratch.write("old.wat", GREEDY);
     let elsewhere = scratch
@@ -164,8 +164,9 @@ fn only_a_long_suite_is_compiled_and_only_while_it_reaches_no_change() {
         cached(&scratch).len()
     };
     assert_eq!(compiles(&elsewhere, 100), 0);
-    assert_eq!(compiles(&inside, 500_000), 0);
+    assert_eq!(compiles(&inside, 100), 0);
     assert_eq!(compiles(&elsewhere, 500_000), 2);
+    assert_eq!(compiles(&inside, 500_000), 4);
 }
 
 #[test]

@@ -68,8 +68,7 @@ describe.runIf(process.env.RIPPLE_SLOW_TESTS)(
         greets: "revealed",
         a_short_word_is_not_long: "executed",
         padding_leaves_no_spaces: "infected",
-        // The count is the same, but only the new build leaves an iterator in its frame.
-        counts_a_promised_word: "infected",
+        counts_a_promised_word: "executed",
         panics_in_both: "unreached",
       });
     });

@@ -2,8 +2,6 @@
 
 use wasmparser::{BinaryReaderError, Parser, Validator, WasmFeatures};
 
-use super::Module;
-
 pub const FEATURES: WasmFeatures = WasmFeatures::WASM2
     .union(WasmFeatures::TAIL_CALL)
     .union(WasmFeatures::EXTENDED_CONST)
@@ -46,17 +44,5 @@ pub(super) fn explain_invalid(bytes: &[u8], error: &BinaryReaderError) -> String
             format!("it is cut short: the module goes on past byte {}", error.offset())
         }
         None => format!("it is not a valid module: {error}"),
-    }
-}
-
-pub(super) fn refuse_threads(module: &Module) -> Result<(), String> {
-    const SPAWNERS: [&str; 3] = ["thread-spawn", "thread_spawn", "__pthread_create_js"];
-    let mut imports = module.functions.values().filter_map(|function| function.import.as_ref());
-    match imports.find(|import| SPAWNERS.contains(&import.name.as_str())) {
-        Some(import) => Err(format!(
-            "it spawns threads through `{import}`, and only one thread is supported; \
-             build it for wasm32-wasip1, or without `-pthread`"
-        )),
-        None => Ok(()),
     }
 }

@@ -38,7 +38,6 @@ pub(super) async fn load(
         fingerprint: OnceLock::new(),
     };
     read(&mut module, &bytes).await.map_err(|error| features::explain_invalid(&bytes, &error))?;
-    features::refuse_threads(&module)?;
     module.bytes = bytes;
     Ok(module)
 }

@@ -1,17 +1,16 @@
 //! Runs one test on a fresh instance of a compiled module, in the interpreter's own WASI.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use ripple_core::instrument::probes::{CoverageBitmap, Probes, memory_export};
 use ripple_core::suite::Test;
 use ripple_core::suite::outputs::{Ending, Limit, Trap};
 use ripple_core::wasm::module::{FuncId, MemoryId, Module};
-use ripple_interp::Limits;
 use ripple_interp::engine::{Compiled, Run};
 use ripple_interp::sandbox::{
-    Effects, Guest, GuestMemory, Invocation, NoMemory, ProbedMemory, Script, World,
+    Effects, Executor, Guest, GuestMemory, NoMemory, ProbedMemory, Script, World, play,
 };
+use ripple_interp::{Limits, block_on};
 use wasmtime::{
     Caller, Extern, ExternType, Global, Instance, InstancePre, Linker, Memory, ModuleExport, Ref,
     ResourceLimiter, Store, StoreContextMut, Table, Val, format_err,
@@ -126,30 +125,53 @@ impl CompiledModule {
     ) -> Option<Memory> {
         instance.get_module_export(store, &self.memories[memory.as_u32() as usize])?.into_memory()
     }
+}
 
-    fn play(
-        &self,
-        store: &mut Store<Host>,
-        instance: Instance,
-        script: &mut Script<'_>,
-    ) -> Result<Infallible, Stop> {
-        let main = self.module.main_memory().and_then(|main| self.memory(store, instance, main));
-        // The first call is to the start function, which instantiating has run.
-        script.next_call()?;
-        loop {
-            let Invocation { function, args } = script.next_call()?;
-            let Some(export) = function.and(script.export()) else { continue };
-            let results = call_export(store, instance, export, &args).map_err(|error| {
-                let trap = error.downcast_ref().copied().and_then(values::trap).map(Ending::from);
-                store.data_mut().ending.take().or(trap).map_or(Stop::LeftToInterpreter, Stop::Ended)
-            })?;
-            with_guest((&mut *store).into(), main, |guest, _| script.complete(&results, guest))?;
-        }
+/// One instance, in the middle of a test.
+struct Calls<'a> {
+    store: &'a mut Store<Host>,
+    instance: Instance,
+    main: Option<Memory>,
+    /// The current call's arguments, and then its results.
+    values: Vec<u128>,
+}
+
+impl<'a> Executor<Script<'a>> for Calls<'_> {
+    type Stop = Stop;
+
+    async fn run_call(&mut self, script: &mut Script<'a>) -> Result<(), Stop> {
+        // The start function has no name. Instantiating has run it.
+        let Some(export) = script.running().and(script.export()) else { return Ok(()) };
+        let called = call_export(self.store, self.instance, export, &self.values);
+        self.values = called.map_err(|error| {
+            let trap = error.downcast_ref().copied().and_then(values::trap).map(Ending::from);
+            self.store
+                .data_mut()
+                .ending
+                .take()
+                .or(trap)
+                .map_or(Stop::LeftToInterpreter, Stop::Ended)
+        })?;
+        Ok(())
+    }
+
+    fn complete_call(&mut self, script: &mut Script<'a>) -> Result<(), Stop> {
+        let store = (&mut *self.store).into();
+        Ok(with_guest(store, self.main, |guest, _| script.complete(&self.values, guest))?)
+    }
+
+    fn start_call(&mut self, script: &mut Script<'a>) -> Result<(), Stop> {
+        self.values = script.next_call()?.args;
+        Ok(())
     }
 }
 
 impl Compiled for CompiledModule {
     fn run(&self, test: &Test, probes: Option<&Probes>, runaway_steps: u64) -> Option<Run> {
+        // Instantiating runs the start function, before any switch could be turned on.
+        if self.module.start.is_some() && !test.switches.is_empty() {
+            return None;
+        }
         let Limits { steps, memory, .. } = self.limits;
         // Fuel is checked only in loops and calls, and a trap can come before the next check.
         let fuel = (steps - steps / STEP_MARGIN).checked_sub(self.module.bytes.len() as u64)?;
@@ -173,7 +195,9 @@ impl Compiled for CompiledModule {
 
         let instance = self.instantiate(&mut store, test).ok()?;
         let mut script = Script::new(&self.module, test);
-        let Err(stop) = self.play(&mut store, instance, &mut script);
+        let main = self.module.main_memory().and_then(|it| self.memory(&mut store, instance, it));
+        let mut calls = Calls { store: &mut store, instance, main, values: Vec::new() };
+        let stop = block_on(play(&mut calls, &mut script), is_interrupted)?;
         let steps = fuel - store.get_fuel().ok()?;
         let ending = match stop {
             _ if steps == fuel => can_run_away.then_some(Limit::Runaway)?.into(),

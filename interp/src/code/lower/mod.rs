@@ -4,6 +4,7 @@ mod calls;
 mod frame;
 mod jumps;
 mod operands;
+mod own_loops;
 mod shortcuts;
 mod values;
 
@@ -215,6 +216,9 @@ impl<'a> Lowering<'a> {
             }
         }
         self.link_jumps(&merged);
+        if is_paired && !self.edited_sites.is_empty() {
+            self.mark_own_loops();
+        }
     }
 
     fn hunk(&mut self, mut nodes: Both<Vec<NodeId>>) {
@@ -299,6 +303,7 @@ impl<'a> Lowering<'a> {
             result_type: node.ty.unwrap_or(operand_type),
             operand_type,
             is_incidental: self.matched.is_incidental(input.side, id),
+            is_in_own_loop: Both::default(),
             is_condition: input.is_condition(id),
             is_in_edited_function: !self.edited_sites.is_empty(),
             site: site.map(|it| self.code.site_id(it, self.edited_sites.contains(&it))).into(),

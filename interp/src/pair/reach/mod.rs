@@ -8,6 +8,7 @@ mod chains;
 mod plan;
 mod rules;
 mod sets;
+mod shape;
 mod walker;
 
 use std::sync::Arc;
@@ -21,7 +22,7 @@ use self::plan::Plan;
 use self::rules::Rules;
 use self::walker::{Step, Walker};
 use super::{Pair, Tracking};
-use crate::code::{Code, Reg, SiteId};
+use crate::code::{Code, SiteId};
 use crate::exec::ExecState;
 use crate::sandbox::Limits;
 use crate::sandbox::{Effects, Space};
@@ -85,8 +86,16 @@ impl Reach {
     #[inline(always)]
     pub fn before(&mut self, code: &Code, side: Side, slot: usize, state: &ExecState<'_>) {
         let instr = &state.code[slot];
-        let [a, b, x] = [instr.a, instr.b, instr.x as Reg].map(|register| state.get(register));
-        self.step(code, side, &Step { slot, base: state.base, depth: state.frames.len(), a, b, x });
+        let step = Step {
+            slot,
+            base: state.base,
+            depth: state.frames.len(),
+            address: state.address(instr, false),
+            indexed_address: state.address(instr, true),
+            selects_first: state.selects_first(instr),
+            table_index: state.get(instr.b),
+        };
+        self.step(code, side, &step);
     }
 
     #[inline(never)]

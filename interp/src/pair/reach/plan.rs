@@ -7,11 +7,9 @@ use ripple_core::wasm::ir::{self, Cfg, ControlDependence, NodeId};
 use ripple_core::{Both, Side};
 use rustc_hash::FxHashMap;
 
-use crate::code::{Code, Instr, Layout, Meta, Op, Role, SiteId, ZERO};
+use super::shape::{AT_EXIT, Shape};
+use crate::code::{Code, Instr, Layout, SiteId};
 use crate::store::Entry;
-
-/// The join of a branch whose paths meet again only when its function has ended.
-pub const AT_EXIT: u32 = u32::MAX;
 
 #[derive(Default)]
 pub struct Plan {
@@ -37,37 +35,6 @@ pub struct Planned {
     pub change: PackedOption<ChangeId>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Shape {
-    /// Neither reads nor writes anything that carries a dependence.
-    Idle,
-    Compute,
-    Select,
-    Load {
-        bytes: u8,
-        is_indexed: bool,
-    },
-    Store {
-        bytes: u8,
-    },
-    GlobalGet,
-    GlobalSet,
-    StackPointer,
-    /// `join` is the slot of the immediate post-dominator, where its decision stops mattering.
-    Branch {
-        join: u32,
-    },
-    ChangedJump,
-    Call {
-        is_tail: bool,
-    },
-    Return {
-        has_value: bool,
-    },
-    /// Reports its effects once it has run.
-    Complex,
-}
-
 impl Plan {
     #[inline(always)]
     pub fn has(&self, slot: usize) -> bool {
@@ -82,7 +49,7 @@ impl Plan {
             let added = code.sides[side].instrs.iter().zip(&code.metas).skip(slots.len());
             slots.extend(added.map(|(&instr, meta)| Planned {
                 instr,
-                shape: shape(&instr, meta),
+                shape: Shape::of(&instr, meta),
                 site: meta.site,
                 change: meta.change,
             }));
@@ -133,37 +100,5 @@ impl SidePlan {
                 self.ways.insert(slot, ways.into_iter().map(|(to, way)| (next(to), way)).collect());
             }
         }
-    }
-}
-
-fn shape(instr: &Instr, meta: &Meta) -> Shape {
-    use Op::*;
-    let load = |bytes, is_indexed| Shape::Load { bytes, is_indexed };
-    match instr.op {
-        Select => Shape::Select,
-        Load8U | Load8S32 | Load8S64 => load(1, false),
-        Load16U | Load16S32 | Load16S64 => load(2, false),
-        Load32U | Load32S64 => load(4, false),
-        Load64 => load(8, false),
-        Load8UIndexed => load(1, true),
-        Load32UIndexed => load(4, true),
-        Load64Indexed => load(8, true),
-        Store8 => Shape::Store { bytes: 1 },
-        Store16 => Shape::Store { bytes: 2 },
-        Store32 => Shape::Store { bytes: 4 },
-        Store64 => Shape::Store { bytes: 8 },
-        GlobalGet => Shape::GlobalGet,
-        GlobalSet if meta.role == Role::StackPointer => Shape::Idle,
-        GlobalSet => Shape::GlobalSet,
-        Jump if meta.change.is_some() => Shape::ChangedJump,
-        Jump | Split => Shape::Idle,
-        // Where a library's result is a constant, the instruction is the same as where it has none.
-        Return => Shape::Return {
-            has_value: instr.b != ZERO || meta.role == Role::Leaving || meta.site.is_none(),
-        },
-        Vector | Slow | Unreachable | Overflow | Halt => Shape::Complex,
-        op if op.is_call() => Shape::Call { is_tail: op.is_control_flow() },
-        op if op.is_control_flow() => Shape::Branch { join: AT_EXIT },
-        _ => Shape::Compute,
     }
 }

@@ -10,12 +10,9 @@ use ripple_core::propagation::ripple::{Dependence, Difference};
 use rustc_hash::FxHashMap;
 
 use super::chains::{ChainId, Chains, GroupId};
-use super::sets::Sets;
+use super::sets::{ReachLabel, Sets};
 use crate::code::{Code, SiteId};
-use crate::pair::labels::{Label, Memo};
-
-/// An address that comes from the stack pointer alone, and so carries no dependence.
-pub const STACK_ADDRESS: Label = Label::from_bits(u32::MAX);
+use crate::pair::memo::Memo;
 
 /// How much one test may put into sets before it follows chains one dependence less far. Each
 /// further step down comes after a quarter as much.
@@ -48,11 +45,11 @@ pub struct Rules {
     chains: Chains,
     sets: Sets,
     /// Results from any test, by the distance at that time.
-    known: FxHashMap<(Operation, u64, u32), Label>,
-    plain: SecondaryMap<SiteId, Label>,
+    known: FxHashMap<(Operation, u64, u32), ReachLabel>,
+    plain: SecondaryMap<SiteId, ReachLabel>,
 
     /// The rest is about the current test, but for `met` where known chains are skipped.
-    memo: Memo,
+    memo: Memo<ReachLabel>,
     executed: Vec<ChangeId>,
     met: SecondaryMap<GroupId, Met>,
     requirements: Vec<Requirement>,
@@ -112,7 +109,7 @@ impl Rules {
     }
 
     /// The label of a change, which starts a chain at the site that it is carried to.
-    pub fn seed(&mut self, change: ChangeId) -> Label {
+    pub fn seed(&mut self, change: ChangeId) -> ReachLabel {
         self.once(Operation::Seed as u32, change.as_u32().into(), |this| {
             this.sets.intern(None.into(), vec![this.chains.root(change).word()])
         })
@@ -120,8 +117,8 @@ impl Rules {
 
     /// The label that says only which site wrote a value.
     #[inline(always)]
-    pub fn plain(&mut self, site: PackedOption<SiteId>) -> Label {
-        let Some(id) = site.expand().filter(|_| self.wants_pairs) else { return Label::NONE };
+    pub fn plain(&mut self, site: PackedOption<SiteId>) -> ReachLabel {
+        let Some(id) = site.expand().filter(|_| self.wants_pairs) else { return ReachLabel::NONE };
         if self.plain[id].is_none() {
             self.plain[id] = self.sets.intern(site, Vec::new());
         }
@@ -130,7 +127,7 @@ impl Rules {
 
     /// For two labels that have been carried to the same site.
     #[inline(always)]
-    pub fn union(&mut self, left: Label, right: Label) -> Label {
+    pub fn union(&mut self, left: ReachLabel, right: ReachLabel) -> ReachLabel {
         if left == right || right.is_none() {
             return left;
         } else if left.is_none() {
@@ -147,10 +144,10 @@ impl Rules {
     pub fn carry(
         &mut self,
         code: &Code,
-        label: Label,
+        label: ReachLabel,
         dependence: Dependence,
         site: PackedOption<SiteId>,
-    ) -> Label {
+    ) -> ReachLabel {
         if label.is_none() {
             return label;
         }
@@ -167,7 +164,7 @@ impl Rules {
             };
             let to = (id, code.sites[id]);
             if this.sets.site(label) == site {
-                return if this.sets.members(label).is_empty() { Label::NONE } else { label };
+                return if this.sets.members(label).is_empty() { ReachLabel::NONE } else { label };
             }
             let carried =
                 this.compute(operation, arguments, |this| this.extend(label, dependence, to));
@@ -189,11 +186,11 @@ impl Rules {
     ) {
         self.once(Operation::TakeBranch as u32, pack(from as u32, to as u32), |this| {
             name().inspect(|&(site, branch)| this.meet_after_changes(Goal::Branch(site, branch)));
-            Label::NONE
+            ReachLabel::NONE
         });
     }
 
-    pub fn infect(&mut self, label: Label, change: ChangeId, difference: Difference) {
+    pub fn infect(&mut self, label: ReachLabel, change: ChangeId, difference: Difference) {
         if !self.wants_infections {
             return;
         }
@@ -211,17 +208,22 @@ impl Rules {
                     }
                 }
             }
-            Label::NONE
+            ReachLabel::NONE
         });
     }
 
-    fn unite(&mut self, left: Label, right: Label) -> Label {
+    fn unite(&mut self, left: ReachLabel, right: ReachLabel) -> ReachLabel {
         let members = self.within_distance(self.sets.union(left, right));
         let whole = [left, right].into_iter().find(|&it| self.sets.members(it) == members);
         whole.unwrap_or_else(|| self.intern(self.sets.site(left), members))
     }
 
-    fn extend(&mut self, label: Label, dependence: Dependence, to: (SiteId, Site)) -> Label {
+    fn extend(
+        &mut self,
+        label: ReachLabel,
+        dependence: Dependence,
+        to: (SiteId, Site),
+    ) -> ReachLabel {
         let longest = self.longest();
         let members = self.chains.extend(self.sets.members(label), dependence, to, longest);
         self.intern(to.0.into(), self.within_distance(members))
@@ -241,11 +243,11 @@ impl Rules {
         members
     }
 
-    fn intern(&mut self, site: PackedOption<SiteId>, members: Vec<Word>) -> Label {
-        if members.is_empty() { Label::NONE } else { self.sets.intern(site, members) }
+    fn intern(&mut self, site: PackedOption<SiteId>, members: Vec<Word>) -> ReachLabel {
+        if members.is_empty() { ReachLabel::NONE } else { self.sets.intern(site, members) }
     }
 
-    fn cover(&mut self, label: Label) {
+    fn cover(&mut self, label: ReachLabel) {
         let unmet = self.sets.members(label).iter().flat_map(|&word| {
             let met = &mut self.met[GroupId::from_u32(word.index)].covered;
             let before = std::mem::replace(met, *met | word.bits);
@@ -273,8 +275,8 @@ impl Rules {
         &mut self,
         operation: Operation,
         arguments: u64,
-        compute: impl FnOnce(&mut Rules) -> Label,
-    ) -> Label {
+        compute: impl FnOnce(&mut Rules) -> ReachLabel,
+    ) -> ReachLabel {
         let key = (operation, arguments, self.distance);
         let result = self.known.get(&key).copied().unwrap_or_else(|| {
             let result = compute(self);
@@ -297,16 +299,16 @@ impl Rules {
         &mut self,
         operation: u32,
         arguments: u64,
-        act: impl FnOnce(&mut Rules) -> Label,
-    ) -> Label {
+        act: impl FnOnce(&mut Rules) -> ReachLabel,
+    ) -> ReachLabel {
         #[cold]
         #[inline(never)]
         fn miss(
             this: &mut Rules,
             operation: u32,
             arguments: u64,
-            act: impl FnOnce(&mut Rules) -> Label,
-        ) -> Label {
+            act: impl FnOnce(&mut Rules) -> ReachLabel,
+        ) -> ReachLabel {
             this.memo.get(operation, arguments).unwrap_or_else(|| {
                 let result = act(this);
                 this.memo.put(operation, arguments, result);

@@ -10,44 +10,46 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use ripple_core::propagation::ripple::Dependence::{Control, Data};
 
-use super::plan::{AT_EXIT, Planned, Shape, SidePlan};
-use super::rules::{Rules, STACK_ADDRESS};
-use crate::code::{Code, INVOKE, Op, Reg, SiteId, ZERO};
-use crate::exec::{WINDOW, enter_window};
-use crate::pair::labels::Label;
+use super::plan::{Planned, SidePlan};
+use super::rules::Rules;
+use super::sets::ReachLabel;
+use super::shape::{AT_EXIT, Shape};
+use crate::code::{Code, INVOKE, Reg, SiteId, ZERO};
+use crate::exec::{Via, WINDOW, enter_window};
 use crate::pair::shadow::Shadows;
 use crate::sandbox::{Content, Effects, Space, Span};
 
 /// More than the parameters of any function that a test can call.
 const HARNESS_REGISTERS: usize = 1 << 12;
 
-/// An instruction that is about to run, with the values of the registers that its fields name.
+/// An instruction that is about to run, and what it would do if it were of each shape.
 pub struct Step {
     pub slot: usize,
     pub base: usize,
     pub depth: usize,
-    pub a: u64,
-    pub b: u64,
-    pub x: u64,
+    pub address: u64,
+    pub indexed_address: u64,
+    pub selects_first: bool,
+    pub table_index: u64,
 }
 
 #[derive(Default)]
 pub struct Walker {
-    pub shadows: Shadows,
+    pub shadows: Shadows<ReachLabel>,
     frames: Vec<Activation>,
     /// The branches whose paths have not met again, each with its join.
-    decisions: Vec<(u32, Label)>,
+    decisions: Vec<(u32, ReachLabel)>,
     frame: Activation,
     /// The slot and base of a branch or a call, until it is seen where that led.
     departure: Option<(usize, usize)>,
     site: PackedOption<SiteId>,
     /// What the innermost decision brings to this site, unless that is still to be worked out.
-    control: Option<Label>,
+    control: Option<ReachLabel>,
     /// What this site writes where no chain reaches it.
-    plain: Label,
+    plain: ReachLabel,
     /// The label of the latest instruction: here, and at each site that has been left.
-    latest: Label,
-    latest_at: SecondaryMap<SiteId, Label>,
+    latest: ReachLabel,
+    latest_at: SecondaryMap<SiteId, ReachLabel>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -65,11 +67,11 @@ impl Walker {
     pub fn clear(&mut self) {
         let mut shadows = std::mem::take(&mut self.shadows);
         shadows.clear();
-        shadows.registers.resize(WINDOW, Label::NONE);
+        shadows.registers.resize(WINDOW, ReachLabel::NONE);
         *self = Walker { shadows, ..Walker::default() };
     }
 
-    pub fn latest_at(&self, site: SiteId) -> Label {
+    pub fn latest_at(&self, site: SiteId) -> ReachLabel {
         if self.site == site.into() { self.latest } else { self.latest_at[site] }
     }
 
@@ -101,41 +103,42 @@ impl Walker {
         match shape {
             Shape::Compute
                 if change.is_none()
-                    && (a == STACK_ADDRESS && instr.b == ZERO
-                        || b == STACK_ADDRESS && instr.a == ZERO) =>
+                    && (a == ReachLabel::STACK_ADDRESS && instr.b == ZERO
+                        || b == ReachLabel::STACK_ADDRESS && instr.a == ZERO) =>
             {
-                return self.shadows.registers[index(instr.dst)] = STACK_ADDRESS;
+                return self.shadows.registers[index(instr.dst)] = ReachLabel::STACK_ADDRESS;
             }
-            Shape::StackPointer => return self.shadows.registers[index(instr.dst)] = STACK_ADDRESS,
+            Shape::StackPointer => {
+                return self.shadows.registers[index(instr.dst)] = ReachLabel::STACK_ADDRESS;
+            }
             Shape::Select => {
-                (a, b) =
-                    (if at.x != 0 { a } else { b }, self.shadows.registers[index(instr.x as Reg)]);
+                (a, b) = (
+                    if at.selects_first { a } else { b },
+                    self.shadows.registers[index(instr.x as Reg)],
+                );
             }
-            Shape::Call { .. } => a = Label::NONE,
+            Shape::Call { .. } => a = ReachLabel::NONE,
             Shape::Complex => return self.latest = label,
             _ => {}
         }
         label = self.add(rules, code, label, a);
         label = self.add(rules, code, label, b);
 
-        let address = at.a.wrapping_add(instr.x.into());
         match shape {
             Shape::Load { bytes, is_indexed } => {
-                let sum = at.a.wrapping_add(at.b).wrapping_add(instr.y.into()) as u32;
-                let address =
-                    if is_indexed { u64::from(sum) + u64::from(instr.x) } else { address };
+                let address = if is_indexed { at.indexed_address } else { at.address };
                 label = self.load(rules, code, label, address, bytes);
             }
             Shape::GlobalGet => label = self.read(rules, code, label, Space::Globals.cell(instr.x)),
-            Shape::Call { .. } if matches!(instr.op, Op::CallTable | Op::TailCallTable) => {
-                label = self.read(rules, code, label, Space::Table(instr.x).cell(at.b));
+            Shape::Call { via: Via::Table, .. } => {
+                label = self.read(rules, code, label, Space::Table(instr.x).cell(at.table_index));
             }
             _ => {}
         }
         self.latest = label;
 
         match shape {
-            Shape::Store { bytes } => self.store(address, bytes),
+            Shape::Store { bytes } => self.store(at.address, bytes),
             Shape::GlobalSet => {
                 let written = self.written();
                 self.shadows.globals.set::<1>(instr.x.into(), written);
@@ -186,7 +189,7 @@ impl Walker {
     fn arrive(&mut self, rules: &mut Rules, code: &Code, plan: &SidePlan, at: &Step) {
         if let Some((slot, base)) = self.departure.take() {
             match plan.slots[slot].shape {
-                Shape::Call { is_tail }
+                Shape::Call { is_tail, .. }
                     if at.depth > self.frames.len() || is_tail && at.slot != slot =>
                 {
                     self.begin_frame(plan, slot, base, is_tail, at);
@@ -202,14 +205,15 @@ impl Walker {
             self.end_frame();
         }
         if at.slot == INVOKE {
-            self.shadows.registers[..HARNESS_REGISTERS].fill(Label::NONE);
+            self.shadows.registers[..HARNESS_REGISTERS].fill(ReachLabel::NONE);
         }
     }
 
     fn begin_frame(&mut self, plan: &SidePlan, call: usize, base: usize, is_tail: bool, at: &Step) {
         let Planned { instr, change, .. } = plan.slots[call];
         let registers = &mut self.shadows.registers;
-        registers.resize(registers.len().max(base + usize::from(instr.a) + WINDOW), Label::NONE);
+        registers
+            .resize(registers.len().max(base + usize::from(instr.a) + WINDOW), ReachLabel::NONE);
         let stack = Cell::from_mut(&mut registers[..]).as_slice_of_cells();
         enter_window(stack, base, &instr, plan.entries[&at.slot], is_tail);
 
@@ -257,24 +261,30 @@ impl Walker {
 
     /// Moves to a site, and gives what reaches it by control.
     #[inline(always)]
-    fn visit(&mut self, rules: &mut Rules, code: &Code, site: PackedOption<SiteId>) -> Label {
+    fn visit(&mut self, rules: &mut Rules, code: &Code, site: PackedOption<SiteId>) -> ReachLabel {
         if site != self.site {
             if let Some(left) = self.site.expand() {
                 self.latest_at[left] = self.latest;
             }
             (self.site, self.plain, self.control) = (site, rules.plain(site), None);
-            self.latest = Label::NONE;
+            self.latest = ReachLabel::NONE;
         }
         *self.control.get_or_insert_with(|| {
-            let decision = self.decisions.last().map_or(Label::NONE, |(_, label)| *label);
+            let decision = self.decisions.last().map_or(ReachLabel::NONE, |(_, label)| *label);
             rules.carry(code, decision, Control, site)
         })
     }
 
     /// Adds what an operand brings to this site.
     #[inline(always)]
-    fn add(&self, rules: &mut Rules, code: &Code, label: Label, operand: Label) -> Label {
-        if operand == label || operand == self.plain || operand == STACK_ADDRESS {
+    fn add(
+        &self,
+        rules: &mut Rules,
+        code: &Code,
+        label: ReachLabel,
+        operand: ReachLabel,
+    ) -> ReachLabel {
+        if operand == label || operand == self.plain || operand == ReachLabel::STACK_ADDRESS {
             return label;
         }
         let carried = if operand == self.latest {
@@ -286,7 +296,14 @@ impl Walker {
     }
 
     #[inline(always)]
-    fn load(&self, rules: &mut Rules, code: &Code, label: Label, address: u64, bytes: u8) -> Label {
+    fn load(
+        &self,
+        rules: &mut Rules,
+        code: &Code,
+        label: ReachLabel,
+        address: u64,
+        bytes: u8,
+    ) -> ReachLabel {
         let memory = &self.shadows.first_memory;
         let shared = match bytes {
             1 => memory.get::<1>(address),
@@ -301,7 +318,7 @@ impl Walker {
     }
 
     #[inline(never)]
-    fn read(&self, rules: &mut Rules, code: &Code, label: Label, span: Span) -> Label {
+    fn read(&self, rules: &mut Rules, code: &Code, label: ReachLabel, span: Span) -> ReachLabel {
         let runs = self.shadows.runs(span.space, span.start..span.start + span.len);
         runs.into_iter().fold(label, |label, (_, stored)| self.add(rules, code, label, stored))
     }
@@ -318,7 +335,7 @@ impl Walker {
     }
 
     #[inline(always)]
-    fn written(&self) -> Label {
+    fn written(&self) -> ReachLabel {
         if self.latest.is_some() { self.latest } else { self.plain }
     }
 }

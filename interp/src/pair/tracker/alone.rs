@@ -101,7 +101,8 @@ impl Tracker {
         } else if self.parting.watched_depth == usize::MAX
             && point.meta.site.is_some()
             && point.site != self.parting.origin
-            && !matches!(op, Op::Jump | Op::Return)
+            && op != Op::Jump
+            && (op != Op::Return || point.meta.role == Role::Leaving)
             && !(self.parting.control.is_unsettled() && self.is_edited(point.site))
         {
             self.confirm_parting(side, point.site);

@@ -65,7 +65,7 @@ impl Tracker {
                     }
                     _ => cause,
                 };
-                self.label_write(side, point, write, label, is_private);
+                self.label_write(side, point, write, label, is_private, None);
             }
         }
         all
@@ -99,7 +99,7 @@ impl Tracker {
                 }
                 _ => self.store_alone(side, point, operands, None, write.alters && !is_private),
             };
-            self.label_write(side, point, write, label, is_private);
+            self.label_write(side, point, write, label, is_private, Some(side));
         }
         self.with_cause(operands)
     }
@@ -111,6 +111,7 @@ impl Tracker {
         write: &Write,
         label: Label,
         is_private: bool,
+        only: Option<Side>,
     ) {
         let Span { space, start, len } = write.span;
         let (copied, first) = match write.content {
@@ -128,7 +129,7 @@ impl Tracker {
             let mut copy = self.wake(found, point.site);
             // Changed data is known to differ, so a copy of it is an infection.
             if copy != found && !is_private {
-                copy = self.confirm(copy, point.site, None, opaque);
+                copy = self.confirm(copy, point.site, only, opaque);
             }
             let copy = self.union(copy, label);
             self.shadows[side].fill(

@@ -134,8 +134,8 @@ impl Tracker {
         self.findings.time += 1;
     }
 
-    /// Notes that a difference leaves a site. `only` names the side that alone got there, and so
-    /// cannot tell whether a pending change has made one.
+    /// Notes that a difference leaves a site. `only` names the side that alone got there, where
+    /// nothing can be compared: a pending label is confirmed only beside its own earlier infection.
     #[inline(always)]
     pub(super) fn confirm(
         &mut self,
@@ -152,7 +152,11 @@ impl Tracker {
         });
         let label = self.rewrite(operation, label, site_bits(site), move |this, members| {
             let seen = seen();
-            if only.is_none() && !this.is_edited(site) && !label.has_unwritten() {
+            let has_outlived = match only {
+                None => !this.is_edited(site) && !label.has_unwritten(),
+                Some(_) => label.is_partly_confirmed(),
+            };
+            if has_outlived {
                 this.confirm_pending(members.iter_mut(), seen);
             }
             for member in members.iter_mut().filter(|it| it.is_confirmed()) {

@@ -25,7 +25,8 @@ use self::heap::Heap;
 use self::surviving::OpenCalls;
 use super::findings::Findings;
 pub use super::findings::Seen;
-use super::labels::{Label, Labels, Member, Memo, Stage};
+use super::labels::{Label, Labels, Member, Stage};
+use super::memo::Memo;
 use super::reach::Reach;
 use super::shadow::Shadows;
 use crate::code::SiteId;
@@ -38,7 +39,7 @@ const WORK_OF_OPERATION: u64 = 4;
 
 #[derive(Default)]
 pub struct Tracker {
-    pub shadows: Both<Shadows>,
+    pub shadows: Both<Shadows<Label>>,
     pub findings: Findings,
     pub parting: Parting,
     pub addresses: AddressMap,
@@ -55,7 +56,7 @@ pub struct Tracker {
     /// Present only for the criteria that need it.
     pub reach: Option<Box<Reach>>,
     labels: Labels,
-    memo: Memo,
+    memo: Memo<Label>,
     /// What the last collection left.
     kept: usize,
 }
@@ -101,9 +102,9 @@ impl Tracker {
 
     /// Starts a part of a recording on the labelled state that earlier ones have left. Labels that
     /// ran out of their budget stay lost.
-    pub fn begin_part(&mut self, budget: Option<u64>) {
+    pub fn begin_part(&mut self, budget: Option<u64>, held_elsewhere: Label) {
         self.findings.forget();
-        self.collect_garbage(Label::NONE);
+        self.collect_garbage(held_elsewhere);
         self.memo.clear();
         if !self.is_exhausted() {
             self.work_left = budget;

@@ -8,6 +8,9 @@ use super::file_system::{IMPORT_LOG, STDERR};
 use super::{Guest, World};
 use crate::sandbox::{Effects, Space};
 
+/// Those of wasi-threads, of its first draft, and of Emscripten.
+const THREAD_SPAWNERS: [&str; 3] = ["thread-spawn", "thread_spawn", "__pthread_create_js"];
+
 impl World {
     /// Adds a line to the log of what crosses the boundary outside WASI.
     pub(crate) fn log(&mut self, line: &str, effects: &mut Effects) -> Result<(), Ending> {
@@ -23,6 +26,10 @@ impl World {
     ) -> Result<Vec<u128>, Ending> {
         if import.module == "env" && import.name == "abort" && signature.params == [Type::I32; 4] {
             return self.abort(guest, std::array::from_fn(|at| args[at] as u64));
+        }
+        if THREAD_SPAWNERS.contains(&import.name.as_str()) {
+            let cause = format!("it spawns a thread through `{import}`, and only one thread runs");
+            return Err(Ending::Stuck { cause });
         }
         let shown = args
             .iter()
