@@ -121,6 +121,10 @@ impl Config {
         Gate { require: self.require, expect_same: self.expect_same, require_caught: false }
     }
 
+    pub fn accepts(&self) -> Vec<Accept> {
+        self.accept.iter().map(|entry| entry.get_ref().clone()).collect()
+    }
+
     /// Marks the accepted changes, and notes each entry that accepts nothing.
     pub fn accept(&self, report: &mut CheckReport) {
         for entry in &self.accept {

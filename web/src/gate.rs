@@ -10,7 +10,7 @@ use crate::values::options;
 pub struct Policy {
     gate: Option<Gate>,
     #[serde(default)]
-    accept: Vec<Accept>,
+    pub accept: Vec<Accept>,
 }
 
 #[derive(Serialize)]

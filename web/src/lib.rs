@@ -128,7 +128,7 @@ impl Builds {
         let (diff, policy) = (self.diff(), Policy::read(policy)?);
         Ok(Job::new(async move |workers| {
             let (suite, limits) = request.open(Subject::Pair(&diff)).await?;
-            json(&policy.apply(jobs::check(&diff, &suite, limits, workers).await?))
+            json(&policy.apply(jobs::check(&diff, &suite, &policy.accept, limits, workers).await?))
         }))
     }
 

@@ -41,6 +41,7 @@ pub use addresses::AddressMap;
 pub use body_match::BodyMatch;
 pub use change::{Change, ChangeKind, FileLine, Lines, Place, Why};
 pub use items::Items;
+pub(crate) use layout::table_entries;
 pub use listing::{ListedLine, Listing};
 pub use pairing::Pairing;
 pub use references::{Object, Target};

@@ -57,7 +57,7 @@ impl Accept {
         has_matched || (self.mutant.is_some() && report.mutants.is_none())
     }
 
-    fn matches(&self, change: &Change) -> bool {
+    pub fn matches(&self, change: &Change) -> bool {
         self.mutant.is_none()
             && self.matches_place(&change.place)
             && (self.name.is_none() || self.name == change.name)

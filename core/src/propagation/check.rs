@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Shard, Verdict};
 use crate::diff::edits::AccountedHunk;
 use crate::diff::{Change, Diff, Place};
-use crate::propagation::ripple::{Death, Ripple, Value};
+use crate::propagation::ripple::{Death, Evidence, Ripple, Value};
 use crate::suite::outputs::Ending;
 use crate::{Both, Side};
 
@@ -47,6 +47,9 @@ pub struct CheckedChange {
     pub witness: Option<String>,
     /// Where the witness lost the difference, unless it revealed it.
     pub end: Option<End>,
+    /// The ids of the changes that had to be undone with it, in the witness's experiment.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undone_with: Vec<String>,
     /// The reason that the user gave for exempting the change from any gate.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<String>,
@@ -59,6 +62,10 @@ pub struct Tally {
     pub executed: u32,
     pub infected: u32,
     pub revealed: u32,
+    /// Tests in which the change seems revealed, and no experiment could say. They are not among
+    /// those that reveal it.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub unconfirmed: u32,
 }
 
 /// Where a difference was last seen.
@@ -92,6 +99,9 @@ pub struct CheckedTest {
     /// The ids of the changes that the test reveals.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reveals: Vec<String>,
+    /// The new outputs rest on changes that are not accepted, though it reveals accepted ones alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unaccepted: bool,
     /// The one test binary that has the test, so that there are no outputs to compare.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub only_in: Option<Side>,
@@ -162,8 +172,32 @@ impl CheckReport {
 
 impl CheckedChange {
     pub fn unreached(change: Change) -> CheckedChange {
-        let (verdict, distance, tally, witness, end, accepted) = Default::default();
-        CheckedChange { change, verdict, distance, tally, witness, end, accepted }
+        let (verdict, distance, tally, witness, end, undone_with, accepted) = Default::default();
+        CheckedChange { change, verdict, distance, tally, witness, end, undone_with, accepted }
+    }
+
+    /// Whether it is `revealed` by labels alone.
+    pub fn is_unconfirmed(&self) -> bool {
+        self.tally.unconfirmed > 0 && self.tally.revealed == 0
+    }
+
+    /// Counts one test's ripple, and makes the test the witness if it is the best so far.
+    pub fn add(&mut self, diff: &Diff, test: &str, ripple: &Ripple, distance: Option<u32>) {
+        let is_confirmed = ripple.evidence != Evidence::Unconfirmed;
+        if (ripple.verdict, is_confirmed, distance)
+            > (self.verdict, !self.is_unconfirmed(), self.distance)
+        {
+            (self.verdict, self.distance) = (ripple.verdict, distance);
+            (self.witness, self.end) = (Some(test.to_owned()), End::of(diff, ripple));
+            self.undone_with = match &ripple.evidence {
+                Evidence::Confirmed { undone_with } => {
+                    undone_with.iter().map(|&it| diff.changes[it].id.clone()).collect()
+                }
+                _ => Vec::new(),
+            };
+        }
+        self.tally.add(if is_confirmed { ripple.verdict } else { Verdict::Infected });
+        self.tally.unconfirmed += u32::from(!is_confirmed);
     }
 }
 
@@ -179,6 +213,13 @@ impl End {
     pub fn of(diff: &Diff, ripple: &Ripple) -> Option<End> {
         match ripple.frontier() {
             _ if ripple.verdict == Verdict::Revealed => None,
+            _ if ripple.verdict == Verdict::Infected && ripple.evidence == Evidence::Refuted => {
+                let cause = "undoing it alters no output: the test differs through other changes";
+                Some(End {
+                    place: diff.changes[ripple.change].place.clone(),
+                    cause: cause.to_owned(),
+                })
+            }
             Some((_, _, Some(death))) => Some(End::by(diff, death)),
             Some(_) if ripple.is_partial => None,
             Some((site, _, None)) => {
@@ -198,4 +239,8 @@ impl End {
         };
         End { place: diff.place(death.at), cause }
     }
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }

@@ -69,7 +69,8 @@ impl Gate {
         let required = self.require.or(self.require_caught.then_some(Verdict::Executed));
         // Native tests may see code that these builds lack.
         let is_unchecked = self.is_set() && is_unbuilt(change);
-        change.accepted.is_none() && (Some(change.verdict) < required || is_unchecked)
+        let proven = if change.is_unconfirmed() { Verdict::Infected } else { change.verdict };
+        change.accepted.is_none() && (Some(proven) < required || is_unchecked)
     }
 
     pub fn refuses_mutant(self, mutant: &CheckedMutant) -> bool {
@@ -82,7 +83,10 @@ impl Gate {
         let accepted = report.changes.iter().filter(|change| change.accepted.is_some());
         let accepted: FxHashSet<&String> = accepted.map(|change| &change.change.id).collect();
         let is_excused = |test: &CheckedTest| {
-            !test.reveals.is_empty() && test.reveals.iter().all(|id| accepted.contains(id))
+            !test.reveals.is_empty()
+                && !test.unaccepted
+                && test.mark.is_none()
+                && test.reveals.iter().all(|id| accepted.contains(id))
         };
         let is_refused = |test: &&CheckedTest| {
             self.is_set() && test.broken || self.expect_same && test.differs && !is_excused(test)

@@ -106,16 +106,19 @@ fn add_changes(
 ) {
     let rank = |it: &CheckedChange| {
         let position = it.witness.as_deref().and_then(|name| order.get(name).copied());
-        (it.verdict, it.distance, Reverse(position))
+        (it.verdict, !it.is_unconfirmed(), it.distance, Reverse(position))
     };
     let mut by_id: FxHashMap<_, _> =
         whole.iter_mut().map(|it| (it.change.id.clone(), it)).collect();
     for found in part {
         let Some(known) = by_id.get_mut(&found.change.id) else { continue };
+        let is_better = rank(&found) > rank(known);
+        known.tally.unconfirmed = known.tally.unconfirmed.saturating_add(found.tally.unconfirmed);
         known.tally.executed = known.tally.executed.saturating_add(found.tally.executed);
         known.tally.infected = known.tally.infected.saturating_add(found.tally.infected);
         known.tally.revealed = known.tally.revealed.saturating_add(found.tally.revealed);
-        if rank(&found) > rank(known) {
+        if is_better {
+            known.undone_with = found.undone_with;
             (known.verdict, known.distance) = (found.verdict, found.distance);
             (known.witness, known.end) = (found.witness, found.end);
         }

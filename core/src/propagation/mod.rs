@@ -4,6 +4,7 @@
 mod accept;
 mod check;
 mod combine;
+pub mod experiment;
 mod gate;
 pub mod graph;
 mod merge;

@@ -17,6 +17,7 @@ use crate::{Both, Side};
 pub struct Ripple {
     pub change: ChangeId,
     pub verdict: Verdict,
+    pub evidence: Evidence,
     /// In the order in which they first happened, each with the values of that time.
     pub infections: Vec<Infection>,
     pub deaths: Vec<Death>,
@@ -24,6 +25,20 @@ pub struct Ripple {
     pub trail: Vec<Infection>,
     /// Tracking stopped before the test ended, so the infection may have gone farther.
     pub is_partial: bool,
+}
+
+/// What experiments made of the change, in a test whose outputs differ.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Evidence {
+    /// None was needed.
+    #[default]
+    Labels,
+    /// It is a cause, along with any changes that cannot be undone apart from it.
+    Confirmed { undone_with: Vec<ChangeId> },
+    /// Its label reached a differing output, but it is no cause.
+    Refuted,
+    /// Its label reached a differing output along with others, and it could not be undone.
+    Unconfirmed,
 }
 
 /// A dependence that carried a confirmed infection.
@@ -92,6 +107,12 @@ pub enum Value {
 }
 
 impl Ripple {
+    /// One of which nothing is known but the verdict.
+    pub fn new(change: ChangeId, verdict: Verdict) -> Ripple {
+        let (evidence, infections, deaths, trail, is_partial) = Default::default();
+        Ripple { change, verdict, evidence, infections, deaths, trail, is_partial }
+    }
+
     /// The least number of dependences from the change to each infected site.
     pub fn distances(&self) -> FxHashMap<Site, u32> {
         let mut successors = FxHashMap::<Option<Site>, Vec<Site>>::default();

@@ -48,9 +48,14 @@ impl Demo {
         let suite = Suite::from_json_lines("tests.jsonl", TESTS.as_bytes(), |path| {
             Err(format!("{path} is not built in"))
         })?;
-        let report =
-            jobs::check(&diff, &suite, Limits::default(), &system.workers(Some(NonZeroUsize::MIN)))
-                .await?;
+        let report = jobs::check(
+            &diff,
+            &suite,
+            &[],
+            Limits::default(),
+            &system.workers(Some(NonZeroUsize::MIN)),
+        )
+        .await?;
 
         let sources = Sources::new(&diff, None, |side, _| Some(SOURCES[side].to_owned()));
         let mut text = INTRODUCTION.to_owned() + &render::check(&report, &sources, None);

@@ -54,7 +54,7 @@ pub(super) fn level(verdict: Verdict) -> Level<'static> {
 }
 
 fn message<'a>(checked: &'a CheckedChange, explain: Option<&[String]>) -> Message<'a> {
-    let CheckedChange { change, verdict, distance, tally, witness, end, accepted } = checked;
+    let CheckedChange { change, verdict, distance, tally, witness, end, accepted, .. } = checked;
     let mut labels = vec![(&change.place, describe(*tally))];
     match (end, distance) {
         (Some(end), Some(distance @ 1..)) => {
@@ -69,6 +69,9 @@ fn message<'a>(checked: &'a CheckedChange, explain: Option<&[String]>) -> Messag
         (Some(end), _) => labels[0].1 += &format!("; {}", end.cause),
         (None, _) => {}
     }
+    if !checked.undone_with.is_empty() {
+        labels[0].1 += &format!("; undone together with {}", checked.undone_with.join(", "));
+    }
     if let Some(reason) = accepted {
         labels[0].1 += &format!("; accepted: {reason}");
     }
@@ -78,12 +81,16 @@ fn message<'a>(checked: &'a CheckedChange, explain: Option<&[String]>) -> Messag
     Message { level: level(*verdict), id: &change.id, title: subject(change), labels, help }
 }
 
-pub(super) fn describe(Tally { executed, infected, revealed }: Tally) -> String {
+pub(super) fn describe(Tally { executed, infected, revealed, unconfirmed }: Tally) -> String {
     let number = |number: u32| if number == 0 { "none".to_owned() } else { number.to_string() };
     let reached = count(executed as usize, "test");
     match (executed, infected) {
         (0, _) => "reached by no test".to_owned(),
         (_, 0) => format!("reached by {reached}, infects none"),
+        _ if unconfirmed > 0 => format!(
+            "reached by {reached}, infects {infected}, revealed by {} and perhaps by {unconfirmed} that no experiment could check",
+            number(revealed)
+        ),
         _ => format!("reached by {reached}, infects {infected}, revealed by {}", number(revealed)),
     }
 }

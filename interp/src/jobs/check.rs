@@ -6,16 +6,18 @@ use cranelift_entity::EntityRef;
 use ripple_core::FORMAT_VERSION;
 use ripple_core::diff::Diff;
 use ripple_core::propagation::ripple::Ripple;
-use ripple_core::propagation::{CheckReport, CheckedChange, CheckedTest, End, Verdict};
+use ripple_core::propagation::{Accept, CheckReport, CheckedChange, CheckedTest, Verdict};
 use ripple_core::suite::{Suite, SuiteError};
 
 use super::compare::{Comparer, Comparisons};
+use super::experiments::Experimenter;
 use super::{Workers, check_suite};
 use crate::{Limits, Tracking};
 
 pub async fn check(
     diff: &Arc<Diff>,
     suite: &Suite,
+    accepts: &[Accept],
     limits: Limits,
     workers: &impl Workers,
 ) -> Result<CheckReport, SuiteError> {
@@ -25,9 +27,12 @@ pub async fn check(
     let mut tests = Vec::with_capacity(suite.tests.len());
 
     let comparisons = Comparisons::new(diff, limits, workers.engine(), suite.tests.len());
-    let work = async |comparer: &mut Comparer<'_>, index: usize| {
-        let comparison = comparer.compare(&suite.tests[index]).await;
-        let test = comparison.summary(&suite.tests[index].name);
+    let experimenter =
+        Experimenter::new(diff, accepts, limits, workers.engine(), suite.tests.len());
+    let work = async |(comparer, runner): &mut (Comparer<'_>, _), index: usize| {
+        let mut comparison = comparer.compare(&suite.tests[index]).await;
+        let unaccepted = experimenter.confirm(runner, &suite.tests[index], &mut comparison).await;
+        let test = CheckedTest { unaccepted, ..comparison.summary(&suite.tests[index].name) };
         let with_distance =
             |ripple: Ripple| (ripple.frontier().map(|(_, distance, _)| distance), ripple);
         (test, comparison.ripples.into_iter().map(with_distance).collect())
@@ -35,17 +40,13 @@ pub async fn check(
     let take = |_, (mut test, ripples): (CheckedTest, Vec<(Option<u32>, Ripple)>)| {
         for (distance, ripple) in ripples {
             let change = &mut changes[ripple.change.index()];
-            change.tally.add(ripple.verdict);
+            change.add(diff, &test.name, &ripple, distance);
             test.reveals
                 .extend((ripple.verdict == Verdict::Revealed).then(|| change.change.id.clone()));
-            if (ripple.verdict, distance) > (change.verdict, change.distance) {
-                (change.verdict, change.distance) = (ripple.verdict, distance);
-                (change.witness, change.end) = (Some(test.name.clone()), End::of(diff, &ripple));
-            }
         }
         tests.push(test);
     };
-    let prepare = || comparisons.comparer(Tracking::WhenNeeded);
+    let prepare = || (comparisons.comparer(Tracking::WhenNeeded), None);
     let is_done = workers.for_each_test(&suite.tests, prepare, work, take).await;
     let mut report = CheckReport {
         format_version: FORMAT_VERSION,

@@ -4,6 +4,7 @@ mod augment;
 mod augmenter;
 mod check;
 mod compare;
+mod experiments;
 mod explain;
 mod generate;
 mod own_tests;

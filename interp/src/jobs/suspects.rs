@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
 use ripple_core::diff::{AddressMap, Diff, SuspectId};
-use ripple_core::propagation::{CheckReport, Verdict};
+use ripple_core::propagation::{Accept, CheckReport, Verdict};
 use ripple_core::suite::{Suite, SuiteError, Test};
 
+use super::experiments::follow;
 use super::{InTurn, Workers};
 use crate::{Comparison, Limits, Pair, Tracking};
 
@@ -18,14 +19,15 @@ use crate::{Comparison, Limits, Pair, Tracking};
 pub async fn check(
     diff: &Arc<Diff>,
     suite: &Suite,
+    accepts: &[Accept],
     limits: Limits,
     workers: &impl Workers,
 ) -> Result<CheckReport, SuiteError> {
-    let report = super::check::check(diff, suite, limits, workers).await?;
+    let report = super::check::check(diff, suite, accepts, limits, workers).await?;
     let marked = suite.tests.iter().zip(&report.tests).filter(|(_, it)| it.mark.is_some());
     let marked = Vec::from_iter(marked.map(|(test, _)| test).filter(|_| !report.interrupted));
     match with_revealed_suspects(diff, &marked, limits, workers).await {
-        Some(diff) => super::check::check(&diff, suite, limits, workers).await,
+        Some(diff) => super::check::check(&diff, suite, accepts, limits, workers).await,
         None => Ok(report),
     }
 }
@@ -36,12 +38,10 @@ pub(super) async fn trace(
     test: &Test,
     limits: Limits,
 ) -> (Arc<Diff>, Comparison) {
-    let run =
-        async |diff: &Arc<Diff>| Pair::new(diff, limits, Tracking::WithTrails).run(test).await;
-    let comparison = run(diff).await;
+    let comparison = follow(diff, test, limits).await;
     let marked = comparison.mark.map(|_| test);
     match with_revealed_suspects(diff, marked.as_slice(), limits, &InTurn(|_, _| {})).await {
-        Some(diff) => (diff.clone(), run(&diff).await),
+        Some(diff) => (diff.clone(), follow(&diff, test, limits).await),
         None => (diff.clone(), comparison),
     }
 }

@@ -150,6 +150,7 @@ impl Comparison {
             fails_on_both: false,
             broken: self.outputs.old.has_passed() && failure.is_some(),
             failure,
+            unaccepted: false,
         }
     }
 }

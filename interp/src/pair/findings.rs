@@ -196,6 +196,7 @@ impl Findings {
             deaths.sort_by_key(|(time, death, _)| (*time, death.from));
 
             let mut ripple = Ripple {
+                evidence: Default::default(),
                 change,
                 verdict: record.verdict,
                 infections: infections.iter().map(|(_, infection, _)| *infection).collect(),

@@ -130,7 +130,7 @@ fn check_subjects(pool_size: usize, stride: usize) {
 
             let diff = Arc::new(Diff::new(Both { old: old.clone(), new }));
             let checked =
-                finish(jobs::check(&diff, &recorded.suite, limits(), &workers())).unwrap();
+                finish(jobs::check(&diff, &recorded.suite, &[], limits(), &workers())).unwrap();
             let reaching =
                 checked.tests.iter().filter(|it| it.verdict > Verdict::Unreached).count();
             let for_changes = selected.iter().filter(|it| it.reason == Reason::Change).count();

@@ -1,4 +1,4 @@
-//! A function's frame on the stack in linear memory, and which of its slots a rebuild only moved.
+//! Which slots of a function's frame a rebuild only moved.
 
 use std::cell::OnceCell;
 
@@ -7,74 +7,9 @@ use rustc_hash::FxHashSet;
 use super::Functions;
 use crate::diff::votes::{Votes, shift};
 use crate::diff::{Evidence, Pairing};
-use crate::wasm::ir::{Body, NodeId, Op, Opcode};
-use crate::wasm::module::Module;
+use crate::wasm::ir::{Frame, NodeId, Op};
 use crate::wasm::source::Locals;
 use crate::{Both, Side};
-
-#[derive(Clone, Copy)]
-pub(super) struct Frame<'a> {
-    body: &'a Body,
-    /// The node that lowers the stack pointer, which slots are counted from.
-    pub base: NodeId,
-    pub size: u32,
-}
-
-impl<'a> Frame<'a> {
-    pub fn of(module: &Module, body: &'a Body) -> Option<Frame<'a>> {
-        Frame::all(module, body).next()
-    }
-
-    pub fn all(module: &Module, body: &'a Body) -> impl Iterator<Item = Frame<'a>> {
-        let pointer = module.stack_pointer().map(Op::GlobalGet);
-        body.nodes.iter().filter_map(move |(base, node)| {
-            let [top, size] = *body.operands(base) else { return None };
-            let size = body.constant(size).filter(|_| Some(body.nodes[top].op) == pointer)? as u32;
-            let size = match node.op {
-                Op::Compute { opcode: Opcode::I32Sub, .. } => size,
-                Op::Compute { opcode: Opcode::I32Add, .. } => size.wrapping_neg(),
-                _ => return None,
-            };
-            (size.is_multiple_of(8) && size < 1 << 30).then_some(Frame { body, base, size })
-        })
-    }
-
-    /// The offset in the frame that a node loads, stores, or takes the address of.
-    pub fn slot(&self, node: NodeId) -> Option<u32> {
-        let operands = self.body.operands(node);
-        match self.body.nodes[node].op {
-            _ if operands.first() != Some(&self.base) => None,
-            Op::Load { access, .. } | Op::Store(access) => Some(access.offset),
-            Op::Compute { opcode: Opcode::I32Add | Opcode::I32Or, .. } => {
-                self.body.constant(operands[1]).map(|offset| offset as u32)
-            }
-            _ => None,
-        }
-    }
-
-    /// Whether the node hands on the address of the lowest slot.
-    pub fn passes_base(&self, node: NodeId) -> bool {
-        let skipped = usize::from(self.slot(node).is_some());
-        !matches!(self.body.nodes[node].op, Op::GlobalSet(_))
-            && self.body.operands(node).iter().skip(skipped).any(|&operand| operand == self.base)
-    }
-
-    fn usage(&self) -> Usage {
-        let mut usage = Usage { lowest_escaping: u32::MAX, ..Usage::default() };
-        for (id, node) in &self.body.nodes {
-            match (self.slot(id), node.op) {
-                (Some(slot), Op::Load { .. }) => drop(usage.loaded.insert(slot)),
-                (Some(slot), Op::Store(_)) => drop(usage.stored.insert(slot)),
-                (Some(slot), _) => usage.lowest_escaping = usage.lowest_escaping.min(slot),
-                (None, _) => {}
-            }
-            if self.passes_base(id) {
-                usage.lowest_escaping = 0;
-            }
-        }
-        usage
-    }
-}
 
 #[derive(Default)]
 struct Usage {
@@ -82,6 +17,24 @@ struct Usage {
     stored: FxHashSet<u32>,
     /// A slot at or above this one may be part of something that is reached through a pointer.
     lowest_escaping: u32,
+}
+
+impl Usage {
+    fn of(frame: Frame<'_>) -> Usage {
+        let mut usage = Usage { lowest_escaping: u32::MAX, ..Usage::default() };
+        for (id, node) in &frame.body.nodes {
+            match (frame.slot(id), node.op) {
+                (Some(slot), Op::Load { .. }) => drop(usage.loaded.insert(slot)),
+                (Some(slot), Op::Store(_)) => drop(usage.stored.insert(slot)),
+                (Some(slot), _) => usage.lowest_escaping = usage.lowest_escaping.min(slot),
+                (None, _) => {}
+            }
+            if frame.passes_base(id) {
+                usage.lowest_escaping = 0;
+            }
+        }
+        usage
+    }
 }
 
 /// The pairs of offsets that are one slot. Any other pair is an edit to another variable or
@@ -103,7 +56,7 @@ pub(super) fn same_slots(frames: Both<Frame<'_>>, nodes: &Pairing<NodeId>) -> Fx
         return winners.into_iter().collect();
     }
 
-    let usage = frames.map(|frame| frame.usage());
+    let usage = frames.map(Usage::of);
     let is_variable = |pair: Both<u32>| {
         let is_read_back = |side: Side| {
             usage[side].loaded.contains(&pair[side]) && usage[side].stored.contains(&pair[side])
@@ -148,7 +101,7 @@ impl<'a> Renaming<'a> {
         frames: Both<Frame<'a>>,
         slots: &FxHashSet<Both<u32>>,
     ) -> Renaming<'a> {
-        let lowest_escaping = frames.map(|frame| frame.usage().lowest_escaping);
+        let lowest_escaping = frames.map(|frame| Usage::of(frame).lowest_escaping);
         let is_private = |side: Side| lowest_escaping[side] >= frames[side].size;
         let shifts = FxHashSet::from_iter(slots.iter().map(|&pair| shift(pair)));
         let is_harmless = shifts.len() <= 1 || Side::BOTH.into_iter().all(is_private);

@@ -10,7 +10,7 @@ mod tokens;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::frame::{Frame, Renaming};
+use self::frame::Renaming;
 use self::numbers::immediate;
 pub(super) use self::numbers::number;
 use self::tokens::{Kinds, Naming, SlotNaming, Token};
@@ -19,7 +19,7 @@ use super::data::Statics;
 use super::toolchain::packed_halves;
 use super::votes::Votes;
 use super::{BodyMatch, Evidence, Pairing};
-use crate::wasm::ir::{Body, NodeId, Op, VarId};
+use crate::wasm::ir::{Body, Frame, NodeId, Op, VarId};
 use crate::wasm::module::FuncId;
 use crate::{Both, Side};
 

@@ -4,9 +4,8 @@
 use std::collections::BTreeSet;
 
 use super::Functions;
-use super::frame::Frame;
 use crate::diff::BodyMatch;
-use crate::wasm::ir::{Body, NodeId, Op};
+use crate::wasm::ir::{Body, Frame, NodeId, Op};
 use crate::wasm::source::Locals;
 use crate::{Both, Side};
 

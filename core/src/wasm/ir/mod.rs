@@ -7,6 +7,7 @@
 
 mod cfg;
 mod control_dependence;
+mod frame;
 mod lift;
 mod opcode;
 mod simplify;
@@ -17,6 +18,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 pub use cfg::{Block, BlockId, Cfg};
 pub use control_dependence::ControlDependence;
+pub use frame::Frame;
 pub(crate) use lift::lift;
 pub use opcode::Opcode;
 pub(crate) use stack_pointer::find_stack_pointer;

@@ -148,7 +148,8 @@ impl Checking {
         Filter::default().also_skipping(&config.skip).apply(&mut suite, "");
         ensure!(!suite.tests.is_empty(), "`skip` in ripple.toml leaves no tests to run");
         let mut sharder = self.sharder(limits);
-        let mut report = self.check(system, &diff, &mut suite, limits, &mut sharder).await?;
+        let mut report =
+            self.check(system, config, &diff, &mut suite, limits, &mut sharder).await?;
         let sources = Sources::on_disk(system, &diff);
         let mut html = self.html.page_builder(limits);
         let workers = self.engines.workers(system, &self.running)?;
@@ -167,6 +168,7 @@ impl Checking {
     async fn check(
         &self,
         system: &impl System,
+        config: &Config,
         diff: &std::sync::Arc<Diff>,
         suite: &mut Suite,
         limits: Limits,
@@ -175,7 +177,7 @@ impl Checking {
         let binary = suite.binary().cloned();
         sharder.iter_mut().try_for_each(|sharder| sharder.keep_own_tests(diff, suite))?;
         let workers = self.engines.workers(system, &self.running)?;
-        let mut report = jobs::check(diff, suite, limits, &workers).await?;
+        let mut report = jobs::check(diff, suite, &config.accepts(), limits, &workers).await?;
         // A shard that gets none of a binary's tests must still agree with the others.
         binary.filter(|_| suite.tests.is_empty()).inspect(|binary| binary.annotate(&mut report));
         Ok(report)

@@ -83,7 +83,8 @@ impl Checking {
                     None => continue,
                 }
             }
-            let mut report = self.check(system, &diff, &mut suite, limits, &mut sharder).await?;
+            let mut report =
+                self.check(system, config, &diff, &mut suite, limits, &mut sharder).await?;
             if pair.old.is_none() {
                 report
                     .tests

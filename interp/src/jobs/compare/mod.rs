@@ -161,6 +161,5 @@ fn combine(reach: Reach, mut ripples: Vec<Ripple>) -> Comparison {
 }
 
 fn untracked(change: ChangeId, verdict: Verdict) -> Ripple {
-    let (infections, deaths, trail) = Default::default();
-    Ripple { change, verdict, infections, deaths, trail, is_partial: true }
+    Ripple { is_partial: true, ..Ripple::new(change, verdict) }
 }

@@ -1,0 +1,414 @@
+//! Writes a merged function as WebAssembly.
+//!
+//! Mixing two versions can give control flow that no nesting of loops expresses. So the code between
+//! labels is laid out in order, each piece after the end of one more block, and a jump back goes by
+//! way of one loop around it all.
+
+use rustc_hash::FxHashMap;
+use walrus::ir::{self as wasm, BinaryOp, Instr, InstrSeqId, MemArg, UnaryOp};
+use walrus::{FunctionBuilder, InstrSeqBuilder, LocalFunction, LocalId, ValType};
+
+use super::frame::{MergedFrame, Slot};
+use super::linker::{Linker, Number, constant, value_type, value_types};
+use super::merge::{Merged, Step};
+use crate::diff::ChangeId;
+use crate::wasm::ir::{Access, Bulk, Callee, NodeId, Op};
+use crate::wasm::module::{FuncId, Type};
+use crate::{Both, Side};
+
+/// Each value takes a local, and engines allow a function 50,000 of them.
+const MOST_LOCALS: usize = 45_000;
+
+/// Gives nothing for a function with instructions that cannot be merged, such as a `try`.
+/// `user` is the change that needs the function, if it is copied from the old build.
+pub(super) fn emit(
+    linker: &mut Linker<'_>,
+    functions: Both<Option<FuncId>>,
+    merged: &Merged<'_>,
+    frame: &MergedFrame<'_>,
+    user: Option<ChangeId>,
+) -> Option<LocalFunction> {
+    let (side, &function) = functions.iter().last()?;
+    let signature = linker.diff.modules[side].signature(function);
+    let (params, results) = (value_types(&signature.params), value_types(&signature.results));
+    let builder = FunctionBuilder::new(&mut linker.output.types, &params, &results);
+    let instructions = Both::from_fn(|side| {
+        functions[side].map(|it| linker.instructions(side, it)).unwrap_or_default()
+    });
+    let mut emitter = Emitter {
+        current: builder.func_body_id(),
+        builder,
+        linker,
+        functions,
+        merged,
+        frame,
+        instructions,
+        locals: FxHashMap::default(),
+        labels: FxHashMap::default(),
+        change: user,
+    };
+    let vars = merged.bodies[side].vars.iter().take(params.len());
+    let args =
+        vars.map(|(var, &ty)| emitter.local(Local::Variable(merged.vars.identity(side, var)), ty));
+    let args = args.collect();
+    emitter.make_frame()?;
+    emitter.body()?;
+    (emitter.locals.len() < MOST_LOCALS).then(|| emitter.builder.local_func(args))
+}
+
+struct Emitter<'a, 'b> {
+    linker: &'a mut Linker<'b>,
+    functions: Both<Option<FuncId>>,
+    merged: &'a Merged<'a>,
+    frame: &'a MergedFrame<'a>,
+    /// By file offset.
+    instructions: Both<FxHashMap<u32, Instr>>,
+    builder: FunctionBuilder,
+    current: InstrSeqId,
+    locals: FxHashMap<(Local, Type), LocalId>,
+    /// The block to leave for each label, by the label's identity.
+    labels: FxHashMap<u64, InstrSeqId>,
+    /// The change whose code is being written.
+    change: Option<ChangeId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Local {
+    /// A node's identity, and which of its results.
+    Value(u64, u32),
+    Variable(u64),
+    /// The stack pointer on entry.
+    Top,
+    Annex,
+    Base,
+    /// Which loop's header a jump back goes to.
+    Header,
+}
+
+impl Emitter<'_, '_> {
+    fn body(&mut self) -> Option<()> {
+        let (merged, user) = (self.merged, self.change);
+        let op_of = |step: &Step| merged.bodies[step.node().0].nodes[step.node().1].op;
+        let identity = |step: &Step| merged.nodes.identity(step.node().0, step.node().1);
+        let (entry, around) = (self.current, self.builder.dangling_instr_seq(None).id());
+        let start = self.open_block();
+
+        // A jump to a loop's header first goes to a piece at the end, which picks it for the loop.
+        let mut headers = vec![start];
+        let (mut ends, mut returns) = (Vec::new(), Vec::new());
+        for step in merged.steps.iter().filter(|step| op_of(step).is_label()) {
+            let mut block = self.builder.dangling_instr_seq(None).id();
+            ends.push(block);
+            if op_of(step) == Op::Loop {
+                headers.push(block);
+                block = self.builder.dangling_instr_seq(None).id();
+                returns.push(block);
+            }
+            self.labels.insert(identity(step), block);
+        }
+        let header = self.local(Local::Header, Type::I32);
+        self.code().local_get(header).br_table(headers.into(), start);
+
+        let mut enclosing = ends.into_iter().chain(returns.iter().copied()).chain([around]);
+        self.close_block(enclosing.next()?);
+        let guard_of = |step: &Step| {
+            let (side, node) = step.node();
+            merged.changes[side][node].filter(|_| !op_of(step).is_label()).map(|it| (side, it))
+        };
+        for run in merged.steps.chunk_by(|left, right| guard_of(left) == guard_of(right)) {
+            let outside = guard_of(&run[0]).map(|(side, change)| self.open_guard(side, change));
+            for step in run {
+                match op_of(step) {
+                    Op::Label | Op::Loop => self.close_block(enclosing.next()?),
+                    _ => self.step(*step)?,
+                }
+            }
+            (self.current, self.change) = (outside.unwrap_or(self.current), user);
+        }
+        self.code().unreachable();
+        for index in 1..=returns.len() {
+            self.close_block(enclosing.next()?);
+            self.code().i32_const(index as i32).local_set(header).br(around);
+        }
+        self.builder.instr_seq(entry).instr(wasm::Loop { seq: around }).unreachable();
+        Some(())
+    }
+
+    fn open_block(&mut self) -> InstrSeqId {
+        self.current = self.builder.dangling_instr_seq(None).id();
+        self.current
+    }
+
+    /// Goes on after the end of the current block, in the one around it.
+    fn close_block(&mut self, enclosing: InstrSeqId) {
+        self.builder.instr_seq(enclosing).instr(wasm::Block { seq: self.current });
+        self.current = enclosing;
+    }
+
+    /// What follows runs only for one version of a change. Gives the block to go back to.
+    fn open_guard(&mut self, side: Side, change: ChangeId) -> InstrSeqId {
+        let (outside, is_undone) = (self.current, self.linker.switch(change));
+        let arms = Both::from_fn(|_| self.open_block());
+        let choice = wasm::IfElse { consequent: arms.old, alternative: arms.new };
+        self.builder.instr_seq(outside).global_get(is_undone).instr(choice);
+        (self.current, self.change) = (arms[side], Some(change));
+        outside
+    }
+
+    fn make_frame(&mut self) -> Option<()> {
+        if self.frame.frames.iter().next().is_none() {
+            return Some(());
+        }
+        let (pointer, top) = (self.linker.stack_pointer()?, self.local(Local::Top, Type::I32));
+        self.code().global_get(pointer).local_tee(top);
+        let size = self.frame.frames.new.map_or(0, |frame| frame.size);
+        for (part, size) in [(Local::Annex, self.frame.annex_size()), (Local::Base, size)] {
+            let part = self.local(part, Type::I32);
+            self.code().i32_const(size as i32).binop(BinaryOp::I32Sub).local_tee(part);
+        }
+        self.code().global_set(pointer);
+        Some(())
+    }
+
+    fn leave_frame(&mut self) -> Option<()> {
+        if let Some(&top) = self.locals.get(&(Local::Top, Type::I32)) {
+            let pointer = self.linker.stack_pointer()?;
+            self.code().local_get(top).global_set(pointer);
+        }
+        Some(())
+    }
+
+    fn step(&mut self, step: Step) -> Option<()> {
+        let (side, id) = step.node();
+        let body = self.merged.bodies[side];
+        let node = &body.nodes[id];
+        if self.frame.is_upkeep(body, side, id) || matches!(node.op, Op::CheckAlignment(_)) {
+            return Some(());
+        }
+        match (node.op, self.frame.slot_of(side, id)) {
+            (Op::Compute { .. }, Some(slot)) => self.address_of(slot),
+            (Op::Load { access, .. } | Op::Store(access), _) => self.access(step, access)?,
+            (Op::Result(index), _) => {
+                let call = self.merged.nodes.identity(side, body.operands(id)[0]);
+                let result = self.local(Local::Value(call, index), node.ty?);
+                self.code().local_get(result);
+            }
+            _ => {
+                (0..body.operands(id).len()).try_for_each(|index| self.operand(step, index))?;
+                self.operator(side, id)?;
+            }
+        }
+        if let Some(ty) = node.ty {
+            let value = self.local(Local::Value(self.merged.nodes.identity(side, id), 0), ty);
+            self.code().local_set(value);
+        }
+        Some(())
+    }
+
+    /// The instruction that comes after the node's operands.
+    fn operator(&mut self, side: Side, id: NodeId) -> Option<()> {
+        let body = self.merged.bodies[side];
+        let node = &body.nodes[id];
+        let labels = body.targets(id).iter().map(|&it| self.merged.nodes.identity(side, it));
+        let labels: Vec<_> = labels.map(|label| self.labels[&label]).collect();
+        let mut variable =
+            |var| self.local(Local::Variable(self.merged.vars.identity(side, var)), body.vars[var]);
+        let instruction: Instr = match node.op {
+            Op::Get(var) => wasm::LocalGet { local: variable(var) }.into(),
+            Op::Set(var) => wasm::LocalSet { local: variable(var) }.into(),
+            Op::GlobalGet(id) => wasm::GlobalGet { global: self.linker.global(side, id)? }.into(),
+            Op::GlobalSet(id) => wasm::GlobalSet { global: self.linker.global(side, id)? }.into(),
+            Op::Call { callee, tail } if labels.is_empty() => {
+                return self.call(side, id, callee, tail);
+            }
+            Op::Compute { .. } => Some(self.original(side, id)?).filter(is_arithmetic)?,
+            Op::Bulk(bulk) if side == Side::Old => self.old_bulk(bulk)?,
+            Op::Bulk(_) => self.original(side, id)?,
+            Op::Jump => wasm::Br { block: labels[0] }.into(),
+            Op::JumpIf => wasm::BrIf { block: labels[0] }.into(),
+            Op::JumpUnless => {
+                self.code().unop(UnaryOp::I32Eqz);
+                wasm::BrIf { block: labels[0] }.into()
+            }
+            Op::Switch => {
+                let (&default, blocks) = labels.split_last()?;
+                wasm::BrTable { blocks: blocks.into(), default }.into()
+            }
+            Op::Return => {
+                self.leave_frame()?;
+                wasm::Return {}.into()
+            }
+            Op::Unreachable => wasm::Unreachable {}.into(),
+            _ => return None,
+        };
+        self.code().instr(instruction);
+        Some(())
+    }
+
+    fn call(&mut self, side: Side, id: NodeId, callee: Callee, is_tail: bool) -> Option<()> {
+        let diff = self.linker.diff;
+        let module = &diff.modules[side];
+        let (instruction, signature): (Instr, _) = match callee {
+            Callee::Direct(function) => {
+                let func = self.linker.function(side, function, self.change);
+                let (plain, tail) = (wasm::Call { func }, wasm::ReturnCall { func });
+                (if is_tail { tail.into() } else { plain.into() }, module.signature(function))
+            }
+            Callee::Table(table, ty) => {
+                let signature = &module.signatures[ty];
+                let (table, ty) = (self.linker.table(side, table)?, self.linker.ty(signature));
+                let plain = wasm::CallIndirect { ty, table };
+                let tail = wasm::ReturnCallIndirect { ty, table };
+                (if is_tail { tail.into() } else { plain.into() }, signature)
+            }
+            Callee::Reference(_) => return None,
+        };
+        if is_tail {
+            self.leave_frame()?;
+        }
+        self.code().instr(instruction);
+        let further = signature.results.iter().enumerate().skip(1).filter(|_| !is_tail);
+        for (index, &ty) in further.rev() {
+            let call = self.merged.nodes.identity(side, id);
+            let result = self.local(Local::Value(call, index as u32), ty);
+            self.code().local_set(result);
+        }
+        Some(())
+    }
+
+    fn access(&mut self, step: Step, access: Access) -> Option<()> {
+        let (side, id) = step.node();
+        let offset = match self.frame.slot_of(side, id) {
+            Some(slot) => {
+                self.address_of(Slot { offset: 0, ..slot });
+                slot.offset
+            }
+            None => {
+                self.operand(step, 0)?;
+                match self.linker.relocate(side, self.functions[side]?, id, self.change)? {
+                    Number::AsItIs => access.offset,
+                    moved => {
+                        self.number(moved, Type::I32);
+                        self.code().binop(BinaryOp::I32Add);
+                        0
+                    }
+                }
+            }
+        };
+        let memory = self.linker.memory(side, access.memory)?;
+        let placed = |arg| MemArg { offset: offset.into(), ..arg };
+        match self.original(side, id)? {
+            Instr::Load(load) => _ = self.code().load(memory, load.kind, placed(load.arg)),
+            Instr::Store(store) => {
+                self.operand(step, 1)?;
+                self.code().store(memory, store.kind, placed(store.arg));
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn old_bulk(&self, bulk: Bulk) -> Option<Instr> {
+        let memory = |id| self.linker.memory(Side::Old, id);
+        Some(match bulk {
+            Bulk::MemorySize(id) => wasm::MemorySize { memory: memory(id)? }.into(),
+            Bulk::MemoryGrow(id) => wasm::MemoryGrow { memory: memory(id)? }.into(),
+            Bulk::MemoryFill(id) => wasm::MemoryFill { memory: memory(id)? }.into(),
+            Bulk::MemoryCopy(to, from) => {
+                wasm::MemoryCopy { dst: memory(to)?, src: memory(from)? }.into()
+            }
+            _ => return None,
+        })
+    }
+
+    /// A shared node takes the operand from whichever version of it has run.
+    fn operand(&mut self, step: Step, index: usize) -> Option<()> {
+        let merged = self.merged;
+        let source = |side: Side, node| merged.bodies[side].operands(node)[index];
+        let (side, node) = step.node();
+        if let Step::Shared(pair) = step
+            && let sources = Both::from_fn(|side| source(side, pair[side]))
+            && !merged.nodes.contains(sources)
+            && let Some(change) = merged.changes.new[sources.new]
+        {
+            Side::BOTH.into_iter().try_for_each(|side| self.value(side, sources[side]))?;
+            self.choose(change, merged.bodies.new.nodes[sources.new].ty?);
+            return Some(());
+        }
+        self.value(side, source(side, node))
+    }
+
+    fn value(&mut self, side: Side, id: NodeId) -> Option<()> {
+        let body = self.merged.bodies[side];
+        let ty = body.nodes[id].ty?;
+        if let Some(bits) = body.constant(id) {
+            match self.linker.relocate(side, self.functions[side]?, id, self.change)? {
+                Number::AsItIs => _ = self.code().instr(constant(bits, ty)),
+                moved => self.number(moved, ty),
+            }
+        } else if self.frame.frames[side].is_some_and(|frame| frame.base == id) {
+            self.address_of(self.frame.slot(side, 0));
+        } else {
+            let value = self.local(Local::Value(self.merged.nodes.identity(side, id), 0), ty);
+            self.code().local_get(value);
+        }
+        Some(())
+    }
+
+    fn number(&mut self, number: Number, ty: Type) {
+        let constant = |number: u64| constant(number.into(), ty);
+        match number {
+            Number::AsItIs => {}
+            Number::Moved(number) => _ = self.code().instr(constant(number)),
+            Number::Switched(change, Both { old, new }) => {
+                self.code().instr(constant(old)).instr(constant(new));
+                self.choose(change, ty);
+            }
+        }
+    }
+
+    /// Of an old and a new value on the stack, keeps the one that goes with the change's switch.
+    fn choose(&mut self, change: ChangeId, ty: Type) {
+        let (is_undone, ty) = (self.linker.switch(change), value_type(ty));
+        self.code()
+            .global_get(is_undone)
+            .select(Some(ty).filter(|it| matches!(it, ValType::Ref(_))));
+    }
+
+    fn address_of(&mut self, slot: Slot) {
+        let base = self.local(if slot.is_in_annex { Local::Annex } else { Local::Base }, Type::I32);
+        self.code().local_get(base);
+        if slot.offset != 0 {
+            self.code().i32_const(slot.offset as i32).binop(BinaryOp::I32Add);
+        }
+    }
+
+    fn original(&self, side: Side, id: NodeId) -> Option<Instr> {
+        self.instructions[side].get(&self.merged.bodies[side].nodes[id].offset).cloned()
+    }
+
+    fn local(&mut self, local: Local, ty: Type) -> LocalId {
+        let add = || self.linker.output.locals.add(value_type(ty));
+        *self.locals.entry((local, ty)).or_insert_with(add)
+    }
+
+    fn code(&mut self) -> InstrSeqBuilder<'_> {
+        self.builder.instr_seq(self.current)
+    }
+}
+
+/// Lifting spells some instructions, such as atomic updates, as several nodes. Those are not this.
+fn is_arithmetic(instruction: &Instr) -> bool {
+    use Instr::*;
+    matches!(
+        instruction,
+        Unop(_)
+            | Binop(_)
+            | TernOp(_)
+            | Select(_)
+            | RefIsNull(_)
+            | V128Bitselect(_)
+            | I8x16Swizzle(_)
+            | I8x16Shuffle(_)
+    )
+}
