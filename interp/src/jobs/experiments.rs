@@ -69,12 +69,16 @@ impl<'a> Experimenter<'a> {
         if outputs.agree() {
             return false;
         }
+        let is_product = |change: &ChangeId| {
+            let id = &self.diff.changes[*change].id;
+            !self.diff.test_code.as_ref().is_some_and(|known| known.contains(change))
+                && !test.binary.as_ref().is_some_and(|binary| binary.test_code.contains(id))
+        };
         let at_least = |verdict| -> Changes {
             ripples.iter().filter(|it| it.verdict >= verdict).map(|it| it.change).collect()
         };
         let [reached, infecting, labelled] =
             [Verdict::Executed, Verdict::Infected, Verdict::Revealed].map(at_least);
-        let has_edited_tests = test.binary.as_ref().is_some_and(|it| !it.test_code.is_empty());
         // A build can pass the place of code that it lacks, and no probe or label shows that.
         let mut met = &reached | self.one_sided.get_or_init(|| one_sided(self.diff));
         met.extend(self.diff.changes.keys().filter(|_| *is_partial));
@@ -102,15 +106,12 @@ impl<'a> Experimenter<'a> {
         };
         if causes.confirmed.is_empty() {
             // The outputs differ for some reason. If only one change can be that reason, it is.
+            let has_edited_tests = !self.diff.changes.keys().all(|it| is_product(&it));
             let is_lost = labelled.is_empty() && mark.is_none() && !has_edited_tests;
             let likely = if is_lost { reached } else { labelled };
             let is_certain = likely.len() == 1;
             *(if is_certain { &mut causes.confirmed } else { &mut causes.untried }) = likely;
         }
-        let is_product = |change: &ChangeId| {
-            let id = &self.diff.changes[*change].id;
-            test.binary.as_ref().is_none_or(|binary| !binary.test_code.contains(id))
-        };
         causes.confirmed.retain(is_product);
         self.apply(&causes, experiments.is_some(), ripples);
 
