@@ -3,7 +3,7 @@ description: Says how far the tests carry each change in a pull request
 
 inputs:
   command:
-    description: The command to run, without `--base`. For other languages, `wasm-ripple check …`
+    description: The command to run, without `--base`, such as `cargo ripple --require-caught`. For other languages, `wasm-ripple check …`
     default: cargo ripple
   base:
     description: The revision to compare with, as `--base` takes it. By default, what the pull request or push started from

@@ -18,7 +18,7 @@ jobs:
       - run: rustup target add wasm32-wasip1
       - uses: ./.github/actions/wasm-ripple
         with:
-          command: cargo ripple --workspace --require infected
+          command: cargo ripple --workspace --require-caught
           shard: ${{ matrix.shard }}/${{ strategy.job-total }}
 
   merge:

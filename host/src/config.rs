@@ -38,6 +38,7 @@ pub struct Config {
     call: Option<String>,
     require: Option<Verdict>,
     expect_same: bool,
+    require_caught: bool,
     accept: Vec<Spanned<Accept>>,
     #[serde(skip)]
     path: PathBuf,
@@ -91,6 +92,9 @@ impl Config {
         if config.skip.iter().any(String::is_empty) {
             bail!("{}: an empty name in `skip` would leave out every test", path.display());
         }
+        if config.require_caught && (config.require.is_some() || config.expect_same) {
+            bail!("{}: `require-caught` excludes `require` and `expect-same`", path.display());
+        }
         for entry in &config.accept {
             entry
                 .get_ref()
@@ -118,7 +122,11 @@ impl Config {
     }
 
     pub fn gate(&self) -> Gate {
-        Gate { require: self.require, expect_same: self.expect_same, require_caught: false }
+        Gate {
+            require: self.require,
+            expect_same: self.expect_same,
+            require_caught: self.require_caught,
+        }
     }
 
     pub fn accepts(&self) -> Vec<Accept> {

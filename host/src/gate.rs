@@ -14,6 +14,9 @@ pub struct GateOptions {
     /// Exit with 1 if any test's outputs differ, as they should not after a refactoring
     #[arg(long)]
     expect_same: bool,
+    /// Exit with 1 if no test reaches a change, or if a mutant of a changed line survives
+    #[arg(long)]
+    require_caught: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -25,7 +28,7 @@ enum Required {
 }
 
 impl GateOptions {
-    /// Either option replaces the whole of the gate that would otherwise hold.
+    /// Any option replaces the whole of the gate that would otherwise hold.
     pub fn or(&self, otherwise: Gate) -> Gate {
         let require = self.require.map(|required| match required {
             Required::Unreached => Verdict::Unreached,
@@ -33,7 +36,8 @@ impl GateOptions {
             Required::Infected => Verdict::Infected,
             Required::Revealed => Verdict::Revealed,
         });
-        Gate { require, expect_same: self.expect_same, require_caught: false }.or(otherwise)
+        Gate { require, expect_same: self.expect_same, require_caught: self.require_caught }
+            .or(otherwise)
     }
 }
 

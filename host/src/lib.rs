@@ -10,6 +10,7 @@ mod gate;
 mod guard;
 mod html;
 mod inputs;
+mod mutants;
 #[cfg(not(target_family = "wasm"))]
 pub mod native;
 mod options;

@@ -25,6 +25,9 @@ pub struct Publish {
     /// Write LCOV coverage of the changed lines
     #[arg(long, value_name = "FILE")]
     lcov: Option<PathBuf>,
+    /// Write the mutants as mutation-testing-elements JSON, which Stryker's viewers read
+    #[arg(long, value_name = "FILE")]
+    stryker: Option<PathBuf>,
     /// Print annotations for GitHub Actions; with `--json`, to standard error
     #[arg(long)]
     github: bool,
@@ -32,7 +35,9 @@ pub struct Publish {
 
 impl Publish {
     pub fn outputs(&self) -> impl Iterator<Item = &Path> {
-        [&self.markdown, &self.junit, &self.lcov].into_iter().filter_map(Option::as_deref)
+        [&self.markdown, &self.junit, &self.lcov, &self.stryker]
+            .into_iter()
+            .filter_map(Option::as_deref)
     }
 
     /// `explain` is the command that explains a test of the same builds, up to the test's name.
@@ -60,9 +65,10 @@ impl Publish {
         };
         write(&self.markdown, ci::markdown)?;
         write(&self.junit, ci::junit)?;
-        // LCOV has no way to say that it is partial.
+        // These have no way to say that they are partial.
         if !report.interrupted {
             write(&self.lcov, ci::lcov)?;
+            write(&self.stryker, ci::stryker)?;
         }
         Ok(crate::gate::judge(gate, report, system))
     }

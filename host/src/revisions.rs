@@ -148,24 +148,31 @@ impl Built {
         pair: &BuiltPair,
         edits: &mut SourceEdits<'_>,
     ) -> Result<Arc<Diff>> {
-        let load = |side: Side, path: &PathBuf, name: &str| -> Result<_> {
-            let mut module =
-                Module::load(name, inputs::read(system, path, MAX_MODULE_BYTES as u64)?)?;
-            module.relocate_sources(&self.copy, &self.root);
-            module.locate_sources(&self.root, |path| (self.source)(side, path).is_some());
-            Ok(Arc::new(module))
-        };
-        let new = load(Side::New, &pair.new, &pair.label)?;
+        let new = self.load(system, Side::New, &pair.new, &pair.label)?;
         let (old, base) = match &pair.old {
             None => (new.clone(), Base::Missing),
             Some(old) => {
                 let base = if pair.has_same_tests { Base::TodaysTests } else { Base::OwnTests };
-                (load(Side::Old, old, &format!("{} (old)", pair.label))?, base)
+                (self.load(system, Side::Old, old, &format!("{} (old)", pair.label))?, base)
             }
         };
         let mut diff = Diff::new(Both { old, new });
         edits.attribute(&mut diff, base);
         inputs::protect_sources(system, &diff).map(|()| Arc::new(diff))
+    }
+
+    /// Reads a module that was built, and gives its sources the paths that the user knows.
+    pub fn load(
+        &self,
+        system: &impl System,
+        side: Side,
+        path: &std::path::Path,
+        name: &str,
+    ) -> Result<Arc<Module>> {
+        let mut module = Module::load(name, inputs::read(system, path, MAX_MODULE_BYTES as u64)?)?;
+        module.relocate_sources(&self.copy, &self.root);
+        module.locate_sources(&self.root, |path| (self.source)(side, path).is_some());
+        Ok(Arc::new(module))
     }
 }
 

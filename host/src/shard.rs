@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use ripple_core::diff::Diff;
 use ripple_core::propagation::{Gate, Shard};
 use ripple_core::suite::Suite;
+use ripple_core::wasm::module::Module;
 use ripple_interp::Limits;
 use sha2::{Digest, Sha256};
 
@@ -39,16 +40,23 @@ impl Sharder {
     }
 
     pub fn keep_own_tests(&mut self, diff: &Diff, suite: &mut Suite) -> io::Result<()> {
-        for module in [&diff.modules.old, &diff.modules.new] {
-            self.digest.update(Sha256::digest(&module.bytes));
-        }
-        let mut digest = io::BufWriter::new(&mut self.digest);
-        serde_json::to_writer(&mut digest, &suite.tests)?;
+        self.add_inputs(&[&diff.modules.old, &diff.modules.new], suite)?;
         suite.tests.retain(|_| {
             self.tests_seen += 1;
             self.shard.holds(self.tests_seen - 1)
         });
+        Ok(())
+    }
+
+    pub fn add_inputs(&mut self, modules: &[&Module], suite: &Suite) -> io::Result<()> {
+        modules.iter().for_each(|module| self.digest.update(Sha256::digest(&module.bytes)));
+        let mut digest = io::BufWriter::new(&mut self.digest);
+        serde_json::to_writer(&mut digest, &suite.tests)?;
         digest.flush()
+    }
+
+    pub fn add_options(&mut self, options: &impl std::fmt::Debug) {
+        self.digest.update(format!("{options:?}"));
     }
 
     pub fn finish(self, Gate { require, expect_same, require_caught }: Gate) -> Shard {

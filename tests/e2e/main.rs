@@ -10,6 +10,7 @@ mod generated;
 mod layers;
 mod limits;
 mod matching;
+mod mutants;
 mod projects;
 mod selection;
 mod slice;

@@ -4,6 +4,7 @@
 
 pub mod mutant;
 pub mod probes;
+mod splice;
 pub mod variant;
 
 /// A variant exports a function of this name, which takes the number of a patch and turns it on.

@@ -149,6 +149,16 @@ pub enum Mark {
     Unexplained,
 }
 
+impl LeftOut {
+    /// The error for a run that has no tests, once these are left out.
+    pub fn why_no_tests(all: &[LeftOut]) -> String {
+        match all.first() {
+            Some(LeftOut { name, reason }) => format!("no test can run. {name}: {reason}"),
+            None => "there are no tests to run".to_owned(),
+        }
+    }
+}
+
 impl CheckReport {
     /// The report of no tests on these changes.
     pub fn untested(changes: impl IntoIterator<Item = Change>) -> CheckReport {

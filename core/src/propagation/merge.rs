@@ -126,7 +126,7 @@ fn add_changes(
     }
 }
 
-fn add_notes(whole: &mut Vec<String>, part: Vec<String>) {
+pub(super) fn add_notes(whole: &mut Vec<String>, part: Vec<String>) {
     let mut seen: FxHashSet<String> = whole.iter().cloned().collect();
     whole.extend(part.into_iter().filter(|note| seen.insert(note.clone())));
 }
@@ -135,6 +135,11 @@ impl Shard {
     /// Whether the test at this position in the whole suite belongs to the shard.
     pub fn holds(&self, position: usize) -> bool {
         position % self.count as usize + 1 == self.index as usize
+    }
+
+    /// `mutate` shares out mutants and not tests, so that each can stop at the first that catches it.
+    pub fn holds_mutant(&self, id: &str) -> bool {
+        self.holds(crate::digest_of(id) as u32 as usize)
     }
 }
 

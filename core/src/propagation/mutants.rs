@@ -1,12 +1,16 @@
 //! The verdicts on mutants, and which survivors to show.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{CheckReport, End, Verdict};
-use crate::instrument::mutant::{Mutant, MutantKind};
+use super::{CheckReport, End, Tally, Verdict};
+use crate::Side;
+use crate::diff::Diff;
+use crate::diff::edits::{Account, AccountedHunk};
+use crate::instrument::mutant::{Edited, Mutant, MutantKind};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
@@ -43,18 +47,71 @@ impl CheckReport {
         self.mutants.as_deref().unwrap_or_default()
     }
 
+    /// The code of the new build that was edited.
+    pub fn edited(&self) -> Edited {
+        let mut edited = Edited::default();
+        let changes = self.changes.iter().map(|it| &it.change);
+        changes
+            .filter(|it| it.place.side == Side::New)
+            .for_each(|it| edited.add(&it.place, it.end_line));
+        // An edit that compiles to the same code is no change, but it could still have been a slip.
+        let has_new_code = |hunk: &&AccountedHunk| {
+            let mut changed = edited.lines.get(&hunk.file).into_iter().flatten();
+            let has_change =
+                changed.any(|lines| (hunk.line..=hunk.end_line).contains(lines.start()));
+            hunk.account == Account::SameCode || (hunk.account == Account::Change && has_change)
+        };
+        for hunk in Vec::from_iter(self.edits.iter().filter(has_new_code)) {
+            edited.lines.entry(hunk.file.clone()).or_default().push(hunk.line..=hunk.end_line);
+        }
+        edited
+    }
+
     /// The survivors that people see: at most one on a line, and the likeliest to matter first.
     ///
     /// Tests that run a line and miss a slip in it give false confidence, so those come before
-    /// lines that no test reaches.
+    /// lines that no test reaches. Those are left out where an unreached change says the same.
     pub fn survivors(&self) -> Vec<&CheckedMutant> {
         let mut survivors = Vec::from_iter(self.mutants().iter().filter(|it| it.is_open()));
+        let mut unreached = Edited::default();
+        let changes = self
+            .changes
+            .iter()
+            .filter(|it| it.verdict == Verdict::Unreached && it.change.place.side == Side::New);
+        changes.for_each(|it| unreached.add(&it.change.place, it.change.end_line));
+        survivors
+            .retain(|it| it.verdict > Verdict::Unreached || !unreached.holds(&it.mutant.place));
         survivors.sort_by_key(|it| (Reverse(it.verdict), it.mutant.kind));
         let mut lines = FxHashSet::default();
         survivors.retain(|CheckedMutant { mutant: Mutant { place, .. }, .. }| {
             lines.insert((&place.file, place.line, place.offset.filter(|_| place.line.is_none())))
         });
         survivors
+    }
+
+    /// A function that the old build lacks cannot be undone, so a change in it takes the best verdict
+    /// of its mutants. `added` holds the ids of such changes.
+    pub fn credit_added_code(&mut self, added: &BTreeSet<String>) {
+        for checked in self.changes.iter_mut().filter(|it| added.contains(&it.change.id)) {
+            let mut lines = Edited::default();
+            lines.add(&checked.change.place, checked.change.end_line);
+            let own = self.mutants.iter().flatten().filter(|it| lines.holds(&it.mutant.place));
+            if let Some(best) =
+                own.min_by_key(|it| Reverse(it.verdict)).filter(|it| it.verdict > checked.verdict)
+            {
+                (checked.verdict, checked.witness) = (best.verdict, best.witness.clone());
+                (checked.distance, checked.end) = (None, best.end.clone());
+                let Tally { executed, infected, revealed, .. } = &mut checked.tally;
+                *executed = (*executed).max(1);
+                *infected = (*infected).max((best.verdict >= Verdict::Infected).into());
+                *revealed = (*revealed).max(best.is_caught().into());
+            }
+        }
+    }
+
+    /// Adds those that the report does not have yet.
+    pub fn add_notes(&mut self, notes: impl IntoIterator<Item = String>) {
+        super::merge::add_notes(&mut self.notes, notes.into_iter().collect());
     }
 
     /// Adds the verdicts that other tests gave. Each mutant keeps its best one.
@@ -86,5 +143,18 @@ impl CheckReport {
         mutants.retain(|it| {
             !is_question(it) || (it.verdict == Verdict::Unreached && !mutated.contains(&line(it)))
         });
+    }
+}
+
+impl Diff {
+    /// The ids of the changes that lie wholly in functions which only the new build has.
+    pub fn added_changes(&self) -> BTreeSet<String> {
+        let (mut added, mut others) = (BTreeSet::new(), BTreeSet::new());
+        for node in self.changed_nodes() {
+            let is_added =
+                node.side == Side::New && self.pair_of(node.side, node.function).old.is_none();
+            if is_added { &mut added } else { &mut others }.insert(node.change);
+        }
+        added.difference(&others).map(|&change| self.changes[change].id.clone()).collect()
     }
 }

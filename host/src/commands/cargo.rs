@@ -1,7 +1,8 @@
 use anyhow::{Result, anyhow};
-use clap::{Args, Parser};
+use clap::{Args, Parser, Subcommand};
 
 use super::check::Checking;
+use super::mutate::Mutating;
 use crate::filter::Filter;
 use crate::guard::Guarded;
 use crate::options::Tests;
@@ -11,13 +12,32 @@ use crate::{Status, System};
 /// Say how far a workspace's own tests carry each change since a git revision
 #[derive(Parser)]
 #[command(name = "cargo-ripple", bin_name = "cargo ripple", version, max_term_width = 100)]
+#[command(args_conflicts_with_subcommands = true)]
 pub struct CargoRipple {
+    #[command(subcommand)]
+    command: Option<CargoCommand>,
     /// Compare the working tree with where it left this revision, or for `REV..` with the revision
     /// itself [default: HEAD]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
     #[command(flatten)]
     checking: Checking,
+    #[command(flatten)]
+    cargo: CargoOptions,
+    #[command(flatten)]
+    after_dashes: AfterDashes,
+}
+
+#[derive(Subcommand)]
+enum CargoCommand {
+    Mutate(CargoMutate),
+}
+
+/// Make small slips in all of a workspace's code, and say which of them its tests would not catch
+#[derive(Args)]
+struct CargoMutate {
+    #[command(flatten)]
+    mutating: Mutating,
     #[command(flatten)]
     cargo: CargoOptions,
     #[command(flatten)]
@@ -48,8 +68,22 @@ impl AfterDashes {
     }
 }
 
+impl CargoMutate {
+    async fn run(self, system: &impl System) -> Result<Status> {
+        let system = &Guarded::new(system, self.mutating.outputs())?;
+        let (filter, config) = (self.after_dashes.filter()?, self.mutating.config.read(system)?);
+        let words = ["cargo", "ripple", "mutate"].map(String::from).into_iter();
+        let words = words.chain(self.cargo.words()).chain(self.mutating.config.words()).collect();
+        let built = system.build(None, &Recipe::Cargo(self.cargo))?;
+        self.mutating.of_working_tree(system, &config, &built, filter, words).await
+    }
+}
+
 impl CargoRipple {
     pub async fn run(self, system: &impl System) -> Result<Status> {
+        if let Some(CargoCommand::Mutate(command)) = self.command {
+            return command.run(system).await;
+        }
         let system = &Guarded::new(system, self.checking.outputs())?;
         let filter = self.after_dashes.filter()?;
         let config = self.checking.config.read(system)?;

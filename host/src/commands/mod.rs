@@ -9,6 +9,7 @@ mod diff;
 mod explain;
 mod generate;
 mod merge;
+mod mutate;
 mod predict;
 mod record;
 mod run;
@@ -40,6 +41,7 @@ enum Command {
     Diff(diff::Diff),
     Check(Box<check::Check>),
     Explain(explain::Explain),
+    Mutate(Box<mutate::Mutate>),
     Record(record::Record),
     Select(select::Select),
     Predict(predict::Predict),
@@ -58,6 +60,7 @@ impl CommandLine {
             Command::Diff(command) => command.run(system),
             Command::Check(command) => command.run(system).await,
             Command::Explain(command) => command.run(system).await,
+            Command::Mutate(command) => command.run(system).await,
             Command::Record(command) => command.run(system).await,
             Command::Select(command) => command.run(system).await,
             Command::Predict(command) => command.run(system),
@@ -75,6 +78,7 @@ impl Command {
     fn outputs(&self, system: &impl System) -> Vec<&Path> {
         match self {
             Command::Check(command) => command.checking.outputs(),
+            Command::Mutate(command) => command.mutating.outputs(),
             Command::Record(command) => Vec::from_iter(command.output(system)),
             Command::Select(command) => Vec::from_iter(command.output.as_deref()),
             Command::Augment(command) => Vec::from_iter(command.output.as_deref()),

@@ -29,6 +29,7 @@ pub fn check(report: &CheckReport, sources: &Sources<'_>, explain: Option<&[Stri
     let (broken, others): (Vec<_>, Vec<_>) = warnings(report).partition(|it| it.kind == BROKEN);
     let mut out: String = broken.iter().map(|warning| warning.render() + "\n").collect();
     out.extend(changes.iter().map(|change| message(change, explain).render(sources)));
+    out += &super::mutants::survivors(report, sources, explain);
     out += &notes(by_library.into_iter().filter_map(|(library, changes)| {
         Some(format!("{} has {}; `--json` lists them", library?, tallied(changes)))
     }));
@@ -211,10 +212,16 @@ pub(super) fn summary(report: &CheckReport) -> String {
     let shard = report.shard.as_ref().map(|shard| format!("Shard {shard}. ")).unwrap_or_default();
     let broken = Some(report.tests.iter().filter(|test| test.broken).count()).filter(|&it| it > 0);
     let broken = broken.map(|it| format!(" {}.", count(it, "broken test"))).unwrap_or_default();
-    format!(
-        "{shard}{changes}. Outputs differ in {differing} of {}.{broken}{interrupted}",
-        count(report.tests.len(), "test")
-    )
+    let mutants = super::mutants::summary(report);
+    // `mutate` compares no builds.
+    let compared = (mutants.is_none() || !report.tests.is_empty() || !report.changes.is_empty())
+        .then(|| {
+            format!(
+                "{changes}. Outputs differ in {differing} of {}.{broken}",
+                count(report.tests.len(), "test")
+            )
+        });
+    format!("{shard}{}{interrupted}", Vec::from_iter(compared.into_iter().chain(mutants)).join(" "))
 }
 
 #[cfg(test)]

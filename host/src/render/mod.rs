@@ -8,6 +8,7 @@ mod dot;
 mod explain;
 mod figures;
 mod generation;
+mod mutants;
 mod outputs;
 mod predict;
 mod select;

@@ -3,6 +3,7 @@
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use ripple_core::Side;
 use ripple_core::diff::{Change, ChangeKind, Place};
+use ripple_core::instrument::mutant::Mutant;
 
 use super::{Sources, text};
 
@@ -60,6 +61,9 @@ impl Message<'_> {
 
 /// Says what a change is a change of.
 pub fn subject(change: &Change) -> String {
+    if let Some(slip) = change.name.as_ref().filter(|_| Mutant::is_id(&change.id)) {
+        return format!("the mutant: {slip}");
+    }
     let what = match change.kind {
         ChangeKind::Code => "code",
         ChangeKind::Data => "data",

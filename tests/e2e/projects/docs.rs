@@ -33,6 +33,12 @@ fn the_c_page_works() {
 }
 
 #[test]
+fn the_mutants_page_works() {
+    let printed = follow("mutants.md", &Project::new("c"));
+    assert!(printed.contains("never 18"), "{printed}");
+}
+
+#[test]
 fn the_ci_page_works() {
     let project = Project::new("c");
     follow("ci.md", &project);

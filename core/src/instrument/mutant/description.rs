@@ -24,6 +24,13 @@ pub struct Mutant {
     pub description: String,
 }
 
+impl Mutant {
+    /// Tells a mutant's id from that of a change.
+    pub fn is_id(id: &str) -> bool {
+        id.starts_with('m')
+    }
+}
+
 /// The coarsest slips come first: if one survives, that says most about the tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]

@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashSet;
 
-use super::splice::locals_of;
+use crate::instrument::splice::locals_of;
 use crate::wasm::ir::{BlockId, Body, Cfg, NodeId, Op};
 use crate::wasm::module::{FuncId, Module};
 

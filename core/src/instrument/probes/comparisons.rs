@@ -2,7 +2,8 @@
 
 use wasm_encoder::{InstructionSink, MemArg};
 
-use super::{Builder, ProbeMap, splice};
+use super::{Builder, ProbeMap};
+use crate::instrument::splice;
 use crate::wasm::ir::{NodeId, Op};
 use crate::wasm::module::{FuncId, Module, Type};
 

@@ -7,9 +7,9 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use wasm_encoder::{BlockType, InstructionSink};
+use wasm_encoder::{BlockType, ExportKind, InstructionSink};
 
-use super::splice::{Scratch, Splice};
+use crate::instrument::splice::{Scratch, Splice};
 use crate::wasm::ir::{Node, Op};
 use crate::wasm::module::{FuncId, MemoryId, Module};
 
@@ -37,7 +37,8 @@ enum Float {
 impl Compilable {
     pub fn new(module: &Module) -> Compilable {
         let (mut splice, mut has_vectors) = (Splice::default(), false);
-        splice.exported_memories = module.memories.keys().collect();
+        let export = |it| (memory_export(it), ExportKind::Memory, it.as_u32());
+        splice.exports = module.memories.keys().map(export).collect();
         for function in module.functions.keys().filter(|&it| module.functions[it].import.is_none())
         {
             let mut has_floats = false;

@@ -28,6 +28,11 @@ pub struct CoverageBitmap {
 }
 
 impl Marks {
+    pub fn contains(&self, mark: u32) -> bool {
+        let found = self.0.binary_search_by_key(&(mark / 64), |word| word.index);
+        found.is_ok_and(|at| self.0[at].bits & 1 << (mark % 64) != 0)
+    }
+
     /// In ascending order.
     pub fn iter(&self) -> impl Iterator<Item = u32> {
         self.0.iter().flat_map(|word| word.iter())

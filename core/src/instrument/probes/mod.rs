@@ -3,17 +3,12 @@
 //! A probe stores one byte to a memory that is added for the purpose, so the program's own memory,
 //! indices and outputs stay as they are. Every engine runs the same probed module, and so finds the
 //! same coverage.
-//!
-//! The probes are spliced in at the file offsets that the lifted nodes keep. Rewriting with walrus
-//! was declined: it would decode every body a second time into a tree of its own, and it renumbers
-//! functions and drops dead code, so that its blocks are not those onto which changes map.
 
 mod blocks;
 mod comparisons;
 mod compilable;
 mod marks;
 mod reads;
-mod splice;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -28,7 +23,7 @@ pub use compilable::{Compilable, memory_export};
 pub use marks::{CoverageBitmap, Marks, Word};
 pub use reads::{Read, Reads};
 
-use self::splice::Splice;
+use super::splice::{self, Splice};
 use crate::wasm::ir::{BlockId, NodeId};
 use crate::wasm::module::{FuncId, GRANULE, LoadError, MemoryId, Module, PAGE_BYTES, StaticData};
 
@@ -70,6 +65,8 @@ pub struct Probes {
     pub memory: Option<MemoryId>,
     /// By entity: its only predecessor, if that has no probe and counts as entered whenever this is.
     implies: Vec<Option<u32>>,
+    /// See [`Probes::of_flags`].
+    values: u32,
 }
 
 impl Plan {
@@ -86,8 +83,7 @@ impl Probes {
             splice: Splice::default(),
             probe_map: ProbeMap { entities: Vec::new(), data },
             implies: Vec::new(),
-            // A module without a memory gets an empty one first, so that WASI never takes ours.
-            memory: module.memories.len().max(1) as u32,
+            memory: Probes::memory_index(module),
         };
         let defined =
             || module.functions.keys().filter(|&it| module.functions[it].import.is_none());
@@ -108,24 +104,49 @@ impl Probes {
             bytes += (1 << 32) / GRANULE + PAGE_BYTES;
         }
 
-        let Builder { mut splice, probe_map, implies, memory } = builder;
+        let Builder { splice, probe_map, implies, .. } = builder;
+        Probes::load(module, splice, bytes, probe_map, implies)
+    }
+
+    /// For probes that set flags of their own, a byte each, and after them store 64-bit values. A run
+    /// gives each value as one [`Word`] of its marks. The number of flags is a multiple of 64.
+    pub(super) fn of_flags(
+        module: &Module,
+        splice: Splice,
+        flags: u32,
+        values: u32,
+    ) -> Result<Probes, LoadError> {
+        let probe_map = ProbeMap { entities: vec![0; flags as usize], ..ProbeMap::default() };
+        let bytes = u64::from(flags) + 8 * u64::from(values);
+        let probes = Probes::load(module, splice, bytes, probe_map, vec![None; flags as usize])?;
+        Ok(Probes { values, ..probes })
+    }
+
+    /// A module without a memory gets an empty one first, so that WASI never takes that of the probes.
+    pub(super) fn memory_index(module: &Module) -> u32 {
+        module.memories.len().max(1) as u32
+    }
+
+    fn load(
+        module: &Module,
+        mut splice: Splice,
+        bytes: u64,
+        probe_map: ProbeMap,
+        implies: Vec<Option<u32>>,
+    ) -> Result<Probes, LoadError> {
         if bytes > 0 {
             splice.memories.extend(module.memories.is_empty().then_some(0));
             splice.memories.push(bytes.div_ceil(PAGE_BYTES));
         }
-        let fingerprint = module.fingerprint().to_owned().into();
-        let mut module =
-            Module::from_binary(&module.name, splice.apply(module), None).map_err(|error| {
-                LoadError { cause: format!("it has no room for probes: {}", error.cause), ..error }
-            })?;
-        module.fingerprint = fingerprint;
-        let memory = (bytes > 0).then(|| MemoryId::from_u32(memory));
-        Ok(Probes { module: Arc::new(module), probe_map, memory, implies })
+        let memory = (bytes > 0).then(|| MemoryId::from_u32(Probes::memory_index(module)));
+        Ok(Probes { module: Arc::new(splice.load(module)?), probe_map, memory, implies, values: 0 })
     }
 
     /// How many bytes at the start of [`Probes::memory`] hold all that [`Probes::marks`] reads.
     pub fn used_bytes(&self) -> u64 {
-        self.probe_map.entities.len() as u64 + self.probe_map.data.granules.end
+        self.probe_map.entities.len() as u64
+            + self.probe_map.data.granules.end
+            + 8 * u64::from(self.values)
     }
 
     /// Completes a bitmap with what the probes stored during a test.
@@ -141,7 +162,12 @@ impl Probes {
         marks::for_each_nonzero(&granules[start as usize..end as usize], |granule| {
             bitmap.insert(entities.len() as u32 + granule);
         });
-        bitmap.finish()
+        let mut marks = bitmap.finish();
+        let values =
+            granules.as_chunks().0[..self.values as usize].iter().zip(entities.len() as u32 / 64..);
+        let values = values.map(|(&bytes, index)| Word { index, bits: u64::from_le_bytes(bytes) });
+        marks.0.extend(values.filter(|word| word.bits != 0));
+        marks
     }
 }
 

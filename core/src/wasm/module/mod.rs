@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
-use wasmparser::{BinaryReader, FunctionBody, Operator, ValidatorResources};
+use wasmparser::{BinaryReader, FunctionBody, Operator, OperatorsReader, ValidatorResources};
 
 pub use const_expr::{ConstExpr, ConstOp};
 pub use features::FEATURES;
@@ -187,6 +187,13 @@ impl Module {
             let (operator, start) = operators.read_with_offset().expect(VALIDATED);
             Some((operator, start..operators.original_position()))
         })
+    }
+
+    /// The encoding of the instruction at a file offset, unless it closes a block.
+    pub fn instruction_at(&self, offset: u32) -> &[u8] {
+        let rest = &self.bytes[offset as usize..];
+        let mut reader = OperatorsReader::new(BinaryReader::new_features(rest, 0, FEATURES));
+        reader.read().map_or(&[], |_| &rest[..reader.original_position()])
     }
 
     pub fn signature(&self, function: FuncId) -> &Signature {

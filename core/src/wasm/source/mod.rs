@@ -5,6 +5,7 @@ mod external;
 mod go;
 mod locals;
 mod own_code;
+mod patched;
 mod path_map;
 mod source_map;
 pub mod syntax;
@@ -35,11 +36,14 @@ pub struct DebugInfo {
     rows: source_map::Rows,
     /// Go writes no DWARF for WebAssembly.
     go: Option<go::LineTable>,
+    /// Stands in for all of those.
+    patched: Option<patched::Patched>,
     path_map: Vec<PathMapping>,
     /// Sorted by address.
     variables: OnceLock<Vec<Variable>>,
 }
 
+#[derive(Clone)]
 pub struct SourceFile {
     pub path: String,
     /// The digest of the text that was compiled, which DWARF 5 can carry.
@@ -79,7 +83,21 @@ impl DebugInfo {
     }
 
     /// Innermost first. It may give nothing where no frame is wanted.
-    fn frames(
+    fn frames<'a>(
+        &'a self,
+        module: &'a Module,
+        offset: u32,
+        is_wanted: impl Fn(FileId) -> bool,
+    ) -> impl Iterator<Item = Location> {
+        let (module, offset) = match &self.patched {
+            Some(patched) => (&*patched.original, patched.original_offset(module, offset)),
+            None => (module, Some(offset)),
+        };
+        let frames = offset.map(|offset| module.debug_info().own_frames(module, offset, is_wanted));
+        frames.into_iter().flatten()
+    }
+
+    fn own_frames(
         &self,
         module: &Module,
         offset: u32,

@@ -1,3 +1,4 @@
+mod mutants;
 mod revisions;
 
 use std::path::{Path, PathBuf};
@@ -9,12 +10,13 @@ use ripple_core::diff::Diff;
 use ripple_core::propagation::{CheckReport, Gate, Shard};
 use ripple_core::suite::Suite;
 use ripple_interp::Limits;
-use ripple_interp::jobs::{self, Subject};
+use ripple_interp::jobs::{self, Subject, Target};
 
 use crate::config::{Config, ConfigOption};
 use crate::filter::Filter;
 use crate::gate::GateOptions;
 use crate::html::{Html, Naming};
+use crate::mutants::{MutantOptions, of_edited_lines};
 use crate::options::{Builds, Engines, Running, SourceOptions, Tests};
 use crate::publish::Publish;
 use crate::render::Sources;
@@ -57,15 +59,17 @@ pub struct Check {
 pub struct Checking {
     #[command(flatten)]
     gate: GateOptions,
+    #[command(flatten)]
+    mutants: MutantOptions,
     /// Run one of N parts of the suite, counted from 1. `merge` joins them, and applies `--require`
     #[arg(long, value_name = "K/N", value_parser = shard::parse)]
     shard: Option<Shard>,
     /// With builds from source: follow this one test, as `explain` does
     #[arg(long, value_name = "TEST", allow_hyphen_values = true)]
-    #[arg(conflicts_with_all = ["shard", "require", "expect_same", "markdown", "junit", "lcov", "github", "html"])]
+    #[arg(conflicts_with_all = ["shard", "require", "expect_same", "require_caught", "markdown", "junit", "lcov", "stryker", "github", "html"])]
     explain: Option<String>,
-    /// The change that `--explain` follows
-    #[arg(long, value_name = "ID", requires = "explain")]
+    /// The change or mutant that `--explain` follows
+    #[arg(long, visible_alias = "mutant", value_name = "ID", requires = "explain")]
     change: Option<String>,
     #[command(flatten)]
     pub config: ConfigOption,
@@ -156,6 +160,11 @@ impl Checking {
         html.add(&diff, &suite, &report, &sources, Naming::unchanged(&report), &workers).await?;
         let words = ["wasm-ripple", "explain"].map(String::from).to_vec();
         let explain = [words, builds.words(), tests.words(), vec!["--test".to_owned()]].concat();
+        if self.mutants.are_wanted(false, self.gate.or(config.gate())) {
+            let target = Target::new(&diff.modules.new, suite);
+            self.mutate(system, &mut report, &[target], &sources, limits).await?;
+            report.credit_added_code(&diff.added_changes());
+        }
         let gate = self.conclude(config, &mut report, sharder);
         html.write(system, &report)?;
         self.publish.publish(system, &report, gate, &sources, Some(&explain))
@@ -183,6 +192,25 @@ impl Checking {
         Ok(report)
     }
 
+    async fn mutate(
+        &self,
+        system: &impl System,
+        report: &mut CheckReport,
+        targets: &[Target<'_>],
+        sources: &Sources<'_>,
+        limits: Limits,
+    ) -> Result<()> {
+        let targets = if report.interrupted { &[] } else { targets };
+        of_edited_lines(
+            report,
+            targets,
+            sources,
+            limits,
+            &self.engines.workers(system, &self.running)?,
+        )
+        .await
+    }
+
     /// Completes the report, and gives the gate that it is held to.
     fn conclude(
         &self,
@@ -193,6 +221,9 @@ impl Checking {
         config.accept(report);
         let gate = self.gate.or(config.gate());
         report.shard = sharder.map(|sharder| sharder.finish(gate));
-        Gate { require: gate.require.filter(|_| report.shard.is_none()), ..gate }
+        match report.shard {
+            Some(_) => Gate { require: None, require_caught: false, ..gate },
+            None => gate,
+        }
     }
 }

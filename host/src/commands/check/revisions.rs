@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use ripple_core::Side;
 use ripple_core::diff::Diff;
 use ripple_core::diff::edits::{Project, SourceEdits};
+use ripple_core::instrument::mutant::Mutant;
 use ripple_core::propagation::{CheckReport, Combined, LeftOut};
 use ripple_core::report::ExplainReport;
 use ripple_core::suite::Suite;
@@ -13,9 +14,11 @@ use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Subject};
 
 use super::Checking;
+use super::mutants::target;
 use crate::config::Config;
 use crate::filter::Filter;
 use crate::html::Naming;
+use crate::mutants::explain_any;
 use crate::options::Tests;
 use crate::render::{self, Sources};
 use crate::revisions::Built;
@@ -46,6 +49,7 @@ impl Checking {
         });
         let mut html = self.html.page_builder(limits);
         let (filter, mut left_out) = (filter.also_skipping(&config.skip), built.left_out.clone());
+        let (mut targets, mut added) = (Vec::new(), std::collections::BTreeSet::new());
         let mut last = None;
         for pair in &built.pairs {
             let diff = built.diff(system, pair, &mut edits)?;
@@ -69,6 +73,20 @@ impl Checking {
             if let Some(name) = &self.explain {
                 match suite.tests.iter().find(|test| name.strip_prefix(&prefix) == Some(&test.name))
                 {
+                    Some(_)
+                        if let Some(id) = self.change.as_ref().filter(|id| Mutant::is_id(id)) =>
+                    {
+                        let (target, sources) =
+                            ([target(system, built, pair, suite)], sources(system, built, &diff));
+                        return explain_any(
+                            system,
+                            (&target, limits),
+                            (name, id),
+                            &sources,
+                            &self.publish.format,
+                        )
+                        .await;
+                    }
                     Some(test) => {
                         let report =
                             self.explain(&diff, &suite, &test.name, &edits, limits).await?;
@@ -96,6 +114,8 @@ impl Checking {
             html.add(&diff, &suite, &report, &sources(system, built, &diff), naming, &workers)
                 .await?;
             combined.add(report, &prefix);
+            targets.push(target(system, built, pair, suite));
+            added.extend(diff.added_changes());
             last = Some(diff);
             if combined.report.interrupted {
                 break;
@@ -106,12 +126,14 @@ impl Checking {
             bail!("no test is named `{name}`");
         }
         let left_out = filter.unexcused(left_out);
-        let diff = last.with_context(|| match left_out.first() {
-            Some(LeftOut { name, reason }) => format!("no test can run. {name}: {reason}"),
-            None => "there are no tests to run".to_owned(),
-        })?;
+        let diff = last.with_context(|| LeftOut::why_no_tests(&left_out))?;
         let mut report = CheckReport { left_out, ..combined.finish(edits.accounts()) };
         report.notes.splice(..0, built.notes.clone());
+        if self.mutants.are_wanted(true, self.gate.or(config.gate())) {
+            self.mutate(system, &mut report, &targets, &sources(system, built, &diff), limits)
+                .await?;
+            report.credit_added_code(&added);
+        }
         let gate = self.conclude(config, &mut report, sharder);
         html.write(system, &report)?;
         let explain = [words, vec!["--explain".to_owned()]].concat();
@@ -133,6 +155,6 @@ impl Checking {
     }
 }
 
-fn sources<'a>(system: &impl System, built: &'a Built, diff: &'a Diff) -> Sources<'a> {
+pub(super) fn sources<'a>(system: &impl System, built: &'a Built, diff: &'a Diff) -> Sources<'a> {
     Sources::new(diff, system.current_folder(), |side, path| built.read(side, path))
 }

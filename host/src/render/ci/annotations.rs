@@ -28,6 +28,17 @@ pub fn annotations(findings: &Findings<'_>) -> String {
         let outcome = message(&findings.outcome(checked));
         out += &format!("::{level} {}title={title}::{outcome}\n", line.unwrap_or_default());
     }
+    for checked in report.survivors() {
+        let level = if gate.refuses_mutant(checked) { "error" } else { "warning" };
+        let line = current_line(&checked.mutant.place)
+            .map(|(file, line)| format!("file={},line={line},", property(file)));
+        let title = property(&format!("survives: {}", checked.mutant.description));
+        out += &format!(
+            "::{level} {}title={title}::{}\n",
+            line.unwrap_or_default(),
+            message(&findings.fate(checked))
+        );
+    }
     for warning in warnings(report).filter(|warning| warning.is_serious) {
         let tests = count(warning.tests.len(), "test");
         let what = format!("In {tests}, {}. The first is {}", warning.what, warning.tests[0]);

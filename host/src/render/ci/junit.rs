@@ -1,11 +1,11 @@
-//! JUnit XML: one suite of changes and one of tests. What fails here is what fails the command,
-//! and any broken test.
+//! JUnit XML: a suite each of changes, tests and mutants. What fails here is what fails the
+//! command, and any broken test.
 
 use std::io;
 
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
-use ripple_core::propagation::{CheckedChange, CheckedTest, LeftOut, Mark};
+use ripple_core::propagation::{CheckedChange, CheckedMutant, CheckedTest, LeftOut, Mark};
 
 use super::{Findings, INTERRUPTED};
 use crate::render::snippet::subject;
@@ -37,7 +37,10 @@ pub fn junit(findings: &Findings<'_>) -> String {
         message: reason.clone(),
     });
     let tests = tests.chain(left_out).chain(interruption);
-    let xml = document([("changes", changes.collect()), ("tests", tests.collect())]);
+    let mut suites = vec![("changes", changes.collect()), ("tests", tests.collect())];
+    let mutants = report.mutants().iter().map(|mutant| mutant_case(findings, mutant));
+    suites.extend(report.mutants.is_some().then(|| ("mutants", mutants.collect())));
+    let xml = document(&suites);
     String::from_utf8_lossy(&xml.expect("writing to memory cannot fail")).into_owned() + "\n"
 }
 
@@ -49,6 +52,17 @@ fn change_case(findings: &Findings<'_>, checked: &CheckedChange) -> Case {
         name: format!("{}: {}{}", change.id, subject(change), place.unwrap_or_default()),
         problem: findings.gate.refuses_change(checked).then_some("failure").or(accepted),
         message: format!("{}: {}", checked.verdict, findings.outcome(checked)),
+    }
+}
+
+fn mutant_case(findings: &Findings<'_>, checked: &CheckedMutant) -> Case {
+    let mutant = &checked.mutant;
+    let place = findings.location(&mutant.place).map(|place| format!(" at {place}"));
+    let accepted = checked.accepted.as_ref().map(|_| "skipped");
+    Case {
+        name: format!("{}: {}{}", mutant.id, mutant.description, place.unwrap_or_default()),
+        problem: findings.gate.refuses_mutant(checked).then_some("failure").or(accepted),
+        message: format!("{}: {}", checked.verdict, findings.fate(checked)),
     }
 }
 
@@ -72,7 +86,7 @@ fn test_case(test: &CheckedTest, is_refused: bool, not_run: &'static str) -> Cas
     Case { name: test.name.clone(), problem, message: format!("{}: {outputs}{why}", test.verdict) }
 }
 
-fn document(suites: [(&str, Vec<Case>); 2]) -> io::Result<Vec<u8>> {
+fn document(suites: &[(&str, Vec<Case>)]) -> io::Result<Vec<u8>> {
     let mut writer = Writer::new_with_indent(Vec::new(), b' ', 2);
     writer.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     let root = writer.create_element("testsuites").with_attribute(("name", "wasm-ripple"));

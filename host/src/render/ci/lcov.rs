@@ -1,6 +1,6 @@
 //! LCOV for the changed lines. A line's count is the number of tests that run its change, and its
 //! two branches count those that are infected and those that reveal it. So viewers show a change
-//! that runs unnoticed as partly covered.
+//! that runs unnoticed as partly covered. A mutant has the same two branches, with counts of 0 or 1.
 
 use std::collections::BTreeMap;
 
@@ -11,9 +11,15 @@ use crate::render::text;
 
 pub fn lcov(findings: &Findings<'_>) -> String {
     let mut files = BTreeMap::<&str, BTreeMap<u32, Vec<Tally>>>::new();
-    for checked in &findings.report.changes {
-        if let Some((file, line)) = current_line(&checked.change.place) {
-            files.entry(file).or_default().entry(line).or_default().push(checked.tally);
+    let changes = findings.report.changes.iter().map(|it| (&it.change.place, it.tally));
+    let mutants = findings.report.mutants().iter().map(|checked| {
+        let mut tally = Tally::default();
+        tally.add(checked.verdict);
+        (&checked.mutant.place, tally)
+    });
+    for (place, tally) in changes.chain(mutants) {
+        if let Some((file, line)) = current_line(place) {
+            files.entry(file).or_default().entry(line).or_default().push(tally);
         }
     }
     files.iter().map(|(file, lines)| record(file, lines)).collect()

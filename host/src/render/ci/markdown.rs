@@ -10,6 +10,7 @@ use crate::render::{count, text};
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const TABLE_BYTES: usize = 40_000;
+const SURVIVORS_BYTES: usize = 8_000;
 const ITEMS_SHOWN: usize = 5;
 const TEXT_WIDTH: usize = 240;
 
@@ -18,6 +19,7 @@ pub fn markdown(findings: &Findings<'_>) -> String {
     let mut out = format!("### wasm-ripple\n\n**{}**\n", summary(report));
     out.extend(gate.failure(report).map(|failure| format!("\nFailed: {failure}.\n")));
     out += &table(findings);
+    out += &survivors(findings);
     for warning in warnings(report) {
         let tests = count(warning.tests.len(), "test");
         out += &format!("\n**{}**: in {tests}, {}.\n\n", warning.kind, warning.what);
@@ -47,6 +49,25 @@ fn table(findings: &Findings<'_>) -> String {
         let emphasis = if findings.gate.refuses_change(checked) { "**" } else { "" };
         let (verdict, outcome) = (checked.verdict, prose(&findings.outcome(checked)));
         out += &format!("| {emphasis}{verdict}{emphasis} | {location} | {change} | {outcome} |\n");
+    }
+    out
+}
+
+fn survivors(findings: &Findings<'_>) -> String {
+    let survivors = findings.report.survivors();
+    if survivors.is_empty() {
+        return String::new();
+    }
+    let mut out = "\n| survives | where | tests |\n| --- | --- | --- |\n".to_owned();
+    for (shown, checked) in survivors.iter().enumerate() {
+        if out.len() > SURVIVORS_BYTES {
+            return out + &format!("\nLeft out: {}.\n", count(survivors.len() - shown, "survivor"));
+        }
+        let location =
+            findings.location(&checked.mutant.place).map(|it| code(&it)).unwrap_or_default();
+        let [slip, fate] =
+            [&checked.mutant.description, &findings.fate(checked)].map(|it| prose(it));
+        out += &format!("| {slip} | {location} | {fate} |\n");
     }
     out
 }

@@ -5,18 +5,20 @@ mod commands;
 mod junit;
 mod lcov;
 mod markdown;
+mod stryker;
 
 use std::path::Path;
 
 use ripple_core::Side;
 use ripple_core::diff::Place;
-use ripple_core::propagation::{CheckReport, CheckedChange, Gate};
+use ripple_core::propagation::{CheckReport, CheckedChange, CheckedMutant, Gate};
 
 pub use annotations::annotations;
 pub use commands::without_ci_commands;
 pub use junit::junit;
 pub use lcov::lcov;
 pub use markdown::markdown;
+pub use stryker::stryker;
 
 use super::Sources;
 use super::check::describe;
@@ -40,6 +42,17 @@ impl Findings<'_> {
         let file = Path::new(file).strip_prefix(self.folder).unwrap_or(Path::new(file));
         let side = if place.side == Side::Old { " (old)" } else { "" };
         Some(format!("{}:{line}{side}", file.display()))
+    }
+
+    /// What became of a mutant, in a sentence or two.
+    fn fate(&self, checked: &CheckedMutant) -> String {
+        let caught = checked.witness.as_ref().map(|witness| format!("caught by `{witness}`"));
+        let end = checked.end.as_ref().and_then(|end| {
+            Some(format!("its effect ends at {}, where {}", self.location(&end.place)?, end.cause))
+        });
+        let accepted = checked.accepted.as_ref().map(|reason| format!("accepted: {reason}"));
+        Vec::from_iter([checked.advice.clone().or(caught), end, accepted].into_iter().flatten())
+            .join("; ")
     }
 
     /// How far the tests carry a change, in a sentence or two.

@@ -1,0 +1,150 @@
+//! Finds the calls and assignments that could be left out, and the results that could be fixed.
+
+use super::{Code, Construct, Form, Span, literal};
+use crate::wasm::source::syntax::Language;
+
+/// A call that is left out still computes its arguments, so they must have no effect. These have none.
+const PURE_CALLS: [&str; 12] = [
+    "len", "clone", "into", "from", "iter", "unwrap", "as_", "to_", "is_", "sizeof", "strlen",
+    "new",
+];
+const RUST_INTEGERS: [&str; 10] =
+    ["u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize"];
+
+/// What a function is declared to give.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Returns {
+    Nothing,
+    Bool,
+    Integer,
+    /// Rust's `fmt::Result`, which is zero for success.
+    FormatResult,
+    Pointer,
+    /// Something whose layout in the module is not known.
+    Other,
+}
+
+pub fn at(code: &Code<'_>, token: usize) -> Option<Construct> {
+    let (form, span) = function(code, token)
+        .or_else(|| call(code, token))
+        .or_else(|| assignment(code, token))
+        .or_else(|| result(code, token))?;
+    Some(Construct { form, span, token, forced: &[] })
+}
+
+fn call(code: &Code<'_>, name: usize) -> Option<(Form, Span)> {
+    let end =
+        Some(code.skip(name + 1)).filter(|_| code.is_name(name) && code.word(name + 1) == "(")?;
+    let start = code.left_operand(name, u8::MAX).start;
+    let is_pure = has_no_effect(code, start..name) && has_no_effect(code, name + 1..end);
+    // Two words in a row declare a function.
+    let is_declaration = start < name && !matches!(code.before(name), "." | "->" | "::");
+    (is_statement(code, start..end) && is_pure && !is_declaration)
+        .then_some((Form::Call, start..end))
+}
+
+fn assignment(code: &Code<'_>, equals: usize) -> Option<(Form, Span)> {
+    if code.word(equals) != "=" {
+        return None;
+    }
+    let (place, value) = (code.left_operand(equals, 0), code.right_operand(equals + 1, 0));
+    let is_declaration = place.clone().any(|it| {
+        code.is_name(it) && (code.is_name(it + 1) || matches!(code.word(it + 1), "*" | "&"))
+    });
+    // C sets fields to zero that are zero already, and pointers that it has just freed.
+    let is_cleanup =
+        code.language != Language::Rust && matches!(code.source(value.clone()), "0" | "NULL");
+    let span = place.start..value.end;
+    (is_statement(code, span.clone())
+        && has_no_effect(code, place.clone())
+        && !(place.is_empty() || is_declaration || is_cleanup || is_initializer(code, place)))
+    .then_some((Form::Assignment, span))
+}
+
+/// Whether a Rust variable was declared without a value, as in `let x;`.
+fn is_initializer(code: &Code<'_>, place: Span) -> bool {
+    let is_declaration = |&it: &usize| {
+        code.word(it) == code.word(place.start) && matches!(code.before(it), "let" | "mut")
+    };
+    let declaration = (place.len() == 1 && code.language == Language::Rust)
+        .then(|| (0..place.start).rev().find(is_declaration));
+    let mut rest = declaration.flatten().into_iter().flat_map(|it| code.siblings(it));
+    rest.find(|&it| matches!(code.word(it), "=" | ";")).is_some_and(|it| code.word(it) == ";")
+}
+
+fn result(code: &Code<'_>, start: usize) -> Option<(Form, Span)> {
+    let end = start + 1 + usize::from(code.word(start) == "-");
+    let is_result = match (code.before(start), code.word(end)) {
+        ("return", ";" | "}" | ",") | ("=>", "," | "}") => true,
+        ("{" | ";" | "}", "}") => code.language == Language::Rust,
+        _ => false,
+    };
+    let is_plain = code.word(end - 1).chars().all(|it| it.is_ascii_digit())
+        || matches!(code.word(start), "true" | "false");
+    Some((Form::Literal((is_result && is_plain).then(|| literal(code, start..end))??), start..end))
+}
+
+fn function(code: &Code<'_>, name: usize) -> Option<(Form, Span)> {
+    if !code.is_name(name) || code.word(name) == "main" {
+        return None;
+    }
+    let (returns, open) = match code.language {
+        Language::Rust if code.before(name) == "fn" => {
+            let open = code.siblings(name).find(|&it| matches!(code.word(it), "{" | ";"))?;
+            let parameters = code.siblings(name).find(|&it| code.word(it) == "(")?;
+            let ty = (code.skip(parameters)..open).take_while(|&it| code.word(it) != "where");
+            (rust_returns(&Vec::from_iter(ty.map(|it| code.word(it)))), open)
+        }
+        Language::Rust | Language::Go => return None,
+        _ if code.word(name + 1) == "(" => (c_returns(code.before(name))?, code.skip(name + 1)),
+        _ => return None,
+    };
+    let body = open + 1..code.partner(open).filter(|_| code.word(open) == "{")?;
+    (!body.is_empty()).then_some((Form::Function(returns), body))
+}
+
+fn rust_returns(ty: &[&str]) -> Returns {
+    match ty {
+        [] => Returns::Nothing,
+        ["->", "bool"] => Returns::Bool,
+        ["->", name] if RUST_INTEGERS.contains(name) => Returns::Integer,
+        ["->", .., "fmt", "::", "Result"] => Returns::FormatResult,
+        _ => Returns::Other,
+    }
+}
+
+/// Goes by the last word of the type. Nothing if no type comes before the name.
+fn c_returns(word: &str) -> Option<Returns> {
+    let is_integer = matches!(word, "int" | "long" | "short" | "char" | "unsigned" | "size_t")
+        || (word.ends_with("_t") && word.contains("int"));
+    Some(match word {
+        "void" => Returns::Nothing,
+        "*" => Returns::Pointer,
+        _ if is_integer || word.ends_with("bool") => Returns::Integer,
+        ";" | "{" | "}" | "else" | ":" | "," | "" => return None,
+        _ => Returns::Other,
+    })
+}
+
+fn is_statement(code: &Code<'_>, span: Span) -> bool {
+    let follows_header = code.before(span.start) == ")" && !code.follows_operand(span.start);
+    let starts = follows_header
+        || code.is_directive(span.start.wrapping_sub(1))
+        || matches!(code.before(span.start), ";" | "{" | "}" | "else");
+    starts && code.word(span.end) == ";"
+}
+
+/// Whether an expression can be left out, for all that its tokens show.
+pub fn has_no_effect(code: &Code<'_>, span: Span) -> bool {
+    let is_constructor = |name: &str| {
+        code.language == Language::Rust && name.starts_with(|it: char| it.is_ascii_uppercase())
+    };
+    let is_pure =
+        |name: &str| PURE_CALLS.iter().any(|it| name.starts_with(it)) || is_constructor(name);
+    span.into_iter().all(|index| match code.word(index) {
+        "++" | "--" | "{" => false,
+        "?" => code.language != Language::Rust,
+        name if code.is_name(index) && code.word(index + 1) == "(" => is_pure(name),
+        _ => !code.is_assignment(index),
+    })
+}
