@@ -51,8 +51,7 @@ impl BuiltPair {
             TestKind::Doctest { should_panic } => should_panic,
             TestKind::CargoTarget if Harness::of(subject.newest()).is_none() => false,
             TestKind::CargoTarget | TestKind::Unknown => {
-                let suite = jobs::own_tests_if_any(subject, surroundings, limits).await?;
-                return Ok(suite);
+                return Ok(jobs::own_tests_if_any(subject, surroundings, limits).await?);
             }
         };
         let mut program = TestBinary::new(Harness::Program, surroundings);

@@ -49,7 +49,7 @@ impl Publish {
         sources: &Sources<'_>,
         explain: Option<&[String]>,
     ) -> Result<Status> {
-        system.print(&self.format.render(report, || render::check(report, sources, explain)));
+        system.print(&self.format.render(report, || render::check(report, gate, sources, explain)));
         let folder = system.current_folder().unwrap_or_default();
         let findings = Findings { report, gate, sources, folder: &folder };
         match (self.github, self.format.json) {

@@ -6,6 +6,7 @@ use super::{Shard, Verdict};
 use crate::diff::edits::AccountedHunk;
 use crate::diff::{Change, Diff, Place};
 use crate::propagation::ripple::{Death, Evidence, Ripple, Value};
+use crate::suite::difference::FirstDifference;
 use crate::suite::outputs::Ending;
 use crate::{Both, Side};
 
@@ -86,6 +87,9 @@ pub struct CheckedTest {
     pub name: String,
     pub verdict: Verdict,
     pub differs: bool,
+    /// Left out where the outputs are the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub difference: Option<FirstDifference>,
     pub mark: Option<Mark>,
     /// Both sides were cut short, so the verdict may be too low.
     pub incomplete: bool,

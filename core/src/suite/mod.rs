@@ -2,6 +2,7 @@
 
 mod bytes;
 mod call;
+pub mod difference;
 mod faults;
 pub mod harness;
 mod live;

@@ -5,7 +5,7 @@ use anyhow::Result;
 use clap::Args;
 use ripple_core::Both;
 use ripple_core::diff::Diff;
-use ripple_core::propagation::Verdict;
+use ripple_core::propagation::{Gate, Verdict};
 use ripple_core::suite::Suite;
 use ripple_core::wasm::module::Module;
 use ripple_interp::{Limits, jobs};
@@ -58,7 +58,8 @@ impl Demo {
         .await?;
 
         let sources = Sources::new(&diff, None, |side, _| Some(SOURCES[side].to_owned()));
-        let mut text = INTRODUCTION.to_owned() + &render::check(&report, &sources, None);
+        let mut text =
+            INTRODUCTION.to_owned() + &render::check(&report, Gate::default(), &sources, None);
         for dying in report.changes.iter().filter(|change| change.verdict == Verdict::Infected) {
             let witness = dying.witness.as_deref().unwrap_or_default();
             let explained =

@@ -1,48 +1,36 @@
 //! The output of `check`.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use annotate_snippets::Level;
 use ripple_core::Side;
-use ripple_core::propagation::{CheckReport, CheckedChange, CheckedTest, Mark, Tally, Verdict};
+use ripple_core::propagation::{
+    CheckReport, CheckedChange, CheckedTest, Gate, Mark, Tally, Verdict,
+};
 use ripple_core::suite::outputs::Ending;
-use ripple_core::wasm::source::{Package, is_library_path};
 
-use super::snippet::{Message, subject};
-use super::{BOLD, ERROR, Sources, WARNING, count, limit_advice, notes, quoted, text};
+use super::{BOLD, ERROR, Sources, WARNING, changes, count, limit_advice, notes, text};
 
 const BROKEN: &str = "broken";
 const NAMES_SHOWN: usize = 5;
-/// A library with more changes than this gets one line for all of them.
-const CHANGES_SHOWN_OF_A_LIBRARY: usize = 10;
 
 /// `explain` is the command that explains a test of the same builds, up to the test's name.
-pub fn check(report: &CheckReport, sources: &Sources<'_>, explain: Option<&[String]>) -> String {
-    let mut by_library = BTreeMap::<_, Vec<_>>::new();
-    report.changes.iter().for_each(|it| by_library.entry(library_of(it)).or_default().push(it));
-    by_library.retain(|library, its| library.is_some() && its.len() > CHANGES_SHOWN_OF_A_LIBRARY);
-    let mut changes: Vec<&CheckedChange> = report.changes.iter().collect();
-    changes.retain(|change| !by_library.contains_key(&library_of(change)));
-    // What needs attention comes last, where the terminal leaves it in view.
-    changes.sort_by_key(|change| Reverse(change.verdict));
+pub fn check(
+    report: &CheckReport,
+    gate: Gate,
+    sources: &Sources<'_>,
+    explain: Option<&[String]>,
+) -> String {
     let (broken, others): (Vec<_>, Vec<_>) = warnings(report).partition(|it| it.kind == BROKEN);
     let mut out: String = broken.iter().map(|warning| warning.render() + "\n").collect();
-    out.extend(changes.iter().map(|change| message(change, explain).render(sources)));
+    out += &changes::changes(report, gate, sources, explain);
     out += &super::mutants::survivors(report, sources, explain);
-    out += &notes(by_library.into_iter().filter_map(|(library, changes)| {
-        Some(format!("{} has {}; `--json` lists them", library?, tallied(changes)))
-    }));
     out += &notes(report.notes.iter().chain(&sources.notes()));
     out.extend(others.iter().map(Warning::render));
     let endings = report.tests.iter().filter_map(|test| test.endings.as_ref());
     out += &limit_advice(endings.flat_map(|it| [&it.old, &it.new]));
+    out += &changes::fine(report, gate, sources);
     out + &format!("{BOLD}{}{BOLD:#}\n", summary(report))
-}
-
-fn library_of(checked: &CheckedChange) -> Option<&str> {
-    let file = checked.change.place.file.as_deref().filter(|file| is_library_path(file))?;
-    Some(Package::of(file).map_or("the standard library", |package| package.name))
 }
 
 pub(super) fn level(verdict: Verdict) -> Level<'static> {
@@ -52,34 +40,6 @@ pub(super) fn level(verdict: Verdict) -> Level<'static> {
         Verdict::Unreached => Level::ERROR,
     };
     level.with_name(verdict.to_string())
-}
-
-fn message<'a>(checked: &'a CheckedChange, explain: Option<&[String]>) -> Message<'a> {
-    let CheckedChange { change, verdict, distance, tally, witness, end, accepted, .. } = checked;
-    let mut labels = vec![(&change.place, describe(*tally))];
-    match (end, distance) {
-        (Some(end), Some(distance @ 1..)) => {
-            let far = count(*distance as usize, "dependence");
-            labels.push((&end.place, format!("gets {far} far and dies here, where {}", end.cause)));
-        }
-        (Some(end), Some(0))
-            if (&end.place.file, end.place.line) != (&change.place.file, change.place.line) =>
-        {
-            labels.push((&end.place, format!("dies here, where {}", end.cause)));
-        }
-        (Some(end), _) => labels[0].1 += &format!("; {}", end.cause),
-        (None, _) => {}
-    }
-    if !checked.undone_with.is_empty() {
-        labels[0].1 += &format!("; undone together with {}", checked.undone_with.join(", "));
-    }
-    if let Some(reason) = accepted {
-        labels[0].1 += &format!("; accepted: {reason}");
-    }
-    let help = explain.zip(witness.as_ref()).map(|(explain, witness)| {
-        quoted(explain.iter().map(String::as_str).chain([witness, "--change", &change.id]))
-    });
-    Message { level: level(*verdict), id: &change.id, title: subject(change), labels, help }
 }
 
 pub(super) fn describe(Tally { executed, infected, revealed, unconfirmed }: Tally) -> String {
@@ -195,7 +155,7 @@ pub(super) fn warnings(report: &CheckReport) -> impl Iterator<Item = Warning> {
 }
 
 /// Such as `3 changes: 1 revealed, 2 unreached`.
-fn tallied<'a>(changes: impl IntoIterator<Item = &'a CheckedChange>) -> String {
+pub(super) fn tallied<'a>(changes: impl IntoIterator<Item = &'a CheckedChange>) -> String {
     let mut numbers = BTreeMap::<Verdict, usize>::new();
     changes.into_iter().for_each(|change| *numbers.entry(change.verdict).or_default() += 1);
     let tallies = numbers.iter().rev().map(|(verdict, number)| format!("{number} {verdict}"));
@@ -222,25 +182,4 @@ pub(super) fn summary(report: &CheckReport) -> String {
             )
         });
     format!("{shard}{}{interrupted}", Vec::from_iter(compared.into_iter().chain(mutants)).join(" "))
-}
-
-#[cfg(test)]
-mod tests {
-    use ripple_core::diff::{Change, ChangeKind, Place};
-
-    use super::*;
-
-    #[test]
-    fn only_a_library_with_many_changes_is_summed_up() {
-        let files =
-            [("/app/own.rs", 12), ("/registry/src/a/big-1.0.0/b.rs", 11), ("/rustc/c.rs", 1)];
-        let files = files.into_iter().flat_map(|(file, count)| std::iter::repeat_n(file, count));
-        let report = CheckReport::untested(files.map(|file| {
-            let place = Place { file: Some(file.to_owned()), line: Some(1), ..Place::default() };
-            Change { id: "c".to_owned(), kind: ChangeKind::Code, place, ..Change::default() }
-        }));
-        let shown = check(&report, &Sources::none(), None);
-        assert_eq!(["own.rs", "b.rs", "c.rs"].map(|it| shown.matches(it).count()), [12, 0, 1]);
-        assert!(shown.contains("big has 11 changes: 11 unreached"), "{shown}");
-    }
 }

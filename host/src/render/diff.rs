@@ -7,11 +7,10 @@ use ripple_core::propagation::slice::{DetailedChange, SliceReport, SlicedSite};
 use ripple_core::report::DetailedDiffReport;
 
 use super::snippet::{Message, subject};
-use super::{BOLD, FAINT, NEW, OLD, Sources, command, count, notes, text};
+use super::{BOLD, FAINT, NEW, OLD, Sources, command, count, notes, shortened, text};
 
 /// Longer lists are cut short. The JSON has everything.
 const MOST_FUNCTIONS: usize = 20;
-const MOST_ITEMS: usize = 10;
 
 pub fn diff(report: &DetailedDiffReport, sources: &Sources<'_>, builds: &[String]) -> String {
     let mut out = String::new();
@@ -113,12 +112,4 @@ fn lines(sites: &[SlicedSite]) -> String {
         if first == last { start } else { format!("{start}-{last}") }
     });
     shortened(ranges.collect())
-}
-
-fn shortened(mut items: Vec<String>) -> String {
-    if items.len() > MOST_ITEMS {
-        let rest = items.drain(MOST_ITEMS..).count();
-        items.push(format!("and {rest} more"));
-    }
-    items.join(", ")
 }

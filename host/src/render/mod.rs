@@ -1,6 +1,7 @@
 //! Reports as text for a terminal. Whatever comes from the user passes through [`text`] first.
 
 mod augment;
+mod changes;
 mod check;
 pub mod ci;
 mod diff;
@@ -11,10 +12,12 @@ mod generation;
 mod mutants;
 mod outputs;
 mod predict;
+mod review;
 mod select;
 mod snippet;
 mod sources;
 mod study;
+mod upgrade;
 
 use std::collections::BTreeSet;
 
@@ -98,6 +101,16 @@ fn quoted(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let quote = |word: &str| shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into);
     let words: Vec<String> = words.into_iter().map(|word| quote(word.as_ref())).collect();
     text(&words.join(" "))
+}
+
+/// Joins the first few items, and counts the others.
+fn shortened(mut items: Vec<String>) -> String {
+    const MOST_ITEMS: usize = 10;
+    if items.len() > MOST_ITEMS {
+        let rest = items.drain(MOST_ITEMS..).count();
+        items.push(format!("and {rest} more"));
+    }
+    items.join(", ")
 }
 
 fn notes(notes: impl IntoIterator<Item = impl AsRef<str>>) -> String {

@@ -65,6 +65,8 @@ pub fn subject(change: &Change) -> String {
         return format!("the mutant: {slip}");
     }
     let what = match change.kind {
+        // A source edit to a constant, a type or a macro.
+        ChangeKind::Code if change.name.is_some() => "the definition of",
         ChangeKind::Code => "code",
         ChangeKind::Data => "data",
         ChangeKind::Global => "the global",
@@ -74,6 +76,10 @@ pub fn subject(change: &Change) -> String {
     let name = change.name.as_ref().map(|name| format!(" `{name}`")).unwrap_or_default();
     let function =
         change.place.function.as_ref().map(|name| format!(" in `{name}`")).unwrap_or_default();
-    let done = if change.place.side == Side::Old { "removed" } else { "changed" };
+    let done = match change.place.side {
+        Side::Old => "removed",
+        Side::New if change.end_line.is_some() && change.replaces.is_none() => "added",
+        Side::New => "changed",
+    };
     format!("{what}{name} {done}{function}")
 }

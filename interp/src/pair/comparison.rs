@@ -5,6 +5,7 @@ use ripple_core::diff::{AddressMap, ChangeId};
 use ripple_core::propagation::ripple::Ripple;
 use ripple_core::propagation::{CheckedTest, Mark, Verdict};
 use ripple_core::suite::Test;
+use ripple_core::suite::difference::FirstDifference;
 use ripple_core::suite::outputs::{Ending, Outputs};
 
 use super::attribution::Attribution;
@@ -140,6 +141,9 @@ impl Comparison {
             name: name.to_owned(),
             verdict: self.verdict(),
             differs: !self.outputs.agree(),
+            difference: (!self.outputs.agree())
+                .then(|| FirstDifference::of(self.outputs.as_ref()))
+                .flatten(),
             mark: self.mark,
             incomplete: endings.old.is_cut_short() && endings.new.is_cut_short(),
             partly_tracked: self.is_partial,

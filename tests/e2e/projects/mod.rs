@@ -4,6 +4,7 @@ mod action;
 mod cargo;
 mod command;
 mod docs;
+mod edits;
 mod go;
 
 use std::fs;

@@ -11,10 +11,10 @@ use super::causes::{Area, Causes};
 use super::edit::{Edit, EditId, Nature};
 use super::presence::Presence;
 use super::project::Files;
-use crate::diff::{BodyMatch, Change, ChangeId, Diff, FileLine, Pairing};
+use crate::diff::{BodyMatch, Change, ChangeId, Diff, FileLine, Pairing, SuspectId};
 use crate::wasm::ir::NodeId;
 use crate::wasm::module::FuncId;
-use crate::wasm::source::syntax::StatementKind;
+use crate::wasm::source::syntax::{StatementKind, TokenKind};
 use crate::wasm::source::{Package, is_library_path};
 use crate::{Both, Side};
 
@@ -61,10 +61,47 @@ pub(super) struct Attributor<'a> {
     pub base: Base,
     pub causes: Causes<'a>,
     pub found: Attribution,
-    pub candidates: FxHashMap<Area, Option<Cause>>,
+    candidates: FxHashMap<Area, Option<Cause>>,
 }
 
 impl<'a> Attributor<'a> {
+    pub fn new(
+        files: &'a Files<'a>,
+        diff: &'a Diff,
+        builds: Both<&'a Build<'a>>,
+        base: Base,
+    ) -> Attributor<'a> {
+        let (causes, (found, candidates)) = (Causes::new(files, builds), Default::default());
+        Attributor { files, diff, builds, base, causes, found, candidates }
+    }
+
+    /// The suspects that lie where a literal was edited, if that edit shows no other difference.
+    pub fn edited_suspects(mut self) -> Vec<SuspectId> {
+        self.edited_functions();
+        let alters_literal = |id: EditId| {
+            let (edit, kinds) = (&self.files.edits[id], [TokenKind::Number, TokenKind::Text]);
+            edit.is_in_place()
+                && !self.causes.traced.contains(&id)
+                && edit.alters_literal(self.files.file_of(id), &kinds)
+        };
+        let wanted = FxHashSet::from_iter(self.files.edits.keys().filter(|&it| alters_literal(it)));
+        let described = if wanted.is_empty() { Vec::new() } else { self.diff.described_suspects() };
+        let is_edited = |suspect: &Change| {
+            let origins = Vec::from_iter(self.origin_of(suspect));
+            let own = self.causes.edited_statement(&origins).map(|(edit, _)| edit);
+            own.into_iter()
+                .chain(self.causes.named_definitions(&origins))
+                .any(|it| wanted.contains(&it))
+        };
+        self.diff
+            .suspects
+            .keys()
+            .zip(&described)
+            .filter(|(_, it)| is_edited(it))
+            .map(|it| it.0)
+            .collect()
+    }
+
     pub fn run(&mut self) {
         let mut functions = self.edited_functions();
         functions.extend(self.functions_of_one_build());

@@ -8,13 +8,14 @@ use std::rc::Rc;
 use cranelift_entity::EntityRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Base;
 use super::project::{File, Files, Role, key};
-use crate::Side;
-use crate::diff::Place;
+use crate::diff::{Diff, Place};
 use crate::wasm::ir::NodeId;
 use crate::wasm::module::{FuncId, Module};
 use crate::wasm::source::syntax::{Outline, Position, StatementId, StatementKind, TokenKind};
 use crate::wasm::source::{FileId, Location, is_library_path};
+use crate::{Both, Side};
 
 pub(super) struct Build<'a> {
     pub module: &'a Module,
@@ -36,9 +37,13 @@ pub(super) struct Origin {
 }
 
 impl<'a> Build<'a> {
-    pub fn new(module: &'a Module, side: Side, files: &'a Files<'a>) -> Build<'a> {
-        let by_id = vec![OnceCell::new(); module.debug_info().files.len()];
-        Build { module, side, files, by_id, code: OnceCell::new(), used_names: OnceCell::new() }
+    pub fn both(diff: &'a Diff, base: Base, files: &'a Files<'a>) -> Both<Build<'a>> {
+        Both::from_fn(|side| {
+            let module = &*diff.modules[side];
+            let side = if base == Base::Missing { Side::New } else { side };
+            let by_id = vec![OnceCell::new(); module.debug_info().files.len()];
+            Build { module, side, files, by_id, code: OnceCell::new(), used_names: OnceCell::new() }
+        })
     }
 
     /// Where a node is in the repository, and then each call that it was inlined through.

@@ -4,6 +4,9 @@
 //! statement names an edited definition; its function holds an edit; its function names something
 //! that was edited. What none of these explains goes to one change for all the candidates.
 
+use std::cell::OnceCell;
+
+use cranelift_entity::EntityRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::build::{Build, Origin, last_name};
@@ -32,6 +35,7 @@ pub(super) struct Causes<'a> {
     definitions: FxHashMap<&'a str, Vec<EditId>>,
     /// The edits in each function, by its name.
     callees: FxHashMap<&'a str, Vec<EditId>>,
+    presences: Vec<OnceCell<Presence>>,
     /// The edits that are known to have made a difference.
     pub traced: FxHashSet<EditId>,
 }
@@ -62,7 +66,8 @@ impl<'a> Causes<'a> {
             }
         }
         let definitions = with_indirect_names(definitions, files, builds.new);
-        Causes { files, builds, definitions, callees, traced: FxHashSet::default() }
+        let presences = vec![OnceCell::new(); files.edits.len()];
+        Causes { files, builds, definitions, callees, presences, traced: FxHashSet::default() }
     }
 
     /// The edit whose own statement one of the origins is in, and whether to run that code is to
@@ -167,7 +172,7 @@ impl<'a> Causes<'a> {
     }
 
     pub fn presence(&self, edit: EditId) -> Presence {
-        presence(self.files, self.builds, edit)
+        self.presences[edit.index()].get_or_init(|| presence(self.files, self.builds, edit)).clone()
     }
 }
 

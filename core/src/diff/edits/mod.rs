@@ -29,12 +29,11 @@ pub use project::{Project, Role};
 
 use self::attribution::{Attribution, Attributor, Cause};
 use self::build::Build;
-use self::causes::Causes;
 use self::edit::EditId;
 use self::project::Files;
 use self::traces::Record;
 use super::{Change, ChangeId, Diff};
-use crate::{Both, Side};
+use crate::Both;
 
 /// The id of the change that holds whatever edits to tests made different. It is never reported.
 pub const TEST_CODE: &str = "tests";
@@ -64,15 +63,17 @@ impl<'a> SourceEdits<'a> {
     /// Replaces the changes of one pair of builds by the edits that they follow from. An edit has the
     /// same id in every pair.
     pub fn attribute(&mut self, diff: &mut Diff, base: Base) {
-        let builds = Both::from_fn(|side| {
-            let version = if base == Base::Missing { Side::New } else { side };
-            Build::new(&diff.modules[side], version, &self.files)
-        });
-        let builds = builds.as_ref();
-        let causes = Causes::new(&self.files, builds);
-        let (found, candidates) = Default::default();
-        let mut attributor =
-            Attributor { files: &self.files, diff, builds, base, causes, found, candidates };
+        // A number that an edit altered may have been taken for an address that moved.
+        if !diff.suspects.is_empty() {
+            let builds = Build::both(diff, base, &self.files);
+            let suspects =
+                Attributor::new(&self.files, diff, builds.as_ref(), base).edited_suspects();
+            if !suspects.is_empty() {
+                *diff = diff.promote(suspects);
+            }
+        }
+        let builds = Build::both(diff, base, &self.files);
+        let mut attributor = Attributor::new(&self.files, diff, builds.as_ref(), base);
         attributor.run();
         traces::update(&mut self.records, &attributor);
         let found = attributor.found;

@@ -1,29 +1,29 @@
 //! GitHub's workflow commands, which put a message beside each line that needs one.
 
-use ripple_core::propagation::Verdict;
+use ripple_core::diff::Lines;
 
 use super::{Findings, INTERRUPTED, current_line};
 use crate::render::check::warnings;
+use crate::render::review::Review;
 use crate::render::snippet::subject;
 use crate::render::{count, text, without_ci_commands};
 
 pub fn annotations(findings: &Findings<'_>) -> String {
     let Findings { report, gate, .. } = findings;
-    let mut changes: Vec<_> = report.changes.iter().filter(|it| it.accepted.is_none()).collect();
-    // After a refactoring, it is the revealed changes that need a look.
-    changes.retain(|change| (change.verdict == Verdict::Revealed) == gate.expect_same);
-    // GitHub shows only the first few.
-    changes.sort_by_key(|change| change.verdict);
-
     let mut out = String::new();
     if report.interrupted {
         out += &format!("::error title=interrupted::{INTERRUPTED}\n");
     }
-    for checked in changes {
+    // GitHub shows only the first few.
+    for finding in Review::new(report, *gate).open {
+        let checked = finding.first();
         let level =
             if gate.expect_same || gate.refuses_change(checked) { "error" } else { "warning" };
-        let line = current_line(&checked.change.place)
-            .map(|(file, line)| format!("file={},line={line},", property(file)));
+        let place = checked.change.place.file.as_deref().zip(finding.current_lines());
+        let line = place.map(|(file, Lines { line, end_line })| {
+            let end = if end_line > line { format!("endLine={end_line},") } else { String::new() };
+            format!("file={},line={line},{end}", property(file))
+        });
         let title = property(&format!("{}: {}", checked.verdict, subject(&checked.change)));
         let outcome = message(&findings.outcome(checked));
         out += &format!("::{level} {}title={title}::{outcome}\n", line.unwrap_or_default());

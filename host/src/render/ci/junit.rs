@@ -8,6 +8,7 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 use ripple_core::propagation::{CheckedChange, CheckedMutant, CheckedTest, LeftOut, Mark};
 
 use super::{Findings, INTERRUPTED};
+use crate::render::review::Review;
 use crate::render::snippet::subject;
 use crate::render::text;
 
@@ -23,7 +24,9 @@ pub fn junit(findings: &Findings<'_>) -> String {
     // Only `--expect-same` needs every test to run.
     let not_run = if gate.expect_same { "error" } else { "skipped" };
     let refused = gate.refused_tests(report);
-    let changes = report.changes.iter().map(|change| change_case(findings, change));
+    let Review { open, fine } = Review::new(report, *gate);
+    let changes = open.iter().chain(&fine).flat_map(|it| &it.changes);
+    let changes = changes.map(|change| change_case(findings, change));
     let tests =
         report.tests.iter().map(|test| test_case(test, refused.contains(&*test.name), not_run));
     let interruption = report.interrupted.then(|| Case {

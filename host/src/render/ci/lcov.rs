@@ -4,25 +4,43 @@
 
 use std::collections::BTreeMap;
 
+use ripple_core::diff::{Change, Place};
 use ripple_core::propagation::Tally;
+use ripple_core::wasm::source::syntax::{Language, TokenKind, tokens};
 
 use super::{Findings, current_line};
 use crate::render::text;
 
 pub fn lcov(findings: &Findings<'_>) -> String {
     let mut files = BTreeMap::<&str, BTreeMap<u32, Vec<Tally>>>::new();
-    let changes = findings.report.changes.iter().map(|it| (&it.change.place, it.tally));
-    let mutants = findings.report.mutants().iter().map(|checked| {
-        let mut tally = Tally::default();
-        tally.add(checked.verdict);
-        (&checked.mutant.place, tally)
-    });
-    for (place, tally) in changes.chain(mutants) {
-        if let Some((file, line)) = current_line(place) {
+    for checked in &findings.report.changes {
+        if let Some(file) = checked.change.place.file.as_deref() {
+            for line in lines_with_code(findings, &checked.change) {
+                files.entry(file).or_default().entry(line).or_default().push(checked.tally);
+            }
+        }
+    }
+    for checked in findings.report.mutants() {
+        if let Some((file, line)) = current_line(&checked.mutant.place) {
+            let mut tally = Tally::default();
+            tally.add(checked.verdict);
             files.entry(file).or_default().entry(line).or_default().push(tally);
         }
     }
     files.iter().map(|(file, lines)| record(file, lines)).collect()
+}
+
+/// A deletion has the line at which it was made.
+fn lines_with_code(findings: &Findings<'_>, change: &Change) -> Vec<u32> {
+    let Some(lines) = change.current_lines() else { return Vec::new() };
+    let language = change.place.file.as_deref().and_then(Language::of);
+    let has_code = |line: u32| {
+        let text = findings.sources.line(&Place { line: Some(line), ..change.place.clone() });
+        text.zip(language).is_none_or(|(text, language)| {
+            tokens(&text, language).iter().any(|it| it.kind != TokenKind::Punct)
+        })
+    };
+    lines.numbers().filter(|&line| line == lines.line || has_code(line)).collect()
 }
 
 fn record(file: &str, lines: &BTreeMap<u32, Vec<Tally>>) -> String {

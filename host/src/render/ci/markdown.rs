@@ -1,10 +1,9 @@
 //! Markdown for a pull request. What needs attention comes first.
 
-use ripple_core::propagation::CheckedChange;
-
 use super::Findings;
 use crate::render::check::{summary, warnings};
 use crate::render::outputs::shorten;
+use crate::render::review::{Finding, Review};
 use crate::render::snippet::subject;
 use crate::render::{count, text};
 
@@ -32,11 +31,11 @@ pub fn markdown(findings: &Findings<'_>) -> String {
 }
 
 fn table(findings: &Findings<'_>) -> String {
-    let mut changes: Vec<&CheckedChange> = findings.report.changes.iter().collect();
+    let Review { open, fine } = Review::new(findings.report, findings.gate);
+    let changes = Vec::from_iter(open.iter().chain(&fine).map(Finding::first));
     if changes.is_empty() {
         return String::new();
     }
-    changes.sort_by_key(|change| (change.accepted.is_some(), change.verdict));
     let mut out = "\n| verdict | where | change | tests |\n| --- | --- | --- | --- |\n".to_owned();
     for (shown, checked) in changes.iter().enumerate() {
         if out.len() > TABLE_BYTES {

@@ -21,7 +21,6 @@ pub use markdown::markdown;
 pub use stryker::stryker;
 
 use super::Sources;
-use super::check::describe;
 
 const INTERRUPTED: &str = "the run was interrupted, so this report is partial";
 
@@ -57,16 +56,7 @@ impl Findings<'_> {
 
     /// How far the tests carry a change, in a sentence or two.
     fn outcome(&self, change: &CheckedChange) -> String {
-        let mut outcome = describe(change.tally);
-        if let Some(end) = &change.end {
-            let place = self.location(&end.place).filter(|_| change.distance > Some(0));
-            let dies = place.map(|place| format!("dies at {place}, where ")).unwrap_or_default();
-            outcome += &format!("; {dies}{}", end.cause);
-        }
-        if let Some(reason) = &change.accepted {
-            outcome += &format!("; accepted: {reason}");
-        }
-        outcome
+        super::changes::outcome(change, |place| self.location(place))
     }
 }
 
