@@ -14,7 +14,7 @@ use ripple_interp::jobs::Workers;
 
 use crate::options::EngineChoice;
 use crate::render::without_ci_commands;
-use crate::revisions::{Built, Recipe};
+use crate::revisions::{Built, CargoOptions, Recipe};
 use crate::system::{FileId, System};
 
 pub struct Guarded<'a, S> {
@@ -109,6 +109,10 @@ impl<S: System> System for Guarded<'_, S> {
 
     fn build(&self, base: Option<&str>, recipe: &Recipe) -> Result<Built> {
         self.system.build(base, recipe)
+    }
+
+    fn native_tests(&self, options: &CargoOptions) -> Result<Vec<String>> {
+        self.system.native_tests(options)
     }
 
     fn engine(&self, choice: EngineChoice) -> Option<&'static dyn Engine> {

@@ -1,7 +1,7 @@
 //! Builds that are made from source: of a base revision, and of the working tree.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -88,6 +88,9 @@ pub struct CargoOptions {
     /// Do not use the network
     #[arg(long)]
     pub offline: bool,
+    /// The base keeps its own tests, so that an edit to a test is a change too.
+    #[arg(skip)]
+    pub base_keeps_its_tests: bool,
 }
 
 pub struct Built {
@@ -107,7 +110,7 @@ pub struct Built {
     pub notes: Vec<String>,
 }
 
-pub type SourceReader = Box<dyn Fn(Side, &std::path::Path) -> Option<String>>;
+pub type SourceReader = Box<dyn Fn(Side, &Path) -> Option<String>>;
 
 pub struct BuiltPair {
     /// What tells this pair from the others, such as `tests/cli.rs`.
@@ -166,7 +169,7 @@ impl Built {
         &self,
         system: &impl System,
         side: Side,
-        path: &std::path::Path,
+        path: &Path,
         name: &str,
     ) -> Result<Arc<Module>> {
         let mut module = Module::load(name, inputs::read(system, path, MAX_MODULE_BYTES as u64)?)?;
@@ -177,6 +180,12 @@ impl Built {
 }
 
 impl CargoOptions {
+    /// Doctests are not built, since a test runner cannot be given their names.
+    pub fn for_selection(&self) -> CargoOptions {
+        let tests = self.target_words().is_empty();
+        CargoOptions { tests, base_keeps_its_tests: true, ..self.clone() }
+    }
+
     /// The words that make the same builds on another command line.
     pub fn words(&self) -> Vec<String> {
         let manifest = Vec::from_iter(self.manifest_path.iter().map(|it| it.display().to_string()));

@@ -9,7 +9,7 @@ use ripple_interp::engine::Engine;
 use ripple_interp::jobs::Workers;
 
 use crate::options::EngineChoice;
-use crate::revisions::{Built, Recipe};
+use crate::revisions::{Built, CargoOptions, Recipe};
 
 /// The same for every path that leads to one file.
 pub type FileId = u64;
@@ -63,6 +63,11 @@ pub trait System: Sized {
     /// Builds the working tree, and a revision if one is given.
     fn build(&self, _base: Option<&str>, _recipe: &Recipe) -> anyhow::Result<Built> {
         anyhow::bail!("`--base` needs the native command")
+    }
+
+    /// The names that `cargo test` lists on this machine, once for each binary that has the test.
+    fn native_tests(&self, _options: &CargoOptions) -> anyhow::Result<Vec<String>> {
+        anyhow::bail!("`cargo ripple` needs the native command")
     }
 
     /// Gives nothing for an engine that this system lacks.

@@ -1,6 +1,7 @@
 use anyhow::{Result, anyhow};
 use clap::{Args, Parser, Subcommand};
 
+use super::cargo_select::CargoSelect;
 use super::check::Checking;
 use super::mutate::Mutating;
 use crate::filter::Filter;
@@ -30,7 +31,8 @@ pub struct CargoRipple {
 
 #[derive(Subcommand)]
 enum CargoCommand {
-    Mutate(CargoMutate),
+    Mutate(Box<CargoMutate>),
+    Select(Box<CargoSelect>),
 }
 
 /// Make small slips in all of a workspace's code, and say which of them its tests would not catch
@@ -81,8 +83,10 @@ impl CargoMutate {
 
 impl CargoRipple {
     pub async fn run(self, system: &impl System) -> Result<Status> {
-        if let Some(CargoCommand::Mutate(command)) = self.command {
-            return command.run(system).await;
+        match self.command {
+            Some(CargoCommand::Mutate(command)) => return command.run(system).await,
+            Some(CargoCommand::Select(command)) => return command.run(system).await,
+            None => {}
         }
         let system = &Guarded::new(system, self.checking.outputs())?;
         let filter = self.after_dashes.filter()?;

@@ -23,7 +23,7 @@ use ripple_interp::jobs::Workers;
 
 use self::interrupt::is_interrupted;
 use crate::options::EngineChoice;
-use crate::revisions::{Built, Recipe};
+use crate::revisions::{Built, CargoOptions, Recipe};
 use crate::{FileId, Status, System};
 
 /// The first error in writing to standard output.
@@ -131,6 +131,10 @@ impl System for Native {
 
     fn build(&self, base: Option<&str>, recipe: &Recipe) -> anyhow::Result<Built> {
         build::build(base, recipe)
+    }
+
+    fn native_tests(&self, options: &CargoOptions) -> anyhow::Result<Vec<String>> {
+        build::native_tests(options)
     }
 
     fn engine(&self, choice: EngineChoice) -> Option<&'static dyn Engine> {

@@ -34,7 +34,7 @@ pub use figures::figures;
 pub use outputs::run;
 pub use predict::predict;
 pub use ripple_core::count;
-pub use select::{record, select, selected_names};
+pub use select::{names, record, select, selected_names};
 pub use sources::Sources;
 pub use study::study;
 
@@ -113,7 +113,7 @@ fn shortened(mut items: Vec<String>) -> String {
     items.join(", ")
 }
 
-fn notes(notes: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub fn notes(notes: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     notes.into_iter().map(|note| format!("{BOLD}note{BOLD:#}: {}\n", text(note.as_ref()))).collect()
 }
 

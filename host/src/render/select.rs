@@ -40,7 +40,11 @@ pub(super) fn noun(entity: Entity) -> &'static str {
 }
 
 pub fn selected_names(report: &SelectReport) -> String {
-    report.selected.iter().map(|test| name_on_a_line(&test.name) + "\n").collect()
+    names(report.selected.iter().map(|test| test.name.as_str()))
+}
+
+pub fn names<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    names.map(|name| name_on_a_line(name) + "\n").collect()
 }
 
 /// Another program reads the name, so a tab stays a tab.

@@ -96,7 +96,7 @@ impl Project {
     pub fn open(base: Option<&str>, folder: &Path) -> Result<(Project, PathBuf)> {
         let start = dunce::canonicalize(Path::new(".").join(folder))?;
         let root = root_of(&start)?;
-        let folder = BuildFolder::open(&root, "command")?;
+        let mut folder = BuildFolder::open(&root, "command")?;
         let sources = folder.git.snapshots(base, &[])?;
         let manifests = [&sources.old, &sources.new].into_iter().flat_map(|it| &it.files);
         let has_outside_dependencies = manifests

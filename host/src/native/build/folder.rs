@@ -14,6 +14,10 @@
 use std::fmt::Debug;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Seek};
+#[cfg(unix)]
+use std::os::unix::fs::symlink as link;
+#[cfg(windows)]
+use std::os::windows::fs::symlink_dir as link;
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
@@ -34,6 +38,7 @@ pub struct BuildFolder {
     pub path: PathBuf,
     /// The folders that earlier runs were killed in, which have just been removed.
     pub abandoned: Vec<PathBuf>,
+    links: Vec<PathBuf>,
     /// Other runs wait for it. The system lets go of it however this one ends.
     _lock: File,
 }
@@ -72,24 +77,22 @@ impl BuildFolder {
         Git::reset(&path.join("git"))?;
         let git = Git::open(root, &path.join("git"))?;
         git.make_repository(&copy)?;
-        Ok(BuildFolder { git, copy, path, abandoned, _lock: lock })
-    }
-
-    pub fn git(&self) -> &Git {
-        &self.git
+        Ok(BuildFolder { git, copy, path, abandoned, links: Vec::new(), _lock: lock })
     }
 
     /// Links all that lies beside the repository, and beside the folders above it, to the same
     /// places around the copy. Then a path such as `../shared` leads where it does for the user.
-    pub fn link_neighbours(&self) {
+    pub fn link_neighbours(&mut self) {
         // Cargo reads the settings in its home anyway, and would apply them twice.
         let cargo_home = std::env::var_os("CARGO_HOME").map(PathBuf::from);
         let cargo_home = cargo_home.or_else(|| Some(dirs::home_dir()?.join(".cargo")));
         for (users, ours) in self.git.root.ancestors().zip(self.copy.ancestors()).skip(1) {
             for entry in fs::read_dir(users).into_iter().flatten().flatten() {
                 if Some(entry.path()) != cargo_home {
-                    // It may be there already. Otherwise a build that needs it says so.
-                    let _ = link(entry.path(), ours.join(entry.file_name()));
+                    let path = ours.join(entry.file_name());
+                    // This fails on the way to the copy. Elsewhere, a build that needs it says so.
+                    let _ = link(entry.path(), &path);
+                    self.links.extend(path.is_symlink().then_some(path));
                 }
             }
         }
@@ -132,10 +135,13 @@ impl BuildFolder {
     }
 }
 
-#[cfg(unix)]
-use std::os::unix::fs::symlink as link;
-#[cfg(windows)]
-use std::os::windows::fs::symlink_dir as link;
+/// Whatever later walks the cache should not be led all over the disk.
+impl Drop for BuildFolder {
+    fn drop(&mut self) {
+        // This removes a link of any kind, and never what it leads to.
+        self.links.iter().for_each(|link| drop(fs::remove_dir_all(link)));
+    }
+}
 
 /// A short name for any value, which is the same in every run.
 pub fn digest(value: impl Debug) -> String {

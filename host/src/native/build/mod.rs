@@ -17,7 +17,7 @@ mod rust_source;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-pub use cargo::run_as_tool;
+pub use cargo::{native_tests, run_as_tool};
 use ripple_core::propagation::LeftOut;
 use ripple_core::{Both, Side};
 
@@ -45,7 +45,7 @@ fn without_pairs(folder: BuildFolder, sources: Both<Snapshot>) -> Built {
     let (copy, root) = (folder.copy.clone(), folder.git.root.clone());
     // This keeps the folder, and so its lock, for as long as the modules in it are in use.
     let source = move |side: Side, path: &Path| {
-        folder.git().read(files[side].get(&portable_name(path))?).ok()?
+        folder.git.read(files[side].get(&portable_name(path))?).ok()?
     };
     let (pairs, roles, features, notes, left_out) = Default::default();
     Built { pairs, copy, root, source: Box::new(source), changed, roles, features, notes, left_out }

@@ -81,7 +81,7 @@ pub fn build(
         let is_for_wasi = call.args.iter().any(|arg| arg == TARGET);
         let finished = cargo.folder.run(&mut rustdoc(call, kept.path())?, |_| ())?;
         if !finished.stdout.contains("test result: ") {
-            let name = format!("the doctests of {}", cargo.label_of(&package.join("Cargo.toml")));
+            let name = format!("{ALL} of {}", cargo.label_of(&package.join("Cargo.toml")));
             doctests.left_out.push(LeftOut { name, reason: complaint(&finished.stderr) });
         }
         for (name, module) in read_results(&finished.stdout, kept.path())? {

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use proc_macro2::LineColumn;
+use ripple_core::suite::harness::Harness;
 
 use super::messages::{
     Artifact, BuildScript, CompilerMessage, DiagnosticLevel, DiagnosticSpan, Message, Metadata,
@@ -93,6 +94,19 @@ pub fn locate(options: &CargoOptions) -> Result<(PathBuf, Metadata)> {
     Ok((manifest.trim_end_matches(['\r', '\n']).into(), serde_json::from_str(&metadata)?))
 }
 
+/// Builds the tests for this machine where `cargo test` would, so that it finds them built.
+pub fn native_tests(options: &CargoOptions) -> Result<Vec<String>> {
+    let mut cargo = cargo();
+    cargo
+        .arg("test")
+        .args(options.for_selection().words())
+        .args(options.locked.then_some("--locked"));
+    let listing =
+        cargo.args(["--", "--list", "--format=terse"]).stderr(Stdio::inherit()).output()?;
+    ensure!(listing.status.success(), "cargo cannot list the tests for this machine");
+    Ok(Harness::Libtest.names(&listing.stdout, |_| true))
+}
+
 /// Cargo's first error, on one line.
 pub fn complaint(log: &str) -> String {
     let first = log.split("\nerror: ").nth(usize::from(!log.starts_with("error: "))).unwrap_or(log);
@@ -135,6 +149,8 @@ impl Cargo<'_> {
         cargo.args(["--message-format=json-diagnostic-rendered-ansi", "--target", TARGET]);
         cargo.args(["debug=2", "strip=false"].map(|it| format!("--config=profile.{profile}.{it}")));
         cargo.args(["--profile", profile]).arg("--target-dir").arg(&self.target);
+        // The user may have settings that would mix our intermediate files with theirs.
+        cargo.env("CARGO_BUILD_BUILD_DIR", &self.target);
         cargo.args(self.options.package_words()).args(self.options.feature_words());
         Ok(cargo)
     }

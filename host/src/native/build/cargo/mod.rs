@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
+pub use invoke::native_tests;
 use ripple_core::Side;
 use ripple_core::propagation::LeftOut;
 use ripple_core::suite::harness::{FileTree, Surroundings};
@@ -69,7 +70,7 @@ pub fn build(base: Option<&str>, options: &CargoOptions) -> Result<Built> {
     };
     let workspace = in_repository(metadata.workspace_root.as_ref())?;
     let start = in_repository(Path::new(".")).unwrap_or_else(|_| workspace.clone());
-    let folder = BuildFolder::open(&root, &metadata.target_directory)?;
+    let mut folder = BuildFolder::open(&root, &metadata.target_directory)?;
     folder.link_neighbours();
     // A base that locks nothing gets today's dependencies, and not whichever are newest.
     let sources = folder.git.snapshots(base, &[&portable_name(&workspace.join(LOCK_FILE))])?;
@@ -159,16 +160,21 @@ impl<'a> Workspace<'a> {
             self.cargo.check_out(sources)?;
             self.cargo.metadata(&["--locked"])?;
         }
-        let mut snapshot = sources.clone();
-        for (path, name) in &self.layout.for_benchmarks {
-            let edit = |text: &str| manifest::replace_dev_dependency(text, name, None);
-            self.cargo.folder.git.edit(&mut snapshot.files, &portable_name(path), edit)?;
-        }
+        let snapshot = self.without_benchmark_dependencies(sources)?;
         let today = fallback::build(&mut self.cargo, &self.layout, snapshot)?;
         if !today.compiled.succeeded && today.compiled.binaries.is_empty() {
             return Err(self.failure("the working tree", &today));
         }
         Ok(today)
+    }
+
+    fn without_benchmark_dependencies(&self, sources: &Snapshot) -> Result<Snapshot> {
+        let mut snapshot = sources.clone();
+        for (path, name) in &self.layout.for_benchmarks {
+            let edit = |text: &str| manifest::replace_dev_dependency(text, name, None);
+            self.cargo.folder.git.edit(&mut snapshot.files, &portable_name(path), edit)?;
+        }
+        Ok(snapshot)
     }
 
     fn left_out(&self, today: &Outcome) -> Vec<LeftOut> {
@@ -228,6 +234,9 @@ impl<'a> Workspace<'a> {
 
     /// The base's sources with today's tests.
     fn backport(&self, base: &Snapshot, today: &Snapshot) -> Result<Snapshot> {
+        if self.cargo.options.base_keeps_its_tests {
+            return self.as_committed(base, today);
+        }
         let (git, mut backported) = (&self.cargo.folder.git, base.clone());
         backport::take_files(&mut backported.files, &today.files, |it| {
             self.layout.is_all_tests(it)
@@ -235,6 +244,13 @@ impl<'a> Workspace<'a> {
         backport::take_rust_tests(git, &mut backported.files, &today.files)?;
         backport::add_missing_features(git, &mut backported.files, &today.files)?;
         Ok(backported)
+    }
+
+    /// The base's sources with its own tests.
+    fn as_committed(&self, base: &Snapshot, today: &Snapshot) -> Result<Snapshot> {
+        let mut own = self.without_benchmark_dependencies(base)?;
+        backport::add_missing_features(&self.cargo.folder.git, &mut own.files, &today.files)?;
+        Ok(own)
     }
 
     /// Asks only for the packages that the base has.
@@ -275,12 +291,7 @@ impl<'a> Workspace<'a> {
         }
         if !missing.is_empty() && !outcome.compiled.succeeded && backported != own {
             announce("Building", "the base, with its own tests");
-            let mut own = own.clone();
-            backport::add_missing_features(
-                &cargo.folder.git,
-                &mut own.files,
-                &today.snapshot.files,
-            )?;
+            let own = self.as_committed(own, &today.snapshot)?;
             outcome = fallback::build(&mut cargo, &self.layout, own)?;
         }
         if !outcome.compiled.succeeded && outcome.compiled.binaries.is_empty() {
@@ -332,7 +343,7 @@ impl<'a> Workspace<'a> {
                 modules,
             )?;
             // One doctest may use what the base lacks, but they should not all fail to build.
-            let whole = old.left_out.into_iter().filter(|it| it.name == doctests::ALL);
+            let whole = old.left_out.into_iter().filter(|it| it.name.starts_with(doctests::ALL));
             doctests.left_out.extend(whole.map(|it| it.not_building("on the base")));
         }
         Ok(doctests)
