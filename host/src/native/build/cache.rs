@@ -1,12 +1,13 @@
 //! Keeps built modules where later builds leave them alone, and those of recent bases for later runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
 use anyhow::Result;
+use ripple_core::propagation::LeftOut;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -35,6 +36,15 @@ pub struct Modules {
     #[serde(skip)]
     folder: PathBuf,
     names: BTreeMap<String, String>,
+}
+
+/// What is kept beside the modules of a base.
+#[derive(Default, Serialize, Deserialize)]
+pub struct BaseDetails {
+    /// The labels of the modules that hold all of today's tests.
+    pub with_todays_tests: BTreeSet<String>,
+    pub notes: Vec<String>,
+    pub left_out: Vec<LeftOut>,
 }
 
 impl BuildCache {

@@ -1,7 +1,7 @@
 //! Builds with a command that leaves one module. Each build starts from sources alone, since an
 //! arbitrary build system cannot be trusted to notice every file that changed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -13,9 +13,8 @@ use ripple_core::Both;
 use ripple_core::diff::edits::Role;
 use ripple_core::propagation::LeftOut;
 use ripple_core::suite::harness::Surroundings;
-use serde::{Deserialize, Serialize};
 
-use super::cache::{BASES, Modules};
+use super::cache::{BASES, BaseDetails, Modules};
 use super::folder::BuildFolder;
 use super::git::{Snapshot, root_of};
 use super::{announce, backport, files, go, within, without_pairs};
@@ -51,14 +50,6 @@ pub struct Project {
     has_base: bool,
     /// Some dependencies lie outside the repository, and so may differ from one run to the next.
     has_outside_dependencies: bool,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct BaseDetails {
-    /// The labels of the modules that hold all of today's tests.
-    with_todays_tests: BTreeSet<String>,
-    notes: Vec<String>,
-    left_out: Vec<LeftOut>,
 }
 
 /// The tests that had to be removed for a target to build, or else why it does not.

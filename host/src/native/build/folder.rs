@@ -84,8 +84,7 @@ impl BuildFolder {
     /// places around the copy. Then a path such as `../shared` leads where it does for the user.
     pub fn link_neighbours(&mut self) {
         // Cargo reads the settings in its home anyway, and would apply them twice.
-        let cargo_home = std::env::var_os("CARGO_HOME").map(PathBuf::from);
-        let cargo_home = cargo_home.or_else(|| Some(dirs::home_dir()?.join(".cargo")));
+        let cargo_home = cargo_home();
         for (users, ours) in self.git.root.ancestors().zip(self.copy.ancestors()).skip(1) {
             for entry in fs::read_dir(users).into_iter().flatten().flatten() {
                 if Some(entry.path()) != cargo_home {
@@ -141,6 +140,11 @@ impl Drop for BuildFolder {
         // This removes a link of any kind, and never what it leads to.
         self.links.iter().for_each(|link| drop(fs::remove_dir_all(link)));
     }
+}
+
+pub fn cargo_home() -> Option<PathBuf> {
+    let chosen = std::env::var_os("CARGO_HOME").map(PathBuf::from);
+    chosen.or_else(|| Some(dirs::home_dir()?.join(".cargo")))
 }
 
 /// A short name for any value, which is the same in every run.

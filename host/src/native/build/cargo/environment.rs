@@ -9,6 +9,7 @@ use toml::{Table, Value};
 use super::messages::{BuildScript, Package};
 use crate::inputs::portable_name;
 use crate::native::build::files::in_tree;
+use crate::native::build::folder::cargo_home;
 use crate::native::build::git::Entries;
 
 /// The user's `.cargo/config.toml` files, from the least important to the most.
@@ -16,9 +17,7 @@ pub struct Settings(Vec<(PathBuf, Table)>);
 
 impl Settings {
     pub fn read(start: &Path) -> Settings {
-        let home = std::env::var_os("CARGO_HOME").map(PathBuf::from);
-        let home = home.or_else(|| Some(dirs::home_dir()?.join(".cargo")));
-        let folders = start.ancestors().map(|folder| folder.join(".cargo")).chain(home);
+        let folders = start.ancestors().map(|folder| folder.join(".cargo")).chain(cargo_home());
         let read =
             |path: PathBuf| Some((path.clone(), fs::read_to_string(path).ok()?.parse().ok()?));
         let files = folders

@@ -21,7 +21,6 @@ pub use invoke::native_tests;
 use ripple_core::Side;
 use ripple_core::propagation::LeftOut;
 use ripple_core::suite::harness::{FileTree, Surroundings};
-use serde::{Deserialize, Serialize};
 pub use tool::run_as_tool;
 
 use self::conditions::Targets;
@@ -31,7 +30,7 @@ use self::fallback::Outcome;
 use self::invoke::{Cargo, Compiled};
 use self::layout::Layout;
 use self::messages::Metadata;
-use super::cache::{BASES, DOCTESTS, Modules};
+use super::cache::{BASES, BaseDetails, DOCTESTS, Modules};
 use super::files::{self, in_tree};
 use super::folder::{BuildFolder, digest};
 use super::git::{Snapshot, root_of};
@@ -51,14 +50,6 @@ struct Workspace<'a> {
     metadata: Metadata,
     layout: Layout,
     settings: Settings,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct BaseDetails {
-    /// The labels of the binaries that hold all of today's tests.
-    with_todays_tests: BTreeSet<String>,
-    notes: Vec<String>,
-    left_out: Vec<LeftOut>,
 }
 
 pub fn build(base: Option<&str>, options: &CargoOptions) -> Result<Built> {
