@@ -7,12 +7,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
-use ripple_core::diff::{AddressMap, Diff, SuspectId};
+use ripple_core::diff::{AddressMap, ChangeId, Diff};
 use ripple_core::propagation::{Accept, CheckReport, Verdict};
 use ripple_core::suite::{Suite, SuiteError, Test};
 
 use super::experiments::follow;
 use super::{InTurn, Workers};
+use crate::pair::Budget;
 use crate::{Comparison, Limits, Pair, Tracking};
 
 /// Gives each test and each change its verdict.
@@ -56,17 +57,41 @@ async fn with_revealed_suspects(
     if tests.is_empty() || diff.suspects.is_empty() {
         return None;
     }
-    // The map of addresses is made of the very guesses that are in question.
-    let mut distrustful = diff.promote(diff.suspects.keys());
-    distrustful.addresses = AddressMap::default();
-    let distrustful = Arc::new(distrustful);
+    let mut suspects = Vec::from_iter(diff.suspects.keys());
+    // The map of addresses is made of the very guesses that are in question, so the first round goes
+    // without it. That also blames true addresses through which a difference was read. Later rounds
+    // clear those.
+    let mut promoted = diff.promote(suspects.iter().copied());
+    promoted.addresses = AddressMap::default();
+    let (mut promoted, mut is_first) = (Arc::new(promoted), true);
+    loop {
+        let revealed = revealed_changes(&promoted, tests, limits, workers).await;
+        let revealed = revealed.iter().filter_map(|it| it.index().checked_sub(diff.changes.len()));
+        let kept = Vec::from_iter(revealed.map(|index| suspects[index]));
+        if kept.is_empty() {
+            return None;
+        } else if kept == suspects && !is_first {
+            return Some(promoted);
+        }
+        (promoted, suspects, is_first) =
+            (Arc::new(diff.promote(kept.iter().copied())), kept, false);
+    }
+}
+
+async fn revealed_changes(
+    diff: &Arc<Diff>,
+    tests: &[&Test],
+    limits: Limits,
+    workers: &impl Workers,
+) -> BTreeSet<ChangeId> {
     let work = async |pair: &mut Pair, index: usize| {
         let ripples = pair.run(tests[index]).await.ripples.into_iter();
-        let revealed = ripples.filter(|ripple| ripple.verdict == Verdict::Revealed);
-        Vec::from_iter(revealed.filter_map(|it| it.change.index().checked_sub(diff.changes.len())))
+        Vec::from_iter(ripples.filter(|it| it.verdict == Verdict::Revealed).map(|it| it.change))
     };
+    // A test is followed to its end, but the labels of thousands of suspects must not fill the memory.
+    let budget = Budget::new(limits.tracked_steps).map(Budget::without_steps);
+    let prepare = || Pair::new(diff, limits, Tracking::WhenNeeded).with_budget(budget);
     let mut revealed = BTreeSet::new();
-    let prepare = || Pair::new(&distrustful, limits, Tracking::WhenNeeded);
     workers.for_each(tests.len(), prepare, work, |_, found| revealed.extend(found)).await;
-    (!revealed.is_empty()).then(|| Arc::new(diff.promote(revealed.into_iter().map(SuspectId::new))))
+    revealed
 }

@@ -37,7 +37,7 @@ impl Budget {
     }
 
     /// The same for labels, for a test that is known to end soon enough.
-    pub(super) fn without_steps(self) -> Budget {
+    pub fn without_steps(self) -> Budget {
         Budget { steps: MOST_STEPS, ..self }
     }
 

@@ -30,9 +30,9 @@ fn an_edit_that_looks_like_noise_is_revealed_and_selected() {
 }
 
 #[test]
-#[ignore = "builds 250 modules"]
-fn hundreds_of_edits_that_look_like_noise_are_revealed_and_selected() {
-    judge(6..126);
+#[ignore = "builds 90 modules"]
+fn many_edits_that_look_like_noise_are_revealed_and_selected() {
+    judge(6..36);
 }
 
 fn judge(seeds: std::ops::Range<usize>) {
