@@ -26,7 +26,7 @@ pub(super) struct Line {
 }
 
 /// The files that can have been edited: own code, and dependencies whose version changed.
-pub(super) fn suspects(
+pub(super) fn editable_files(
     modules: Both<&Module>,
     own_code: &Both<OwnCode>,
 ) -> Both<SecondaryMap<FileId, bool>> {
@@ -38,16 +38,16 @@ pub(super) fn suspects(
         versions
     });
     Both::from_fn(|side| {
-        let mut suspects = SecondaryMap::new();
+        let mut editable_files = SecondaryMap::new();
         for (id, file) in &modules[side].debug_info().files {
             let is_updated = Package::of(&file.path).is_some_and(|package| {
                 versions[side.other()]
                     .get(package.name)
                     .is_some_and(|it| !it.contains(package.version))
             });
-            suspects[id] = is_updated || own_code[side].has_file(id);
+            editable_files[id] = is_updated || own_code[side].has_file(id);
         }
-        suspects
+        editable_files
     })
 }
 
@@ -104,14 +104,14 @@ impl<'a> Blame<'a> {
         &self,
         side: Side,
         node: NodeId,
-        suspects: &SecondaryMap<FileId, bool>,
+        editable_files: &SecondaryMap<FileId, bool>,
     ) -> Option<Line> {
         let frames = &self.frames[side][node];
         let calls = self.inlined_calls(side, frames);
         let kept = calls.take_while(|call| self.inlined[side.other()].contains(call)).count();
         let (outer, inner) = frames.split_at(frames.len().min(kept + 1));
-        let suspect = outer.iter().rev().chain(inner).find(|frame| suspects[frame.file]);
-        let frame = suspect.or(frames.first()).filter(|frame| frame.line > 0)?;
+        let editable = outer.iter().rev().chain(inner).find(|frame| editable_files[frame.file]);
+        let frame = editable.or(frames.first()).filter(|frame| frame.line > 0)?;
         Some(match self.lines.get(&(frame.file, frame.line)).filter(|_| side == Side::Old) {
             Some(new) => Line { side: Side::New, file: new.file, number: new.line },
             None => Line { side, file: frame.file, number: frame.line },

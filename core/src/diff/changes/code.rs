@@ -20,7 +20,7 @@ impl Finder<'_> {
         let modules = self.builds.modules;
         let mut hunks = Vec::new();
         for (index, (functions, comparison)) in edited.iter().enumerate() {
-            let found = hunks::divide(modules, *functions, comparison, &self.suspects);
+            let found = hunks::divide(modules, *functions, comparison, &self.editable_files);
             hunks
                 .extend(found.into_iter().map(|hunk| (index, self.draft(*functions, &hunk), hunk)));
         }

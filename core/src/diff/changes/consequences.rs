@@ -71,7 +71,7 @@ impl Finder<'_> {
     pub(super) fn is_in_library(&self, hunk: &Hunk) -> bool {
         let modules = self.builds.modules;
         let is_foreign = |line: &Line| {
-            !self.suspects[line.side][line.file]
+            !self.editable_files[line.side][line.file]
                 && is_library_path(modules[line.side].path(line.file))
         };
         !hunk.lines.is_empty()
@@ -102,7 +102,8 @@ impl Finder<'_> {
             for caller in callers {
                 let own_line = |call: NodeId| {
                     let mut frames = module.frames(caller, call).into_iter();
-                    let frame = frames.find(|it| it.line > 0 && self.suspects.new[it.file])?;
+                    let frame =
+                        frames.find(|it| it.line > 0 && self.editable_files.new[it.file])?;
                     Some(Line { side: Side::New, file: frame.file, number: frame.line })
                 };
                 match self.mentions(caller, callee).find_map(own_line) {

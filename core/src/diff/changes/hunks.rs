@@ -55,13 +55,13 @@ pub(super) fn divide(
     modules: Both<&Module>,
     functions: Both<FuncId>,
     comparison: &Comparison,
-    suspects: &Both<SecondaryMap<FileId, bool>>,
+    editable_files: &Both<SecondaryMap<FileId, bool>>,
 ) -> Vec<Hunk> {
     let bodies = Both::from_fn(|side| modules[side].body(functions[side]));
     let is_text = modules.old.text.is_some() || modules.new.text.is_some();
     let mut edits = list(bodies, comparison, is_text);
     let blame = (!is_text).then(|| Blame::new(modules, functions, &comparison.matched));
-    let line_of = |side: Side, node| blame.as_ref()?.line_of(side, node, &suspects[side]);
+    let line_of = |side: Side, node| blame.as_ref()?.line_of(side, node, &editable_files[side]);
     edits.iter_mut().for_each(|edit| edit.line = line_of(edit.side, edit.node));
     if edits.iter().all(|edit| edit.line.is_none()) {
         place_beside_neighbours(&mut edits, bodies, line_of);

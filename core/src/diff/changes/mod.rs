@@ -53,7 +53,7 @@ struct Draft {
 struct Finder<'a> {
     builds: &'a Builds<'a>,
     statics: &'a Statics,
-    suspects: Both<SecondaryMap<FileId, bool>>,
+    editable_files: Both<SecondaryMap<FileId, bool>>,
     owners: Owners<'a>,
     drafts: PrimaryMap<ChangeId, Draft>,
     /// Of the changes that have more lines than one.
@@ -71,7 +71,7 @@ pub(super) fn find(
     edited: Vec<(Both<FuncId>, Comparison)>,
     own_code: Both<OwnCode>,
 ) -> Found {
-    let suspects = blame::suspects(builds.modules, &own_code);
+    let editable_files = blame::editable_files(builds.modules, &own_code);
     let found = Found {
         changes: PrimaryMap::new(),
         seeds: Both::default(),
@@ -82,7 +82,7 @@ pub(super) fn find(
     let mut finder = Finder {
         builds,
         statics,
-        suspects,
+        editable_files,
         owners: Owners::new(builds, statics),
         drafts: PrimaryMap::new(),
         end_lines: SecondaryMap::new(),

@@ -127,7 +127,7 @@ impl<'a> Finder<'a> {
             return change;
         }
 
-        let is_editable = |file| self.suspects[side][file];
+        let is_editable = |file| self.editable_files[side][file];
         let (name, place) = match segment {
             Some((_, name, place)) => (Some(name), place),
             None => layout.describe(side, origin, bytes.start, is_editable),
