@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ripple_core::Both;
-use ripple_core::augment::generate::Steering;
+use ripple_core::augment::generate::Guidance;
 use ripple_core::diff::Diff;
 use ripple_core::suite::Suite;
 use ripple_core::wasm::module::Module;
@@ -40,27 +40,27 @@ fn main() {
             let is_rare = revealing * 50 < POOL_SIZE;
 
             print!("| {name} | {:.1}% |", 100.0 * revealing as f64 / POOL_SIZE as f64);
-            let steerings = [Steering::Full, Steering::CoverageAlone];
-            let measure = |&steering| {
+            let guidances = [Guidance::Full, Guidance::CoverageAlone];
+            let measure = |&guidance| {
                 // Each seed starts from other tests.
                 let times = (0..SEEDS).zip(tests.chunks(SUITE_SIZE)).map(|(seed, tests)| {
                     let suite = Suite { name: name.clone(), tests: tests.to_vec() };
                     seconds_to_reveal(
                         &diff,
                         &suite,
-                        SearchOptions { seed, runs: u32::MAX, steering },
+                        SearchOptions { seed, runs: u32::MAX, guidance },
                     )
                 });
                 let times = Vec::from_iter(times);
                 let found = times.iter().filter(|&&time| time < SECONDS).count();
-                if steering == Steering::Full {
+                if guidance == Guidance::Full {
                     (searches, successes) = (searches + times.len(), successes + found);
                 }
                 let median = median(times);
                 print!(" {found}/{SEEDS} | {:.0} |", median * 1e3);
                 median
             };
-            let times = Vec::from_iter(steerings[..1 + usize::from(is_rare)].iter().map(measure));
+            let times = Vec::from_iter(guidances[..1 + usize::from(is_rare)].iter().map(measure));
             println!("{}", if is_rare { "" } else { " | |" });
             medians.extend(is_rare.then(|| times[0] / times[1]));
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ripple_core::Both;
 use ripple_core::augment::criteria::{MAX_DISTANCE, Strategy};
-use ripple_core::augment::generate::Steering;
+use ripple_core::augment::generate::Guidance;
 use ripple_core::diff::Diff;
 use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Augmenter, SearchOptions, Subject};
@@ -76,7 +76,7 @@ impl Builds {
             return Err(JsError::new("`generate` needs `runs` or `seconds`"));
         }
         let search =
-            SearchOptions { seed, runs: runs.unwrap_or(u32::MAX), steering: Steering::Full };
+            SearchOptions { seed, runs: runs.unwrap_or(u32::MAX), guidance: Guidance::Full };
         let (strategy, extra) = (options.strategy, options.extra());
         let deadline = seconds.map(|seconds| now() + seconds * 1e3);
         Ok(Job::new(async move |workers| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::Args;
 use ripple_core::augment::criteria::Strategy;
-use ripple_core::augment::generate::Steering;
+use ripple_core::augment::generate::Guidance;
 use ripple_core::diff::Diff;
 use ripple_core::report::AugmentReport;
 use ripple_core::suite::Suite;
@@ -42,7 +42,7 @@ impl Generate {
         workers: &impl Workers,
     ) -> Result<AugmentReport> {
         let runs = self.runs.unwrap_or(u32::MAX);
-        let search = SearchOptions { seed: self.seed, runs, steering: Steering::Full };
+        let search = SearchOptions { seed: self.seed, runs, guidance: Guidance::Full };
         let seconds = self.time.or(self.runs.is_none().then_some(DEFAULT_SECONDS));
         let start = Instant::now();
         let has_time = |_| seconds.is_none_or(|seconds| start.elapsed().as_secs() < seconds);

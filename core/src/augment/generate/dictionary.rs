@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Aim;
+use super::ChangedBlocks;
 use crate::Side;
 use crate::diff::{Diff, State};
 use crate::wasm::ir::{Body, NodeId};
@@ -20,8 +20,8 @@ pub struct Dictionary {
 }
 
 impl Dictionary {
-    /// Without an aim, it holds nothing that is particular to the changes.
-    pub fn new(diff: &Diff, aim: Option<&Aim<'_>>) -> Dictionary {
+    /// Without the changed blocks, it holds nothing that is particular to the changes.
+    pub fn new(diff: &Diff, changed_blocks: Option<&ChangedBlocks<'_>>) -> Dictionary {
         let module = &diff.modules.new;
         let mut words = BTreeSet::new();
         let own = module.functions.keys().filter(|&it| diff.own_code.new.has_function(module, it));
@@ -29,12 +29,12 @@ impl Dictionary {
             words.extend(body.instructions().flat_map(|node| strings(module, body, node)));
         }
         let mut numbers = [BTreeSet::new(), BTreeSet::new()];
-        if let Some(aim) = aim {
-            for &(side, function, node) in &aim.edited {
+        if let Some(changed_blocks) = changed_blocks {
+            for &(side, function, node) in &changed_blocks.edited {
                 let body = diff.modules[side].body(function);
                 numbers[0].extend(constants(body, node));
             }
-            for (function, node) in aim.nearest_comparisons(NEARBY_COMPARISONS) {
+            for (function, node) in changed_blocks.nearest_comparisons(NEARBY_COMPARISONS) {
                 numbers[1].extend(constants(module.body(function), node));
             }
             words.extend(Side::BOTH.into_iter().flat_map(|side| changed_bytes(diff, side)));

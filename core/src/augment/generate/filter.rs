@@ -21,7 +21,7 @@ pub struct Candidate {
 
 /// What a candidate deserves once the new build has run it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Scrutiny {
+pub enum FollowUp {
     /// It reaches no change that is still to be revealed.
     None,
     /// Run the old build too, and track the pair only if the outputs differ.
@@ -30,7 +30,7 @@ pub enum Scrutiny {
 }
 
 enum Rule {
-    Always(Scrutiny),
+    Always(FollowUp),
     /// The filter and the random choices date from when the candidate was proposed, so that the
     /// result does not depend on which worker finishes first.
     Filtered {
@@ -42,7 +42,7 @@ enum Rule {
 
 #[derive(Clone)]
 pub(super) struct CandidateFilter {
-    /// See [`super::Aim::targets`].
+    /// See [`super::ChangedBlocks::targets`].
     pub targets: Option<Vec<u64>>,
     /// What the tests that reach a change have covered, and what those that infect have.
     reaching: SeenMarks,
@@ -50,8 +50,8 @@ pub(super) struct CandidateFilter {
 }
 
 impl Candidate {
-    pub fn with(test: Test, scrutiny: Scrutiny) -> Candidate {
-        Candidate { test, rule: Rule::Always(scrutiny) }
+    pub fn with(test: Test, follow_up: FollowUp) -> Candidate {
+        Candidate { test, rule: Rule::Always(follow_up) }
     }
 
     pub(super) fn filtered(
@@ -68,15 +68,15 @@ impl Candidate {
         }
     }
 
-    pub fn scrutiny(&self, marks: &Marks) -> Scrutiny {
+    pub fn follow_up(&self, marks: &Marks) -> FollowUp {
         match &self.rule {
-            Rule::Always(scrutiny) => *scrutiny,
-            Rule::Filtered { filter, .. } if !filter.may_reach(marks) => Scrutiny::None,
+            Rule::Always(follow_up) => *follow_up,
+            Rule::Filtered { filter, .. } if !filter.may_reach(marks) => FollowUp::None,
             Rule::Filtered { filter, is_sampled, is_promising } => {
                 let is_tracked = *is_sampled
                     || filter.reaching.lacks_any(marks)
                     || (*is_promising && filter.infecting.lacks_any(marks));
-                if is_tracked { Scrutiny::Track } else { Scrutiny::Compare }
+                if is_tracked { FollowUp::Track } else { FollowUp::Compare }
             }
         }
     }

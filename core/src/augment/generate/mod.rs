@@ -3,8 +3,8 @@
 //! The [`Guide`] runs nothing. It proposes a [`Candidate`], which says how closely to look at it, and
 //! learns from the result. Every choice comes from its seed and from results that no engine can alter.
 
-mod aim;
 mod bytes;
+mod changed_blocks;
 mod dictionary;
 mod filter;
 mod mutate;
@@ -18,11 +18,11 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-pub use self::aim::Aim;
-use self::aim::Distances;
+pub use self::changed_blocks::ChangedBlocks;
+use self::changed_blocks::Distances;
 use self::dictionary::Dictionary;
 use self::filter::CandidateFilter;
-pub use self::filter::{Candidate, Scrutiny};
+pub use self::filter::{Candidate, FollowUp};
 use self::mutate::Mutator;
 use self::parents::Parents;
 use self::random::Random;
@@ -38,7 +38,7 @@ use crate::suite::Test;
 const RANDOM_PARENT_ODDS: u32 = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Steering {
+pub enum Guidance {
     #[default]
     Full,
     /// What a differential fuzzer does. It is here to be measured against.
@@ -47,9 +47,9 @@ pub enum Steering {
 
 pub struct Guide<'a> {
     diff: &'a Diff,
-    aim: &'a Aim<'a>,
+    changed_blocks: &'a ChangedBlocks<'a>,
     probe_map: &'a ProbeMap,
-    steering: Steering,
+    guidance: Guidance,
     random: Random,
     dictionary: Dictionary,
     /// The tests that covered or infected something new, and their coverage.
@@ -64,27 +64,33 @@ pub struct Guide<'a> {
 }
 
 impl<'a> Guide<'a> {
-    /// `probe_map` is that of the new build's probes, made with [`Aim::plan`].
+    /// `probe_map` is that of the new build's probes, made with [`ChangedBlocks::plan`].
     pub fn new(
         diff: &'a Diff,
-        aim: &'a Aim<'a>,
+        changed_blocks: &'a ChangedBlocks<'a>,
         probe_map: &'a ProbeMap,
-        steering: Steering,
+        guidance: Guidance,
         seed: u64,
     ) -> Guide<'a> {
         let open: BTreeMap<_, _> = diff.changes.keys().map(|it| (it, Parents::default())).collect();
         Guide {
             diff,
-            aim,
+            changed_blocks,
             probe_map,
-            steering,
+            guidance,
             random: Random(Rng::with_seed(seed)),
-            dictionary: Dictionary::new(diff, (steering == Steering::Full).then_some(aim)),
+            dictionary: Dictionary::new(
+                diff,
+                (guidance == Guidance::Full).then_some(changed_blocks),
+            ),
             corpus: Vec::new(),
-            block_distances: aim.distances(probe_map, &open),
+            block_distances: changed_blocks.distances(probe_map, &open),
             distances: Vec::new(),
             seen: SeenMarks::new(probe_map),
-            filter: Arc::new(CandidateFilter::new(probe_map, aim.targets(probe_map, &open))),
+            filter: Arc::new(CandidateFilter::new(
+                probe_map,
+                changed_blocks.targets(probe_map, &open),
+            )),
             open,
         }
     }
@@ -96,11 +102,11 @@ impl<'a> Guide<'a> {
         let (module, dictionary) = (&self.diff.modules.new, &self.dictionary);
         let mut mutator = Mutator { random: &mut self.random, module, dictionary, partner };
         let test = mutator.mutate(&self.corpus[parent].0);
-        match self.steering {
-            Steering::Full => {
+        match self.guidance {
+            Guidance::Full => {
                 Candidate::filtered(test, &self.filter, parent_infects, &mut self.random)
             }
-            Steering::CoverageAlone => Candidate::with(test, Scrutiny::Compare),
+            Guidance::CoverageAlone => Candidate::with(test, FollowUp::Compare),
         }
     }
 
@@ -108,7 +114,7 @@ impl<'a> Guide<'a> {
         let (random, count) = (&mut self.random, self.corpus.len());
         let parents = random.pick(self.open.values());
         match parents
-            .filter(|_| self.steering == Steering::Full && !random.one_in(RANDOM_PARENT_ODDS))
+            .filter(|_| self.guidance == Guidance::Full && !random.one_in(RANDOM_PARENT_ODDS))
         {
             None => (random.below(count), false),
             Some(parents) => parents.choose(random).unwrap_or_else(|| {
@@ -126,7 +132,7 @@ impl<'a> Guide<'a> {
         let mut is_stale = !revealed.is_empty();
 
         let mut is_kept = self.seen.add(&marks) || self.corpus.is_empty();
-        if self.steering == Steering::Full {
+        if self.guidance == Guidance::Full {
             let infects = ripples.iter().any(|it| it.verdict == Verdict::Infected);
             let is_new = CandidateFilter::add(&mut self.filter, &marks, infects);
             for ripple in ripples {
@@ -140,8 +146,9 @@ impl<'a> Guide<'a> {
             self.corpus.push((test.clone(), marks));
         }
         if is_stale {
-            Arc::make_mut(&mut self.filter).targets = self.aim.targets(self.probe_map, &self.open);
-            self.block_distances = self.aim.distances(self.probe_map, &self.open);
+            Arc::make_mut(&mut self.filter).targets =
+                self.changed_blocks.targets(self.probe_map, &self.open);
+            self.block_distances = self.changed_blocks.distances(self.probe_map, &self.open);
             self.distances =
                 self.corpus.iter().map(|it| self.block_distances.distance(&it.1)).collect();
         }

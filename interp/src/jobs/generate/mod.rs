@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use ripple_core::Both;
 use ripple_core::augment::criteria::Strategy;
-use ripple_core::augment::generate::{Aim, Guide, Steering};
+use ripple_core::augment::generate::{ChangedBlocks, Guidance, Guide};
 use ripple_core::diff::Diff;
 use ripple_core::propagation::Verdict;
 use ripple_core::report::{AugmentReport, Generation, Unrevealed};
@@ -30,7 +30,7 @@ pub struct SearchOptions {
     pub seed: u32,
     /// The most candidates to try.
     pub runs: u32,
-    pub steering: Steering,
+    pub guidance: Guidance,
 }
 
 #[derive(Clone, Copy)]
@@ -76,13 +76,13 @@ pub async fn generate(
     check_suite(suite, &[&diff.modules.old, &diff.modules.new])?;
     refuse_recordings(suite)?;
     let brief = brief_limits(diff, suite, limits, workers).await;
-    let (aim, engine) = (Aim::new(diff), workers.engine());
+    let (changed_blocks, engine) = (ChangedBlocks::new(diff), workers.engine());
     let Both { old, new } =
         diff.modules.as_ref().map(|it| Program::new(it, brief, engine, options.runs as usize));
-    let new = new.probed(&aim.plan(options.steering));
+    let new = new.probed(&changed_blocks.plan(options.guidance));
     let new = new.map_err(|it| SuiteError { suite: it.module, line: None, cause: it.cause })?;
     let probe_map = &new.probes().expect("it has just been probed").probe_map;
-    let guide = Guide::new(diff, &aim, probe_map, options.steering, options.seed.into());
+    let guide = Guide::new(diff, &changed_blocks, probe_map, options.guidance, options.seed.into());
 
     let mut search = Search::new(guide, &suite.tests, options.runs, goes_on);
     let prepare = || TrialRunner::new(diff, Both { old: &old, new: &new }, brief, limits);

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
-use ripple_core::augment::generate::{Candidate, Guide, Scrutiny};
+use ripple_core::augment::generate::{Candidate, FollowUp, Guide};
 use ripple_core::diff::ChangeId;
 use ripple_core::propagation::Verdict;
 use ripple_core::suite::Test;
@@ -119,6 +119,6 @@ impl<GoesOn: FnMut(SearchProgress) -> bool> Agenda for Search<'_, GoesOn> {
 
 impl Task {
     fn with_full_limits(test: Test) -> Task {
-        Task { candidate: Candidate::with(test, Scrutiny::Track), may_use_full_limits: true }
+        Task { candidate: Candidate::with(test, FollowUp::Track), may_use_full_limits: true }
     }
 }

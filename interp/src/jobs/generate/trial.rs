@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ripple_core::augment::generate::{Candidate, Scrutiny};
+use ripple_core::augment::generate::{Candidate, FollowUp};
 use ripple_core::diff::Diff;
 use ripple_core::instrument::probes::Marks;
 use ripple_core::propagation::ripple::Ripple;
@@ -55,13 +55,13 @@ impl<'a> TrialRunner<'a> {
         let test = &candidate.test;
         let Run { outputs, marks, .. } = self.runners.new.run(test).await;
         let is_cut_short = outputs.ending.is_cut_short();
-        let is_tracked = match candidate.scrutiny(&marks) {
-            Scrutiny::None => false,
-            Scrutiny::Compare => {
+        let is_tracked = match candidate.follow_up(&marks) {
+            FollowUp::None => false,
+            FollowUp::Compare => {
                 let old = self.runners.old.run(test).await.outputs;
                 old != outputs && !(old.ending.is_cut_short() && is_cut_short)
             }
-            Scrutiny::Track => true,
+            FollowUp::Track => true,
         };
         let outcome = match (is_tracked, is_cut_short) {
             (true, _) => self.track(test, may_use_full_limits).await,

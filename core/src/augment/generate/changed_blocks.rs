@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, VecDeque};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Steering;
+use super::Guidance;
 use super::parents::Parents;
 use crate::Side;
 use crate::diff::{ChangeId, Diff};
@@ -23,7 +23,7 @@ const NO_PATH: u32 = u32::MAX;
 
 type Block = (FuncId, BlockId);
 
-pub struct Aim<'a> {
+pub struct ChangedBlocks<'a> {
     diff: &'a Diff,
     blocks: FxHashMap<FuncId, Blocks<'a>>,
     calls: Calls,
@@ -36,11 +36,11 @@ pub struct Aim<'a> {
 /// By entity, the distance to the nearest change that no test reaches.
 pub(super) struct Distances(Vec<u32>);
 
-impl<'a> Aim<'a> {
-    pub fn new(diff: &'a Diff) -> Aim<'a> {
+impl<'a> ChangedBlocks<'a> {
+    pub fn new(diff: &'a Diff) -> ChangedBlocks<'a> {
         let module = &diff.modules.new;
         let defined = module.functions.keys().filter(|&it| module.functions[it].import.is_none());
-        let mut aim = Aim {
+        let mut changed_blocks = ChangedBlocks {
             diff,
             blocks: defined.map(|it| (it, Blocks::new(module, it))).collect(),
             calls: Calls::new(module),
@@ -48,7 +48,8 @@ impl<'a> Aim<'a> {
             edited: Vec::new(),
         };
         for functions in diff.functions.iter().filter(|pair| diff.is_edited(Side::Old, pair.old)) {
-            let (matched, cfg) = (diff.body_match(functions), &aim.blocks[&functions.new].cfg);
+            let (matched, cfg) =
+                (diff.body_match(functions), &changed_blocks.blocks[&functions.new].cfg);
             for side in Side::BOTH {
                 // What only the old build has is entered from the last node that both have.
                 let mut block = cfg.entry();
@@ -59,21 +60,21 @@ impl<'a> Aim<'a> {
                     };
                     block = in_new.map_or(block, |node| cfg.block_of(node));
                     if let Some(change) = matched.changes[side][node] {
-                        aim.targets[change].push((functions.new, block));
-                        aim.edited.push((side, functions[side], node));
+                        changed_blocks.targets[change].push((functions.new, block));
+                        changed_blocks.edited.push((side, functions[side], node));
                     }
                 }
             }
         }
-        aim
+        changed_blocks
     }
 
     /// The probes that the new build needs.
-    pub fn plan(&self, steering: Steering) -> Plan {
+    pub fn plan(&self, guidance: Guidance) -> Plan {
         let count =
             (PROBED_COMPARISONS_PER_CHANGE * self.diff.changes.len()).min(MAX_PROBED_COMPARISONS);
         let comparisons =
-            self.nearest_comparisons(if steering == Steering::Full { count } else { 0 });
+            self.nearest_comparisons(if guidance == Guidance::Full { count } else { 0 });
         Plan { comparisons, ..Plan::blocks() }
     }
 
