@@ -19,11 +19,18 @@ export interface Builds extends Pick<Control, "signal"> {
   new: ModuleInput;
 }
 
-export interface Checking extends Running {
+export interface Mutating extends Running {
+  /** The text of the build's source files, by path. With it, mutants are told in its words. */
+  sources?: Record<string, string>;
   /** What the report must show. With one, the report says whether it does. */
   gate?: analyzer.Gate;
   /** Changes that no gate refuses, as `[[accept]]` in ripple.toml. */
   accept?: analyzer.Accept[];
+}
+
+export interface Checking extends Mutating {
+  /** Mutates the changed lines of the new build too. A gate with `requireCaught` implies it. */
+  mutants?: boolean;
 }
 
 export interface GatedReport extends analyzer.CheckReport {
@@ -46,7 +53,9 @@ export interface Explaining extends Running {
   change?: string;
 }
 
-export interface Following extends Running {
+export interface Following extends Omit<Mutating, "gate" | "accept"> {
+  /** The id of a mutant to follow, from the new build to that mutant of it. */
+  mutant?: string | undefined;
   /** A test, or the name of one in the suite. */
   test: TestInput | string;
 }
@@ -99,8 +108,10 @@ export class Comparison {
   }
 
   check(options: Checking): Promise<GatedReport> {
-    const { gate, accept } = options;
-    return this.#run(options, (builds, request) => builds.check(request, plain({ gate, accept })));
+    const { gate, accept, mutants = gate?.requireCaught, sources = {} } = options;
+    return this.#run(options, (builds, request) =>
+      builds.check(request, mutants ? plain(sources) : undefined, plain({ gate, accept })),
+    );
   }
 
   explain(options: Explaining): Promise<analyzer.ExplainReport> {
@@ -111,10 +122,12 @@ export class Comparison {
   }
 
   ripple(options: Following): Promise<analyzer.RippleReport> {
-    const { test } = options;
+    const { test, mutant, sources = {} } = options;
     const [name, tests] = typeof test === "object" ? [test.name, [test]] : [test, options.tests];
     return this.#run({ ...options, tests }, (builds, request) =>
-      builds.ripple(request, String(name)),
+      mutant === undefined
+        ? builds.ripple(request, String(name))
+        : builds.rippleOfMutant(request, String(name), String(mutant), plain(sources)),
     );
   }
 

@@ -10,6 +10,7 @@ import {
   type Explaining,
   type Following,
   type GatedReport,
+  type Mutating,
 } from "./comparison.ts";
 import { toBuild, toBytes, toRequest, type ModuleInput, type Running } from "./inputs.ts";
 import { finish } from "./job.ts";
@@ -26,6 +27,7 @@ export type {
   Following,
   GatedReport,
   GateResult,
+  Mutating,
 } from "./comparison.ts";
 export type { CallerMemory, ImportObject, MakeImports } from "./imports.ts";
 export type { Limits, ModuleInput, Running, SuiteInput, TestInput } from "./inputs.ts";
@@ -76,6 +78,16 @@ export function run(options: { module: ModuleInput } & Running): Promise<analyze
   return withAnalyzer(async (hold) => {
     const build = await toBuild(hold, "module", options.module, options);
     return finish(hold(build.run(toRequest("tests", options))), options);
+  });
+}
+
+/** Makes every small slip in a build's own code, and says which the tests would not catch. */
+export function mutate(options: { module: ModuleInput } & Mutating): Promise<GatedReport> {
+  const { gate, accept, sources = {} } = options;
+  return withAnalyzer(async (hold) => {
+    const build = await toBuild(hold, "module", options.module, options);
+    const job = build.mutate(toRequest("tests", options), plain(sources), plain({ gate, accept }));
+    return finish(hold(job), options);
   });
 }
 

@@ -1,5 +1,7 @@
 import { useMemo, useRef, useState } from "preact/hooks";
 import type { AugmentReport, Change, CheckReport, RippleReport, Test } from "wasm-ripple";
+import { titleOf } from "../viewer/FindingList.tsx";
+import { statusOf, type Finding } from "../viewer/findings.ts";
 import type { Sources } from "../viewer/sources.ts";
 import { go, useStored } from "../viewer/state.ts";
 import { Prose } from "../viewer/Text.tsx";
@@ -46,6 +48,7 @@ interface Props {
   /** Without them, the builds have a mistake, and nothing can be tried. */
   inputs: Inputs | undefined;
   check: CheckReport;
+  findings: Finding[];
   sources: Sources;
   typed: ReturnType<typeof useTyped>;
   /** Set while the viewer follows the test that was typed. */
@@ -53,7 +56,7 @@ interface Props {
   onAdd: (tests: Test[]) => void;
 }
 
-export function TryInput({ inputs, check, sources, typed, following, onAdd }: Props) {
+export function TryInput({ inputs, check, findings, sources, typed, following, onAdd }: Props) {
   const { test, suite } = typed;
   const ripple = following?.answer;
   const box = useRef<HTMLInputElement>(null);
@@ -112,7 +115,14 @@ export function TryInput({ inputs, check, sources, typed, following, onAdd }: Pr
             <Prose text={hint} />
           </p>
         ) : (
-          ripple && <Gains check={check} ripple={ripple} weighed={weighing.answer} title={title} />
+          ripple && (
+            <Gains
+              findings={findings}
+              sources={sources}
+              ripple={ripple}
+              weighed={weighing.answer}
+            />
+          )
         )}
         <Status job={searching} doing="Searching" />
         {searching.answer && !searching.isRunning && (
@@ -128,28 +138,27 @@ export function TryInput({ inputs, check, sources, typed, following, onAdd }: Pr
   );
 }
 
-function Gains({
-  check,
-  ripple,
-  weighed,
-  title,
-}: {
-  check: CheckReport;
+interface GainsProps {
+  findings: Finding[];
+  sources: Sources;
   ripple: RippleReport;
   weighed: AugmentReport | undefined;
-  title: (change: Change) => string;
-}) {
-  const raised = check.changes.flatMap((change) => {
-    const verdict = ripple.graphs.find((graph) => graph.change === change.id)?.verdict;
-    return verdict && rank(verdict) > rank(change.verdict) ? [{ change, verdict }] : [];
+}
+
+function Gains({ findings, sources, ripple, weighed }: GainsProps) {
+  const raised = findings.flatMap((finding) => {
+    const verdict = ripple.graphs.find((graph) => graph.change === finding.id)?.verdict;
+    if (!verdict || rank(verdict) <= rank(finding.verdict)) return [];
+    const status = statusOf(finding.kind, verdict);
+    return status === finding.status ? [] : [{ finding, status }];
   });
   const adds = weighed && weighed.after.requirements - weighed.before.requirements;
   return (
     <>
-      {raised.map(({ change, verdict }) => (
+      {raised.map(({ finding, status }) => (
         <p>
-          It takes <b>{title(change)}</b> from <Badge status={change.verdict} /> to{" "}
-          <Badge status={verdict} />
+          It takes <b>{titleOf(finding, sources)}</b> from <Badge status={finding.status} /> to{" "}
+          <Badge status={status} />
         </p>
       ))}
       <p class="hint">

@@ -26,7 +26,10 @@ export function useEdits(tab: string) {
 
 export function Workbench({ tab, project, example }: Props) {
   const [edits, edit] = useEdits(tab);
-  const inputs = useEditedInputs(project.inputs, edits);
+  const [mutates, setMutates] = useStored(`${tab} mutates`, example?.hasMutants ?? false);
+  const unmutated = useEditedInputs(project.inputs, edits);
+  const mutating = mutates ? project.sources : undefined;
+  const inputs = useMemo(() => ({ ...unmutated, mutating }), [unmutated, mutating]);
   const checking = useJob("check", inputs);
 
   // All that is shown is about these, the last inputs whose check came to an end.
@@ -45,21 +48,25 @@ export function Workbench({ tab, project, example }: Props) {
   const isStale = checking.error !== undefined;
   const typed = useTyped(tab, inputs.tests);
   const selection = useSelection(check, isStale ? undefined : typed.test?.name);
-  const { test: name } = selection;
+  const { test: name, finding } = selection;
+  const mutant = finding?.kind === "mutant" ? finding.id : undefined;
   const tried = name === typed.test?.name && !isStale ? typed.suite : undefined;
   const following = useJob(
     "ripple",
     useMemo(
       () =>
         checked && name !== undefined
-          ? { ...checked, name, tests: tried ?? checked.tests }
+          ? { ...checked, name, mutant, tests: tried ?? checked.tests }
           : undefined,
-      [checked, name, tried],
+      [checked, name, mutant, tried],
     ),
   );
-  // The last ripple stays for a moment, so that typing does not make the picture flicker.
-  const awaited = following.isRunning && (tried || following.last?.given.name === name);
-  const ripple = following.answer ?? (awaited ? following.last?.answer : undefined);
+  // The last ripple stays for a moment, so that typing an input does not make the picture flicker.
+  const before = following.last?.given;
+  const isAlike =
+    before?.old === checked?.old && before?.new === checked?.new && before?.mutant === mutant;
+  const isKept = following.isRunning && isAlike && (tried || before?.name === name);
+  const ripple = following.answer ?? (isKept ? following.last?.answer : undefined);
 
   const changeInputs = (change: (edits: edited.Edits) => edited.Edits) => {
     edit(change);
@@ -67,7 +74,7 @@ export function Workbench({ tab, project, example }: Props) {
   };
   const editText = (side: Side, text: string) =>
     changeInputs((it) => ({ ...it, texts: { ...it.texts, [side]: text } }));
-  const isEdited = inputs !== project.inputs;
+  const isEdited = unmutated !== project.inputs;
   const isEditable = example?.isEditable ?? false;
   const canEditSuite = edited.isSuite(inputs.tests);
 
@@ -107,6 +114,7 @@ export function Workbench({ tab, project, example }: Props) {
                 <TryInput
                   inputs={isStale ? undefined : checked}
                   check={check}
+                  findings={selection.findings}
                   sources={sources}
                   typed={typed}
                   following={tried && following}
@@ -121,11 +129,15 @@ export function Workbench({ tab, project, example }: Props) {
           )}
         </Viewer>
       )}
-      {isEdited && (
-        <p>
+      <p class="options">
+        <label>
+          <input type="checkbox" checked={mutates} onChange={() => setMutates((it) => !it)} /> Try
+          mutants of the changed lines
+        </label>
+        {isEdited && (
           <button onClick={() => changeInputs(() => edited.NO_EDITS)}>Undo all my edits</button>
-        </p>
-      )}
+        )}
+      </p>
     </Editing.Provider>
   );
 }

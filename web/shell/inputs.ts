@@ -23,6 +23,8 @@ export interface Inputs extends Both<Build> {
   /** Without them, the builds must be test binaries. */
   tests: Suite | { recordings: Uint8Array[] } | undefined;
   limits?: Limits | undefined;
+  /** Set if the changed lines are to be mutated. It has the sources to describe mutants by. */
+  mutating?: Both<SourceFile[]> | undefined;
 }
 
 export interface SourceFile {

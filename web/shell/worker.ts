@@ -21,17 +21,22 @@ let latest: { key: string; comparison: Promise<Comparison> } | undefined;
 const running = new Map<number, AbortController>();
 
 const jobs = {
-  async check({ tests, limits, ...inputs }: Inputs, control: Control) {
+  async check(inputs: Inputs, control: Control) {
+    const { tests, limits, mutating } = inputs;
+    const sources = await sourcesToMutate(inputs);
     const comparison = await comparisonOf(inputs);
-    return comparison.check({ tests, limits, ...control });
+    return comparison.check({ tests, limits, mutants: !!mutating, sources, ...control });
   },
 
   async sources(project: Project & { ignoresTimes: boolean }) {
     return verifySources(await comparisonOf(project.inputs), project, project.ignoresTimes);
   },
 
-  async ripple({ tests, limits, name, ...builds }: Inputs & { name: string }, control: Control) {
-    return (await comparisonOf(builds)).ripple({ tests, limits, test: name, ...control });
+  async ripple(inputs: Inputs & { name: string; mutant: string | undefined }, control: Control) {
+    const { tests, limits, name, mutant } = inputs;
+    const sources = await sourcesToMutate(inputs);
+    const comparison = await comparisonOf(inputs);
+    return comparison.ripple({ tests, limits, test: name, mutant, sources, ...control });
   },
 
   async weigh({ tests, limits, pool, ...builds }: Inputs & { pool: Suite }, control: Control) {
@@ -62,6 +67,12 @@ function comparisonOf(builds: Builds): Promise<Comparison> {
     latest = { key, comparison };
   }
   return latest.comparison;
+}
+
+async function sourcesToMutate(inputs: Inputs): Promise<Record<string, string>> {
+  if (!inputs.mutating) return {};
+  const project = { inputs, sources: inputs.mutating };
+  return (await verifySources(await comparisonOf(inputs), project, false)).sources.new;
 }
 
 /** An error names the module's file, and the two files often have one name. */

@@ -7,6 +7,7 @@ mod clock;
 mod gate;
 mod imports;
 mod job;
+mod mutants;
 mod request;
 mod selection;
 mod values;
@@ -26,6 +27,7 @@ use wasm_bindgen::prelude::*;
 
 use self::gate::Policy;
 use self::job::{Job, json};
+use self::mutants::{Mutable, Sources};
 use self::request::Request;
 use self::values::options;
 
@@ -124,11 +126,25 @@ impl Builds {
         Ok(file.and_then(|file| file.md5).map(|digest| Md5::digest(text)[..] == digest))
     }
 
-    pub fn check(&self, request: Request, policy: JsValue) -> Result<Job, JsError> {
+    /// With `sources`, which may be empty, the edited lines are mutated too.
+    pub fn check(
+        &self,
+        request: Request,
+        sources: JsValue,
+        policy: JsValue,
+    ) -> Result<Job, JsError> {
         let (diff, policy) = (self.diff(), Policy::read(policy)?);
+        let sources: Option<Sources> = options(sources)?;
         Ok(Job::new(async move |workers| {
             let (suite, limits) = request.open(Subject::Pair(&diff)).await?;
-            json(&policy.apply(jobs::check(&diff, &suite, &policy.accept, limits, workers).await?))
+            let mut report = jobs::check(&diff, &suite, &policy.accept, limits, workers).await?;
+            if let Some(sources) = sources {
+                let edited = report.edited();
+                let mutable = Mutable::new(diff.modules.new.clone(), suite, sources, limits);
+                mutable.run(&mut report, Some(&edited), workers).await?;
+                report.credit_added_code(&diff.added_changes());
+            }
+            json(&policy.apply(report))
         }))
     }
 
@@ -143,12 +159,9 @@ impl Builds {
     pub fn ripple(&self, request: Request, name: String) -> Job {
         let diff = self.diff();
         Job::new(async move |_| {
-            let (mut suite, limits) = request.open(Subject::Pair(&diff)).await?;
-            suite.tests.retain(|test| test.name == name);
-            let unknown = || JsError::new(&format!("{}: no test is named `{name}`", suite.name));
-            let test = suite.tests.first().ok_or_else(unknown)?;
+            let (suite, limits) = request.open_one(Subject::Pair(&diff), &name).await?;
             jobs::check_suite(&suite, &[&diff.modules.old, &diff.modules.new])?;
-            json(&jobs::ripple(&diff, test, limits).await)
+            json(&jobs::ripple(&diff, &suite.tests[0], limits).await)
         })
     }
 

@@ -122,6 +122,20 @@ impl Request {
         };
         Ok((suite, self.limits))
     }
+
+    /// The same, with only the test of this name.
+    pub async fn open_one(
+        self,
+        subject: Subject<'_>,
+        name: &str,
+    ) -> Result<(Suite, Limits), JsError> {
+        let (mut suite, limits) = self.open(subject).await?;
+        suite.tests.retain(|test| test.name == name);
+        if suite.tests.is_empty() {
+            return Err(JsError::new(&format!("{}: no test is named `{name}`", suite.name)));
+        }
+        Ok((suite, limits))
+    }
 }
 
 fn recorded(

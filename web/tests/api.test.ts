@@ -6,6 +6,7 @@ import {
   compare,
   diff,
   explain,
+  mutate,
   ripple,
   run,
   type JobProgress,
@@ -131,6 +132,25 @@ test("a gate refuses weak changes unless they are accepted", async () => {
   expect([report.gate?.passed, report.changes[0]?.accepted]).toEqual([true, accept[0]?.reason]);
   expect((await check({ ...quick, gate: { expectSame: true } })).gate?.passed).toBe(false);
   await expect(check({ ...gated, accept: [{ reason: "all" }] })).rejects.toThrow("accept[0]");
+});
+
+test("mutants show an untested bound, and fail the gate until a test catches them", async () => {
+  const adult = (age: number) => `(module (func (export "adult") (param $age i32) (result i32)
+    (i32.ge_s (local.get $age) (i32.const ${age}))))`;
+  const tests = [call("child", "adult", 3), call("grown", "adult", 40)];
+  const gate = { requireCaught: true };
+  const weak = await mutate({ module: adult(18), tests, gate });
+  const survivor = weak.mutants?.find((it) => it.verdict !== "revealed") ?? expect.fail();
+  expect([survivor.line, weak.gate?.passed]).toEqual([2, false]);
+
+  const builds = { old: adult(21), new: adult(18) };
+  const bound = [call("just", "adult", 18), call("nearly", "adult", 17)];
+  expect((await check({ ...builds, tests, gate })).gate?.passed).toBe(false);
+  expect((await check({ ...builds, tests: [...tests, ...bound], gate })).gate?.passed).toBe(true);
+  const followed = bound.map((test) => ripple({ ...builds, test, mutant: survivor.id }));
+  expect((await Promise.all(followed)).flatMap((it) => it.graphs)).toContainEqual(
+    expect.objectContaining({ change: survivor.id, verdict: "revealed" }),
+  );
 });
 
 test("jobs can run at the same time", async () => {

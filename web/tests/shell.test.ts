@@ -141,6 +141,30 @@ test("at 1280 px the whole of a loop's ripple is drawn, and told in plain words"
   expect(outside).toEqual([]);
 });
 
+test("the feature example has a survivor that a test at the bound catches", async () => {
+  const { page, region, button } = await open(shell("checkout"));
+  const bound = region("Changes").getByRole("button", { name: /checkout\.rs:13.*< could be <=/ });
+  await bound.click();
+  await see(button("new line 13: survived")).toBeVisible();
+  await see(page).toHaveURL(/mutant=m\w+/);
+  await typed(page).fill("total(100, 10)");
+  await see(region("Try an input")).toContainText("checkout.rs:13 from survived to caught");
+  await button("Add to suite").click();
+  await see(region("Tests").getByRole("heading")).toHaveText("3 tests");
+  await see(bound).toHaveCount(0);
+});
+
+test("the results and the mutants follow an edit of the WAT example", async () => {
+  const { page, region } = await open(shell("thermostat"));
+  await see(region("Summary")).toContainText(/The tests reveal 0 of 1 change, and miss \d+ mutant/);
+  await see(page.locator(".new .verdicts [data-status=survived]").first()).toBeVisible();
+  await expectAccessible(page);
+  await typeFactor(page, "1");
+  await see(region("Summary")).toContainText("The tests reveal 1 of 1 change");
+  await see(page.locator(".new .verdicts [data-status=revealed]")).toBeVisible();
+  await see(region("Ripple")).toContainText("270 ≠ 18");
+});
+
 test("a mistake in the WAT is shown at its line, and the results are marked as out of date", async () => {
   const { page, region } = await open(shell("thermostat"));
   await see(region("Summary")).toContainText("The tests reveal");
@@ -153,8 +177,8 @@ test("a mistake in the WAT is shown at its line, and the results are marked as o
   await see(page.locator(".answers")).toContainText("once both builds have been checked");
 
   await page.reload();
-  await page.locator(".cm-line.mistake").getByText("1x").dblclick();
-  await page.keyboard.insertText("1");
+  await page.locator(".cm-line.mistake").click();
+  for (const key of ["End", "ArrowLeft", "Backspace"]) await page.keyboard.press(key);
   await see(region("Summary")).toContainText("The tests reveal 1 of 1 change");
 });
 
@@ -220,7 +244,7 @@ test("on a phone, picking and playing keep the current line and site in view", a
 
   await button(/^Thermostat/).click();
   await button("Play").click();
-  await expectInView(".new .cm-line.current", "i32.const 100");
+  await expectInView(".new .cm-line.current", "(if (i32.gt_s");
 });
 
 test.for([

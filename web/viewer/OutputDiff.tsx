@@ -12,6 +12,9 @@ const EXCERPT = { before: 120, after: 240 };
 /** Each press of "Show more" multiplies them by this. */
 const GROWTH = 50;
 
+/** Not worth showing when both builds have them. */
+const DULL: unknown[] = ["", "exit status 0"];
+
 interface Props {
   test: CheckedTest;
   outputs: Both<Outputs>;
@@ -24,7 +27,9 @@ export function OutputDiff({ test, outputs, isCut, labels = both((side) => side)
     const texts = both((side) => outputTexts(outputs[side]));
     return [...new Set([...texts.old.keys(), ...texts.new.keys()])]
       .map((name) => ({ name, texts: both((side) => texts[side].get(name)) }))
-      .filter(({ texts }) => texts.old !== texts.new || (!test.differs && texts.old !== ""));
+      .filter(
+        ({ texts }) => texts.old !== texts.new || (!test.differs && !DULL.includes(texts.old)),
+      );
   }, [outputs]);
   const heading = test.broken
     ? "The test passed, and now fails"
@@ -78,12 +83,12 @@ function Output({ name, texts, labels }: OutputProps) {
               <Visible text={text.slice(start, at)} />
               {difference && (
                 <mark>
-                  <Visible text={text.slice(at, markEnd)} showsSpaces />
+                  <Visible text={text.slice(at, markEnd)} isMarked />
                 </mark>
               )}
               <Visible text={text.slice(markEnd, end)} />
               {end < text.length && <i>…</i>}
-              {text === "" && <i>{texts[side] === undefined ? "not written" : "nothing"}</i>}
+              {text === "" && <i>{texts[side] === undefined ? "none" : "empty"}</i>}
             </pre>
           </div>
         );
@@ -99,13 +104,12 @@ function Output({ name, texts, labels }: OutputProps) {
 
 const SYMBOLS: Record<string, string> = { " ": "·", "\n": "↵" };
 
-/** Spaces are drawn where they could hide: at the end of a line, or anywhere with `showsSpaces`. */
-function Visible({ text, showsSpaces = false }: { text: string; showsSpaces?: boolean }) {
-  const spaces = showsSpaces ? " " : " (?= {0,80}\\r?\\n)";
+/** Spaces are drawn where they could hide: at the end of a line, and in a mark unless between words. */
+function Visible({ text, isMarked = false }: { text: string; isMarked?: boolean }) {
+  const spaces = isMarked ? "(?<!\\S) | (?!\\S)" : " (?= {0,80}\\r?\\n)";
   const parts = text.split(new RegExp(`(${INVISIBLE.source}|\\t|${spaces})`, "u"));
   return (
     <>
-      {test.failure && <Prose text={test.failure} />}
       {parts.map((part, index) =>
         index % 2 === 0 ? (
           part

@@ -2,7 +2,7 @@
 
 import type { Page, RippleGraph, RippleReport } from "wasm-ripple";
 import { titleOf } from "./FindingList.tsx";
-import type { Finding } from "./findings.ts";
+import { statusOf, type Finding } from "./findings.ts";
 import { OutputDiff } from "./OutputDiff.tsx";
 import { Key, Picture } from "./Picture.tsx";
 import { Player } from "./Player.tsx";
@@ -39,7 +39,7 @@ export function RipplePanel(props: Props) {
   // The check's verdict rests on experiments, which following one test does not repeat.
   const status = isWitness(props)
     ? finding?.status
-    : followed && finding && (graph?.verdict ?? "unreached");
+    : followed && finding && statusOf(finding.kind, graph?.verdict ?? "unreached");
   const last = (playing?.story.steps.length ?? 0) - 1;
 
   return (

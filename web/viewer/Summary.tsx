@@ -117,6 +117,11 @@ function warnings({ tests, interrupted, shard }: CheckReport, missing?: string):
       (tests) => `Both builds were cut short in ${tests}, so verdicts may be too low.`,
     ),
     ofTests(
+      (test) => test.partlyTracked,
+      (tests) =>
+        `Values were followed through only a part of ${tests}, so a change may get farther than is shown. \`--track-steps\` allows more.`,
+    ),
+    ofTests(
       (test) => test.failsOnBoth,
       (tests) => `Both builds fail ${tests}, so verdicts may be too low.`,
     ),

@@ -31,7 +31,7 @@ export function Tests({ tests, selected, onSelect, onRemove }: Props) {
         <input
           type="search"
           aria-label="Filter the tests"
-          placeholder="Filter by name or verdict"
+          placeholder="Name or verdict"
           onInput={(event) => setFilter(event.currentTarget.value)}
         />
       </header>
@@ -78,6 +78,7 @@ function remark(test: CheckedTest): string {
     broken ? "broken" : differs && "outputs differ",
     mark,
     incomplete && "incomplete",
+    test.partlyTracked && "partly tracked",
     failsOnBoth ? "fails on both" : !broken && failure && "fails",
     onlyIn && `only in the ${onlyIn} build`,
   ];

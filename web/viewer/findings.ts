@@ -34,16 +34,30 @@ export function findingsOf({ changes, mutants = [] }: CheckReport): Finding[] {
 
 /**
  * The findings with one status. Without one, it is every change and, as in the terminal, the first
- * surviving mutant of each line.
+ * surviving mutant of each line, unless an unreached change says the same.
  */
 export function listed(findings: Finding[], status: string | undefined): Finding[] {
   if (status !== undefined) return findings.filter((it) => it.status === status);
+  const changes = findings.filter((it) => it.kind === "change");
+  const unreached = changes.filter((it) => it.verdict === "unreached");
   const lines = new Set<string>();
-  return findings.filter(({ kind, needsTest, place }) => {
-    if (kind === "change") return true;
-    const line = `${place.file}:${place.line}`;
-    return needsTest && !lines.has(line) && lines.add(line);
-  });
+  const isNews = ({ needsTest, verdict, place }: Finding) => {
+    if (!needsTest || (verdict === "unreached" && unreached.some((it) => covers(it, place))))
+      return false;
+    const line = `${place.file}:${place.line ?? place.offset}`;
+    return !lines.has(line) && lines.add(line);
+  };
+  return findings.filter((it) => it.kind === "change" || isNews(it));
+}
+
+export function statusOf(kind: Finding["kind"], verdict: Verdict): Status {
+  if (kind === "change") return verdict;
+  return verdict === "revealed" ? "caught" : "survived";
+}
+
+function covers({ place, endLine }: Finding, { side, file, line }: Place): boolean {
+  if (line === null || place.line === null || endLine === null) return false;
+  return side === place.side && file === place.file && place.line <= line && line <= endLine;
 }
 
 function ofChange(change: CheckedChange): Finding {
@@ -64,7 +78,7 @@ function ofChange(change: CheckedChange): Finding {
 }
 
 function ofMutant(mutant: CheckedMutant): Finding {
-  const { id, verdict, line, witness, description, advice, accepted } = mutant;
+  const { id, verdict, line, witness, description, advice, end, accepted } = mutant;
   const isCaught = verdict === "revealed";
   const fate = accepted ? `accepted: ${accepted}` : isCaught ? "a test would notice" : advice;
   return {
@@ -74,16 +88,17 @@ function ofMutant(mutant: CheckedMutant): Finding {
     endLine: line,
     name: undefined,
     verdict,
-    status: isCaught ? "caught" : "survived",
+    status: statusOf("mutant", verdict),
     needsTest: !isCaught && !accepted,
     witness: witness ?? undefined,
     alsoAt: [],
-    summary: () => `${description}: ${fate ?? "no test would notice"}.`,
+    summary: (where) =>
+      `${description}; ${fate ?? "no test would notice"}.${end ? ` It dies at ${where(end)}.` : ""}`,
   };
 }
 
 function summaryOf(change: CheckedChange, where: (place: Place) => string): string {
-  const { verdict, tally, end, why, condition } = change;
+  const { verdict, tally, end, why, condition, undoneWith } = change;
   const tests = (number: number, verb: string) =>
     `${count(number, "test")} ${verb}${number === 1 ? "s" : ""}`;
   if (why === "notLinked") return "No test links this code.";
@@ -96,9 +111,17 @@ function summaryOf(change: CheckedChange, where: (place: Place) => string): stri
     case "executed":
       return `${tests(tally.executed, "run")} it, but it never makes a difference.`;
     case "infected":
-      return `${tests(tally.infected, "get")} a different value, but it dies${end ? ` at ${where(end)}` : ""}.`;
-    case "revealed":
-      return `${tests(tally.revealed, "show")} it in the output.`;
+      return `${tests(tally.infected, "get")} a different value, but ${end ? `it dies at ${where(end)}` : "no output shows it"}.`;
+    case "revealed": {
+      const { revealed, unconfirmed = 0 } = tally;
+      const sentences = [
+        revealed > 0 && `${tests(revealed, "show")} it in the output.`,
+        unconfirmed > 0 &&
+          `${tests(unconfirmed, "seem")} to show it, which no experiment could check.`,
+        undoneWith?.length && `It was undone together with ${undoneWith.join(", ")}.`,
+      ];
+      return sentences.filter(Boolean).join(" ");
+    }
   }
 }
 

@@ -44,7 +44,7 @@ function ending(ending: Ending): string {
   const spaced = (name: string) => name.replace(/[A-Z]/g, (it) => ` ${it.toLowerCase()}`);
   switch (ending.kind) {
     case "exit":
-      return ending.status === 0 ? "" : `exit status ${ending.status}`;
+      return `exit status ${ending.status}`;
     case "trap":
       return `trap: ${spaced(ending.trap)}`;
     case "limit":

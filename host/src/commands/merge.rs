@@ -52,7 +52,7 @@ impl Merge {
         let report = merge_shards(reports).map_err(Error::msg)?;
         let mut html = self.html.page_builder(Limits::default());
         html.add_pages(pages, &report)?;
-        html.write(system, &report)?;
+        html.write(system, &report, &Sources::none())?;
         self.publish.publish(system, &report, self.gate.or(strictest), &Sources::none(), None)
     }
 }

@@ -165,7 +165,7 @@ impl Mutating {
             }
             report.shard = Some(sharder.finish(gate));
         }
-        self.html.page_builder(limits).write(system, &report)?;
+        self.html.page_builder(limits).write(system, &report, sources)?;
         let files = self.file.iter().map(|glob| format!("--file={glob}"));
         let explain =
             Vec::from_iter(words.into_iter().chain(files).chain(["--explain".to_owned()]));

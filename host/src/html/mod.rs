@@ -2,7 +2,7 @@
 
 mod outputs;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -48,20 +48,13 @@ pub struct PageBuilder<'a> {
     room: usize,
 }
 
-/// What the whole report calls one pair's tests and changes.
-pub struct Naming<'a> {
-    pub test_prefix: &'a str,
-    pub change_ids: HashMap<String, String>,
-}
-
 impl Html {
     pub fn output(&self) -> Option<&Path> {
         self.html.as_deref()
     }
 
     pub fn page_builder(&self, limits: Limits) -> PageBuilder<'_> {
-        let builds = Both { old: "old", new: "new" }.map(str::to_owned);
-        let (ripples, outputs, sources) = Default::default();
+        let (builds, ripples, outputs, sources) = Default::default();
         PageBuilder {
             path: self.html.as_deref(),
             limits,
@@ -74,21 +67,15 @@ impl Html {
     }
 }
 
-impl Naming<'_> {
-    pub fn unchanged(check: &CheckReport) -> Naming<'static> {
-        let ids = check.changes.iter().map(|it| (it.change.id.clone(), it.change.id.clone()));
-        Naming { test_prefix: "", change_ids: ids.collect() }
-    }
-}
-
 impl PageBuilder<'_> {
+    /// `test_prefix` goes before the names of this pair's tests in the whole report.
     pub async fn add(
         &mut self,
         diff: &Arc<Diff>,
         suite: &Suite,
         check: &CheckReport,
         sources: &Sources<'_>,
-        naming: Naming<'_>,
+        test_prefix: &str,
         workers: &impl Workers,
     ) -> Result<()> {
         if self.path.is_none() {
@@ -97,17 +84,17 @@ impl PageBuilder<'_> {
         self.builds = diff.modules.as_ref().map(|module| module.name.clone());
         for test in followed(suite, check) {
             let mut ripple = jobs::ripple(diff, test, self.limits).await;
-            ripple.test.name.insert_str(0, naming.test_prefix);
-            ripple.graphs.retain_mut(|graph| {
-                naming.change_ids.get(&graph.change).map(|id| graph.change.clone_from(id)).is_some()
-            });
+            ripple.test.name.insert_str(0, test_prefix);
+            ripple
+                .graphs
+                .retain(|graph| check.changes.iter().any(|it| it.change.id == graph.change));
             self.add_ripple(ripple)?;
         }
         if !check.interrupted {
             for mut it in
                 outputs::of_differing_tests(diff, suite, check, self.limits, workers).await?
             {
-                it.test.insert_str(0, naming.test_prefix);
+                it.test.insert_str(0, test_prefix);
                 self.outputs.push(it);
             }
         }
@@ -157,10 +144,26 @@ impl PageBuilder<'_> {
         }
     }
 
-    pub fn write(self, system: &impl System, check: &CheckReport) -> Result<()> {
-        let PageBuilder { path: Some(path), builds, ripples, outputs, sources, .. } = self else {
+    /// `files` gives those that hold a finding and that no build names, such as a manifest.
+    pub fn write(
+        self,
+        system: &impl System,
+        check: &CheckReport,
+        files: &Sources<'_>,
+    ) -> Result<()> {
+        let PageBuilder { path: Some(path), builds, ripples, outputs, mut sources, .. } = self
+        else {
             return Ok(());
         };
+        let changes = check.changes.iter().map(|it| &it.change.place);
+        let places = changes.chain(check.mutants().iter().map(|it| &it.mutant.place));
+        for file in BTreeSet::from_iter(places.filter_map(|place| place.file.as_ref())) {
+            if Side::BOTH.into_iter().all(|side| !sources[side].contains_key(file)) {
+                for side in Side::BOTH {
+                    sources[side].extend(files.file(side, file).map(|text| (file.clone(), text)));
+                }
+            }
+        }
         let page = Page {
             format_version: FORMAT_VERSION,
             builds,
@@ -173,16 +176,21 @@ impl PageBuilder<'_> {
     }
 }
 
-/// The witnesses, and then a few more of the tests that reach a change. None after an interruption.
+/// The witnesses, and then a few more of the tests that reach a change, first those that differ.
+/// None after an interruption, and none that is too long to track.
 fn followed<'a>(suite: &'a Suite, check: &CheckReport) -> Vec<&'a Test> {
     let witnesses = witnesses(check);
-    let reaching =
-        check.tests.iter().filter(|it| it.verdict > Verdict::Unreached && !it.incomplete);
-    let further = reaching.map(|test| test.name.as_str()).filter(|name| !witnesses.contains(name));
-    let further: HashSet<&str> = further.take(FURTHER_RIPPLES).collect();
-    let groups = [witnesses, further].into_iter().filter(|_| !check.interrupted);
+    let trackable = check.tests.iter().filter(|it| !check.interrupted && !it.partly_tracked);
+    let (first, mut further): (Vec<_>, Vec<_>) =
+        trackable.partition(|it| witnesses.contains(it.name.as_str()));
+    further.retain(|it| it.verdict > Verdict::Unreached && !it.incomplete);
+    further.sort_by_key(|it| !it.differs);
+    further.truncate(FURTHER_RIPPLES);
+    let groups = [first, further]
+        .map(|tests| HashSet::<_>::from_iter(tests.iter().map(|it| &it.name).cloned()));
     groups
-        .flat_map(|names| suite.tests.iter().filter(move |it| names.contains(it.name.as_str())))
+        .into_iter()
+        .flat_map(|names| suite.tests.iter().filter(move |it| names.contains(&it.name)))
         .collect()
 }
 

@@ -15,7 +15,7 @@ use ripple_interp::jobs::{self, Subject, Target};
 use crate::config::{Config, ConfigOption};
 use crate::filter::Filter;
 use crate::gate::GateOptions;
-use crate::html::{Html, Naming};
+use crate::html::Html;
 use crate::mutants::{MutantOptions, of_edited_lines};
 use crate::options::{Builds, Engines, Running, SourceOptions, Tests};
 use crate::publish::Publish;
@@ -157,7 +157,7 @@ impl Checking {
         let sources = Sources::on_disk(system, &diff);
         let mut html = self.html.page_builder(limits);
         let workers = self.engines.workers(system, &self.running)?;
-        html.add(&diff, &suite, &report, &sources, Naming::unchanged(&report), &workers).await?;
+        html.add(&diff, &suite, &report, &sources, "", &workers).await?;
         let words = ["wasm-ripple", "explain"].map(String::from).to_vec();
         let explain = [words, builds.words(), tests.words(), vec!["--test".to_owned()]].concat();
         if self.mutants.are_wanted(false, self.gate.or(config.gate())) {
@@ -166,7 +166,7 @@ impl Checking {
             report.credit_added_code(&diff.added_changes());
         }
         let gate = self.conclude(config, &mut report, sharder);
-        html.write(system, &report)?;
+        html.write(system, &report, &sources)?;
         self.publish.publish(system, &report, gate, &sources, Some(&explain))
     }
 

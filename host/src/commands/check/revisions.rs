@@ -17,7 +17,6 @@ use super::Checking;
 use super::mutants::target;
 use crate::config::Config;
 use crate::filter::Filter;
-use crate::html::Naming;
 use crate::mutants::explain_any;
 use crate::options::Tests;
 use crate::render::{self, Sources};
@@ -109,9 +108,8 @@ impl Checking {
                     .iter_mut()
                     .for_each(|test| (test.only_in, test.fails_on_both) = (Some(Side::New), false));
             }
-            let naming = Naming { test_prefix: &prefix, ..Naming::unchanged(&report) };
             let workers = self.engines.workers(system, &self.running)?;
-            html.add(&diff, &suite, &report, &sources(system, built, &diff), naming, &workers)
+            html.add(&diff, &suite, &report, &sources(system, built, &diff), &prefix, &workers)
                 .await?;
             combined.add(report, &prefix);
             targets.push(target(system, built, pair, suite));
@@ -135,7 +133,7 @@ impl Checking {
             report.credit_added_code(&added);
         }
         let gate = self.conclude(config, &mut report, sharder);
-        html.write(system, &report)?;
+        html.write(system, &report, &sources(system, built, &diff))?;
         let explain = [words, vec!["--explain".to_owned()]].concat();
         self.publish.publish(system, &report, gate, &sources(system, built, &diff), Some(&explain))
     }

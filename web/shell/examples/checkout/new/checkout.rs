@@ -4,7 +4,7 @@
 #[unsafe(no_mangle)]
 fn total(price: i32, quantity: i32) -> i32 {
     let goods = price * quantity;
-    let delivery = 495;
+    let delivery = 495 + goods / 50;
     goods + delivery - discount(goods, quantity)
 }
 
