@@ -140,12 +140,14 @@ test("mutants show an untested bound, and fail the gate until a test catches the
   const tests = [call("child", "adult", 3), call("grown", "adult", 40)];
   const gate = { requireCaught: true };
   const weak = await mutate({ module: adult(18), tests, gate });
-  const survivor = weak.mutants?.find((it) => it.verdict !== "revealed") ?? expect.fail();
-  expect([survivor.line, weak.gate?.passed]).toEqual([2, false]);
+  expect(weak.mutants).toContainEqual(expect.objectContaining({ line: 2, verdict: "executed" }));
+  expect(weak.gate?.passed).toBe(false);
 
   const builds = { old: adult(21), new: adult(18) };
   const bound = [call("just", "adult", 18), call("nearly", "adult", 17)];
-  expect((await check({ ...builds, tests, gate })).gate?.passed).toBe(false);
+  const checked = await check({ ...builds, tests, gate });
+  const survivor = checked.mutants?.find((it) => it.verdict !== "revealed") ?? expect.fail();
+  expect(checked.gate?.passed).toBe(false);
   expect((await check({ ...builds, tests: [...tests, ...bound], gate })).gate?.passed).toBe(true);
   const followed = bound.map((test) => ripple({ ...builds, test, mutant: survivor.id }));
   expect((await Promise.all(followed)).flatMap((it) => it.graphs)).toContainEqual(

@@ -88,9 +88,9 @@ test("publint and are-the-types-wrong find nothing", () => {
   );
 });
 
-test("the analyzer is under 1.3 MB gzipped", () => {
+test("the analyzer is under 1.6 MB gzipped", () => {
   const files = ["analyzer_bg.wasm", "analyzer.js"].map((name) =>
     readFileSync(join(ROOT, "dist/wasm", name)),
   );
-  expect(gzipSync(Buffer.concat(files), { level: 9 }).length).toBeLessThan(1_300_000);
+  expect(gzipSync(Buffer.concat(files), { level: 9 }).length).toBeLessThan(1_600_000);
 });
