@@ -1,7 +1,7 @@
 //! The verdicts on mutants, and which survivors to show.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,7 @@ use crate::Side;
 use crate::diff::Diff;
 use crate::diff::edits::{Account, AccountedHunk};
 use crate::instrument::mutant::{Edited, Mutant, MutantKind};
+use crate::wasm::ir::{Callee, Op};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
@@ -90,21 +91,23 @@ impl CheckReport {
     }
 
     /// A function that the old build lacks cannot be undone, so a change in it takes the best verdict
-    /// of its mutants. `added` holds the ids of such changes.
-    pub fn credit_added_code(&mut self, added: &BTreeSet<String>) {
-        for checked in self.changes.iter_mut().filter(|it| added.contains(&it.change.id)) {
+    /// of its mutants. `added` comes from [`Diff::added_changes`].
+    pub fn credit_added_code(&mut self, added: &BTreeMap<String, Verdict>) {
+        for checked in &mut self.changes {
+            let Some(&limit) = added.get(&checked.change.id) else { continue };
             let mut lines = Edited::default();
             lines.add(&checked.change.place, checked.change.end_line);
             let own = self.mutants.iter().flatten().filter(|it| lines.holds(&it.mutant.place));
-            if let Some(best) =
-                own.min_by_key(|it| Reverse(it.verdict)).filter(|it| it.verdict > checked.verdict)
-            {
-                (checked.verdict, checked.witness) = (best.verdict, best.witness.clone());
-                (checked.distance, checked.end) = (None, best.end.clone());
+            let Some(best) = own.min_by_key(|it| Reverse(it.verdict)) else { continue };
+            let verdict = best.verdict.min(limit);
+            if verdict > checked.verdict {
+                (checked.verdict, checked.witness) = (verdict, best.witness.clone());
+                (checked.distance, checked.end) =
+                    (None, best.end.clone().filter(|_| verdict == best.verdict));
                 let Tally { executed, infected, revealed, .. } = &mut checked.tally;
                 *executed = (*executed).max(1);
-                *infected = (*infected).max((best.verdict >= Verdict::Infected).into());
-                *revealed = (*revealed).max(best.is_caught().into());
+                *infected = (*infected).max((verdict >= Verdict::Infected).into());
+                *revealed = (*revealed).max((verdict == Verdict::Revealed).into());
             }
         }
     }
@@ -147,14 +150,29 @@ impl CheckReport {
 }
 
 impl Diff {
-    /// The ids of the changes that lie wholly in functions which only the new build has.
-    pub fn added_changes(&self) -> BTreeSet<String> {
-        let (mut added, mut others) = (BTreeSet::new(), BTreeSet::new());
-        for node in self.changed_nodes() {
-            let is_added =
-                node.side == Side::New && self.pair_of(node.side, node.function).old.is_none();
-            if is_added { &mut added } else { &mut others }.insert(node.change);
+    /// The ids of the changes that only mutants can judge, each with the best verdict that it can get.
+    ///
+    /// Those are the changes in functions that only the new build has, and those that differ only in
+    /// the panic of an overflow check. `x + x` and `x * 2` do, and no passing test gets to that panic.
+    pub fn added_changes(&self) -> BTreeMap<String, Verdict> {
+        let mut limits = BTreeMap::new();
+        for changed in self.changed_nodes() {
+            let module = &self.modules[changed.side];
+            let limit = match module.body(changed.function).nodes[changed.node].op {
+                _ if self.pair_of(changed.side, changed.function).old.is_none() => {
+                    Verdict::Revealed
+                }
+                Op::Call { callee: Callee::Direct(callee), .. }
+                    if module.function_name(callee).contains("::panic_const_") =>
+                {
+                    Verdict::Executed
+                }
+                Op::Const(_) => continue,
+                _ => Verdict::Unreached,
+            };
+            let known = limits.entry(self.changes[changed.change].id.clone()).or_insert(limit);
+            *known = limit.min(*known);
         }
-        added.difference(&others).map(|&change| self.changes[change].id.clone()).collect()
+        limits
     }
 }

@@ -48,7 +48,7 @@ impl Checking {
         });
         let mut html = self.html.page_builder(limits);
         let (filter, mut left_out) = (filter.also_skipping(&config.skip), built.left_out.clone());
-        let (mut targets, mut added) = (Vec::new(), std::collections::BTreeSet::new());
+        let (mut targets, mut added) = (Vec::new(), std::collections::BTreeMap::new());
         let mut last = None;
         for pair in &built.pairs {
             let diff = built.diff(system, pair, &mut edits)?;

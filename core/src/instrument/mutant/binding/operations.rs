@@ -7,7 +7,7 @@ use super::function::Function;
 use crate::instrument::mutant::hook::{Input, Number, Operands, Shape};
 use crate::instrument::mutant::operators::{Operator, Relation, signedness};
 use crate::instrument::mutant::source::Operand;
-use crate::wasm::ir::NodeId;
+use crate::wasm::ir::{NodeId, Op};
 
 /// The source's operands, if the node can stand for the source's operator.
 /// `is_signed` is the guess for an instruction that does not say.
@@ -28,9 +28,12 @@ pub fn arithmetic(
         false => Input::Constant(value),
     };
     let operands = function.body.operands(node);
+    let [first, second] = [0, 1].map(|index| function.body.nodes[operands[index]].op);
+    let is_doubling =
+        operands[0] == operands[1] || (matches!(first, Op::Get(_)) && first == second);
     let right = match (operator, compiled, right) {
         _ if operator == compiled => right,
-        (Mul, Add, _) if operands[0] == operands[1] => constant(2),
+        (Mul, Add, _) if is_doubling => constant(2),
         (Sub, Add, Input::Constant(bits)) if number.is_float() => Input::Constant(bits ^ i64::MIN),
         (Sub, Add, Input::Constant(value @ ..0)) => constant(value.wrapping_neg()),
         (Mul, Shl, Input::Constant(shift @ 1..63)) => constant(1 << shift),
