@@ -155,10 +155,13 @@ test("the feature example has a survivor that a test at the bound catches", asyn
 });
 
 test("the results and the mutants follow an edit of the WAT example", async () => {
-  const { page, region } = await open(shell("thermostat"));
-  await see(region("Summary")).toContainText(/The tests reveal 0 of 1 change, and miss \d+ mutant/);
-  await see(page.locator(".new .verdicts [data-status=survived]").first()).toBeVisible();
+  const { page, region, button } = await open(shell("thermostat"));
+  await see(region("Summary")).toContainText("The tests reveal 0 of 1 change");
   await expectAccessible(page);
+  await button(/^[1-9]\d* caught/).click();
+  await see(page.locator(".new .verdicts [data-status=caught]")).toBeVisible();
+  await see(page.getByRole("group", { name: "Outputs" })).toContainText(/differ.*mutant/);
+  await button(/caught a slip/).click();
   await typeFactor(page, "1");
   await see(region("Summary")).toContainText("The tests reveal 1 of 1 change");
   await see(page.locator(".new .verdicts [data-status=revealed]")).toBeVisible();

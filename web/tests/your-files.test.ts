@@ -96,7 +96,7 @@ test("a suite may be named .json, and may name files", async () => {
   await pick("Tests", join(folder, "suite.json"));
   await see(alert).toContainText("suite.json:1: inputs/a.txt is not among the files");
   await pickFolder("Tests", folder);
-  await see(region("Ripple")).toContainText("97 ≠ 194");
+  await see(region("Ripple").locator(".output pre")).toHaveText(["97", "194"]);
 });
 
 test("test binaries need no suite", async () => {

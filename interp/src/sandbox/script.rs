@@ -92,8 +92,9 @@ impl<'a> Script<'a> {
         Ok(invocation)
     }
 
+    /// Whether no call is left. A build that lacks a recorded test must not hold up the other's replay.
     pub fn is_over(&self) -> bool {
-        self.stages.len() == 0
+        matches!(self.stages.as_slice(), [] | [Stage::Unrecorded])
     }
 
     pub fn running(&self) -> Option<FuncId> {

@@ -77,7 +77,12 @@ fn join(reads: Vec<Event>, given: &FxHashSet<u32>) -> impl Iterator<Item = Event
                 || offset == span.bytes.len() && !given.contains(&at)
         });
         if let Some((start, span)) = earlier {
-            let known = span.bytes.len() - (at - start) as usize;
+            let known = &span.bytes[(at - start) as usize..];
+            // Only a damaged recording has reads that disagree, and the replay must meet both.
+            if known.iter().zip(bytes).any(|(known, read)| known != read) {
+                continue;
+            }
+            let known = known.len();
             span.bytes.extend(bytes.get(known..).unwrap_or_default());
             dropped.insert(span.first.max(position));
             (span.first, span.reads) = (span.first.min(position), span.reads + 1);
