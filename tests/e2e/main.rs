@@ -6,6 +6,7 @@ mod calls;
 mod cases;
 mod ci;
 mod criteria;
+mod experiments;
 mod generated;
 mod layers;
 mod limits;

@@ -253,6 +253,12 @@ impl Diff {
         own.map(|(_, file)| file.path.as_str()).collect()
     }
 
+    /// The changes that have code in each of two paired functions.
+    pub fn changes_in(&self, functions: Both<FuncId>) -> Both<BTreeSet<ChangeId>> {
+        let matched = self.body_match(functions);
+        matched.changes.as_ref().map(|changes| changes.values().flatten().copied().collect())
+    }
+
     /// Whether the function's own code holds a change.
     pub fn is_edited(&self, side: Side, function: FuncId) -> bool {
         self.pair_of(side, function).old.is_some_and(|old| self.edited.contains_key(&old))

@@ -103,7 +103,7 @@ pub struct CheckedTest {
     /// The ids of the changes that the test reveals.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reveals: Vec<String>,
-    /// The new outputs rest on changes that are not accepted, though it reveals accepted ones alone.
+    /// It reveals accepted changes alone, and yet its new outputs may rest on something else.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unaccepted: bool,
     /// The one test binary that has the test, so that there are no outputs to compare.

@@ -21,11 +21,15 @@ type Changes = BTreeSet<ChangeId>;
 /// The experiments on one test. `Run` runs it on the variant, with the given changes undone.
 pub struct Experiments<'a, Run> {
     variant: &'a Variant,
-    builds: &'a Both<Outputs>,
     run: Run,
-    /// Which build each mix behaved as, if it behaved as either.
-    results: BTreeMap<Changes, Option<Side>>,
+    /// The distinct outputs so far, starting with those of the two builds.
+    behaviours: Vec<Outputs>,
+    /// Which of those each mix of the builds gave.
+    results: BTreeMap<Changes, usize>,
 }
+
+/// Where each build's outputs are among the behaviours.
+const BUILDS: Both<usize> = Both { old: 0, new: 1 };
 
 #[derive(Default)]
 pub struct Causes {
@@ -37,11 +41,15 @@ pub struct Causes {
 impl<'a, Run: AsyncFnMut(&Changes) -> Outputs> Experiments<'a, Run> {
     /// Gives nothing unless the variant behaves as the new build with no change undone, and as the
     /// old one with all undone. Otherwise no mix of the two can be trusted.
-    pub async fn new(variant: &'a Variant, builds: &'a Both<Outputs>, run: Run) -> Option<Self> {
-        let mut experiments = Experiments { variant, builds, run, results: BTreeMap::new() };
-        let as_old = experiments.behaviour(variant.undoable.clone()).await? == Some(Side::Old);
-        (as_old && experiments.behaviour(Changes::new()).await? == Some(Side::New))
-            .then_some(experiments)
+    pub async fn new(variant: &'a Variant, builds: &Both<Outputs>, run: Run) -> Option<Self> {
+        let behaviours = vec![builds.old.clone(), builds.new.clone()];
+        let mut experiments = Experiments { variant, run, behaviours, results: BTreeMap::new() };
+        for side in Side::BOTH {
+            if experiments.behaviour(side.other(), Changes::new()).await? != BUILDS[side] {
+                return None;
+            }
+        }
+        Some(experiments)
     }
 
     /// `labelled` are the changes whose labels reached a differing output, and `others` those that
@@ -82,9 +90,22 @@ impl<'a, Run: AsyncFnMut(&Changes) -> Outputs> Experiments<'a, Run> {
             && self.alters(Side::Old, changes).await == Some(false)
     }
 
+    /// An added variable or function shows only through the code that needs it, so it shares that
+    /// code's credit. A rewritten statement must alter something beyond what its prerequisites do.
     async fn is_cause(&mut self, change: ChangeId) -> Option<bool> {
         self.variant.undoable.get(&change)?;
-        Some(self.alters(Side::Old, &[change]).await? || self.alters(Side::New, &[change]).await?)
+        let is_rewrite = self.variant.rewrites.contains(&change);
+        for side in Side::BOTH {
+            let closure = |change| self.variant.prerequisites.closure(side, &[change]);
+            let with = closure(change);
+            let without = with.iter().filter(|&&it| is_rewrite && !closure(it).contains(&change));
+            let without = without.copied().collect();
+            let with = self.behaviour(side, with).await?;
+            if with != BUILDS[side.other()] && with != self.behaviour(side, without).await? {
+                return Some(true);
+            }
+        }
+        Some(false)
     }
 
     /// The two halves of a refactoring, such as a statement deleted here and added there, each
@@ -105,18 +126,19 @@ impl<'a, Run: AsyncFnMut(&Changes) -> Outputs> Experiments<'a, Run> {
         }
     }
 
-    /// Whether giving these changes one side's version, in the other side's build, alters what the
-    /// test shows. Nothing once the runs are spent.
+    /// Whether switching these changes, with their prerequisites, alters what the test shows.
     async fn alters(&mut self, side: Side, changes: &[ChangeId]) -> Option<bool> {
         let switched = self.variant.prerequisites.closure(side, changes);
+        Some(self.behaviour(side, switched).await? != BUILDS[side.other()])
+    }
+
+    /// What the test shows when these changes have one side's version, in the other side's build.
+    /// Nothing once the runs are spent.
+    async fn behaviour(&mut self, side: Side, switched: Changes) -> Option<usize> {
         let undone = match side {
             Side::Old => switched,
             Side::New => &self.variant.undoable - &switched,
         };
-        Some(self.behaviour(undone).await? != Some(side.other()))
-    }
-
-    async fn behaviour(&mut self, undone: Changes) -> Option<Option<Side>> {
         if let Some(&known) = self.results.get(&undone) {
             return Some(known);
         } else if self.results.len() == MOST_RUNS {
@@ -124,11 +146,12 @@ impl<'a, Run: AsyncFnMut(&Changes) -> Outputs> Experiments<'a, Run> {
         }
         let outputs = (self.run)(&undone).await;
         // How much an endless run has printed depends on where it was stopped.
-        let is_alike = |build: &Outputs| {
-            *build == outputs || (build.ending.is_cut_short() && outputs.ending.is_cut_short())
-        };
-        let side = Side::BOTH.into_iter().find(|&side| is_alike(&self.builds[side]));
-        self.results.insert(undone, side);
-        Some(side)
+        let known = self.behaviours.iter().position(|it| {
+            *it == outputs || (it.ending.is_cut_short() && outputs.ending.is_cut_short())
+        });
+        let behaviour = known.unwrap_or(self.behaviours.len());
+        self.behaviours.extend(known.is_none().then_some(outputs));
+        self.results.insert(undone, behaviour);
+        Some(behaviour)
     }
 }

@@ -82,14 +82,16 @@ impl<'a> Experimenter<'a> {
         // A build can pass the place of code that it lacks, and no probe or label shows that.
         let mut met = &reached | self.one_sided.get_or_init(|| one_sided(self.diff));
         met.extend(self.diff.changes.keys().filter(|_| *is_partial));
-        if met.is_empty() || (met.len() == 1 && met == labelled) {
+        // An accepted change must not excuse a suspect that alters the same output.
+        let may_hide_suspect = !self.diff.suspects.is_empty() && !met.is_disjoint(&self.accepted);
+        if met.is_empty() || (met.len() == 1 && met == labelled && !may_hide_suspect) {
             return false;
         }
 
         // A recording holds one build's addresses, so it replays on no variant.
         let can_try = labelled.len() <= MOST_CANDIDATES && test.recorded_runs.is_empty();
-        let mut experiments = None;
-        if let Some((variant, program)) = can_try.then(|| self.variant()).flatten() {
+        let (variant, mut experiments) = (can_try.then(|| self.variant()).flatten(), None);
+        if let Some((variant, program)) = variant {
             let (runner, mut test) = (runner.get_or_insert_with(|| program.runner()), test.clone());
             let ended = Side::BOTH.into_iter().filter(|&it| !outputs[it].ending.is_cut_short());
             let steps = ended.map(|side| steps[side]).max().unwrap_or(0);
@@ -119,7 +121,8 @@ impl<'a> Experimenter<'a> {
         match &mut experiments {
             _ if self.accepted.is_empty() || !causes.confirmed.is_subset(&self.accepted) => false,
             Some(experiments) => !experiments.is_same_without(&others).await,
-            None => !infecting.is_subset(&self.accepted),
+            // A variant that fails its check shows that the changes are not all that differs.
+            None => variant.is_some() || !infecting.is_subset(&self.accepted),
         }
     }
 
@@ -159,9 +162,8 @@ impl<'a> Experimenter<'a> {
 fn one_sided(diff: &Diff) -> Changes {
     let mut found = Changes::new();
     for functions in diff.functions.iter().filter(|it| diff.is_edited(Side::Old, it.old)) {
-        let matched = diff.body_match(functions);
-        let on = |side: Side| Changes::from_iter(matched.changes[side].values().flatten().copied());
-        found.extend(&on(Side::Old) ^ &on(Side::New));
+        let changes = diff.changes_in(functions);
+        found.extend(&changes.old ^ &changes.new);
     }
     found
 }

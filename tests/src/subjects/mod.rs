@@ -24,7 +24,7 @@ pub const POOL_SIZE: usize = 1000;
 pub struct Subject {
     pub name: &'static str,
     pub edits: &'static [Edit],
-    source: &'static str,
+    pub source: &'static str,
     /// Gives a test's arguments and standard input.
     generate: fn(&mut Rng) -> (Vec<String>, String),
 }
@@ -106,6 +106,35 @@ impl Subject {
             command::finish(&mut compiler).succeeded();
         })
     }
+}
+
+/// A WASI command from one C or Rust file, with debug information, unless it does not compile.
+pub fn compile(file: &str, source: &str, level: Level) -> Option<PathBuf> {
+    let folder = build_folder(&format!("compiled/{:x}", digest(source)));
+    create_once(&folder.join(file), |path| std::fs::write(path, source).unwrap());
+    let module = create_once(&folder.join(format!("{level:?}.wasm")), |path| {
+        let mut compiler = toolchain::shell(&compile_command(file, level, "\"$1\""));
+        compiler.current_dir(&folder).arg(path);
+        if command::finish(&mut compiler).status != 0 {
+            std::fs::write(path, "").unwrap();
+        }
+    });
+    (module.metadata().unwrap().len() > 0).then_some(module)
+}
+
+/// The shell command that [`compile`] runs.
+pub fn compile_command(file: &str, level: Level, output: &str) -> String {
+    let clang = toolchain::clang();
+    let compiler = match (file.ends_with(".rs"), level) {
+        (true, Level::O0) => "rustc --edition=2024 --target=wasm32-wasip1 -Awarnings".to_owned(),
+        (true, Level::O2) => {
+            "rustc --edition=2024 --target=wasm32-wasip1 -Awarnings -Copt-level=2".to_owned()
+        }
+        (false, _) => {
+            format!("{} --target=wasm32-wasi -{level:?} -w -lm", clang.get_program().display())
+        }
+    };
+    format!("{compiler} -g {file} -o {output}")
 }
 
 /// A JSON Lines file that holds the tests.

@@ -34,6 +34,8 @@ pub struct Variant {
     pub module: Arc<Module>,
     /// The changes that can be undone, each along with its prerequisites. The others stay made.
     pub undoable: BTreeSet<ChangeId>,
+    /// The changes that have both old and new code behind their switch.
+    pub rewrites: BTreeSet<ChangeId>,
     pub prerequisites: Prerequisites,
 }
 
@@ -46,7 +48,10 @@ impl Variant {
         let mut linker = Linker::new(diff)?;
         let mut stuck = FxHashSet::default();
         let restorations = Restorations::new(&mut linker, &mut stuck);
+        let mut rewrites = BTreeSet::new();
         for functions in to_merge(&linker) {
+            let changes = diff.changes_in(functions);
+            rewrites.extend(&changes.old & &changes.new);
             merge_function(&mut linker, functions, &mut stuck);
         }
         while let Some((function, user)) = linker.pending.pop() {
@@ -63,7 +68,7 @@ impl Variant {
         restorations.export(&mut linker);
         let Linker { mut output, prerequisites, .. } = linker;
         let module = Module::from_binary(&diff.modules.new.name, output.emit_wasm(), None);
-        Some(Variant { module: Arc::new(module.ok()?), undoable, prerequisites })
+        Some(Variant { module: Arc::new(module.ok()?), undoable, rewrites, prerequisites })
     }
 
     /// The other changes that must be undone for this one to be.
