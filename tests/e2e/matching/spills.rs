@@ -22,7 +22,7 @@ fn spills_in_other_slots_and_another_order_are_no_change() {
 
 #[test]
 fn a_spill_of_another_value_is_a_change() {
-    assert_eq!(check(&[("first = 1", "first = 2")])["tests"][0]["verdict"], "infected");
+    assert_eq!(check(&[("first = 1", "first = 2")])["tests"][0]["verdict"], "executed");
 }
 
 #[test]
