@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use cargo_metadata::{BuildScript, Package};
 use toml::{Table, Value};
 
-use super::messages::{BuildScript, Package};
 use crate::inputs::portable_name;
 use crate::native::build::files::in_tree;
 use crate::native::build::folder::cargo_home;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
+use cargo_metadata::{Dependency, DependencyKind, Package};
 use ripple_core::propagation::LeftOut;
 use toml::Table;
 
@@ -12,7 +13,6 @@ use super::graph::Graph;
 use super::invoke::{Cargo, Compiled, complaint};
 use super::layout::Layout;
 use super::manifest;
-use super::messages::{Dependency, DependencyKind, Package};
 use crate::inputs::portable_name;
 use crate::native::build::git::Snapshot;
 use crate::native::build::rust_source::{Fault, without_faulty_tests};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::messages::{Dependency, DependencyKind, Metadata, Node, Package, PackageId};
+use cargo_metadata::{Dependency, DependencyKind, Metadata, Node, Package, PackageId};
 
 pub struct Graph<'a> {
     metadata: &'a Metadata,

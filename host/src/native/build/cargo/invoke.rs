@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use cargo_metadata::diagnostic::{DiagnosticLevel, DiagnosticSpan};
+use cargo_metadata::{
+    Artifact, BuildScript, CompilerMessage, Message, Metadata, PackageId, Target,
+};
 use proc_macro2::LineColumn;
 use ripple_core::suite::harness::Harness;
 
-use super::messages::{
-    Artifact, BuildScript, CompilerMessage, DiagnosticLevel, DiagnosticSpan, Message, Metadata,
-    PackageId, Target,
-};
 use super::{LOCK_FILE, TARGET, tool};
 use crate::inputs::portable_name;
 use crate::native::build::announce;
@@ -188,6 +188,7 @@ impl Cargo<'_> {
                 Message::CompilerArtifact(artifact) => self.take_artifact(artifact, &mut compiled),
                 Message::CompilerMessage(message) => compiled.errors.extend(self.error(message)?),
                 Message::BuildScriptExecuted(script) => compiled.build_scripts.push(script),
+                _ => {}
             }
         }
         Ok(compiled)
@@ -207,7 +208,7 @@ impl Cargo<'_> {
         let executable = artifact.executable.filter(|_| is_test && self.is_chosen(target));
         let Some((module, label)) = executable.zip(self.label(target)) else { return };
         if Path::new(&module).extension() == Some("wasm".as_ref()) {
-            let binary = Binary { module, package_id: artifact.package_id, package };
+            let binary = Binary { module: module.into(), package_id: artifact.package_id, package };
             compiled.binaries.insert(label, binary);
         } else {
             compiled.native.extend(self.in_copy(&target.src_path));

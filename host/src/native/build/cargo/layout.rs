@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use cargo_metadata::{DependencyKind, Metadata, Package};
 use ripple_core::diff::edits::Role;
 
-use super::messages::{DependencyKind, Metadata, Package};
 use crate::native::build::git::Entries;
 use crate::native::build::rust_source;
 

@@ -8,7 +8,6 @@ mod graph;
 mod invoke;
 mod layout;
 mod manifest;
-mod messages;
 mod tool;
 
 use std::collections::BTreeSet;
@@ -17,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
+use cargo_metadata::{Metadata, Package};
 pub use invoke::native_tests;
 use ripple_core::Side;
 use ripple_core::propagation::LeftOut;
@@ -29,7 +29,6 @@ use self::environment::Settings;
 use self::fallback::Outcome;
 use self::invoke::{Cargo, Compiled};
 use self::layout::Layout;
-use self::messages::Metadata;
 use super::cache::{BASES, BaseDetails, DOCTESTS, Modules};
 use super::files::{self, in_tree};
 use super::folder::{BuildFolder, digest};
@@ -378,7 +377,7 @@ impl<'a> Workspace<'a> {
         Surroundings { files: files.clone(), folder: in_tree(&folder), env }
     }
 
-    fn folder_of(&self, package: &messages::Package) -> PathBuf {
+    fn folder_of(&self, package: &Package) -> PathBuf {
         let inner = Path::new(&package.manifest_path).strip_prefix(&self.metadata.workspace_root);
         self.cargo.workspace.join(inner.unwrap_or(Path::new(""))).with_file_name("")
     }
