@@ -95,10 +95,6 @@ impl<S: System> System for Guarded<'_, S> {
         self.system.flush()
     }
 
-    fn discard_partial_results(&self) {
-        self.system.discard_partial_results();
-    }
-
     fn workers(&self, count: Option<NonZeroUsize>) -> impl Workers {
         self.system.workers(count)
     }

@@ -51,9 +51,6 @@ pub trait System: Sized {
         self
     }
 
-    /// Says that Ctrl-C need not wait for the tests that are running.
-    fn discard_partial_results(&self) {}
-
     /// As many as there are cores, unless `count` says otherwise.
     fn workers(&self, count: Option<NonZeroUsize>) -> impl Workers;
 

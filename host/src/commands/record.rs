@@ -47,7 +47,6 @@ impl Record {
     }
 
     pub async fn run(self, system: &impl System) -> Result<Status> {
-        system.discard_partial_results();
         let module = inputs::module(system, &self.module)?;
         let limits = self.running.limits(&self.tests);
         let suite = self.tests.or_own(system, jobs::Subject::One(&module), limits).await?;

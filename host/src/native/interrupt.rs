@@ -13,7 +13,6 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static HAVE_TESTS_STARTED: AtomicBool = AtomicBool::new(false);
-static ARE_PARTIAL_RESULTS_USELESS: AtomicBool = AtomicBool::new(false);
 static LISTENERS: Mutex<Vec<Box<dyn Fn() + Send>>> = Mutex::new(Vec::new());
 
 pub fn listen() {
@@ -25,7 +24,7 @@ pub fn listen() {
         // Loading and matching never pause to look at the flag.
         std::thread::spawn(|| {
             std::thread::sleep(GRACE);
-            if !HAVE_TESTS_STARTED.load(Relaxed) || ARE_PARTIAL_RESULTS_USELESS.load(Relaxed) {
+            if !HAVE_TESTS_STARTED.load(Relaxed) {
                 give_up();
             }
         });
@@ -63,10 +62,6 @@ pub fn forget() {
 
 pub fn tests_have_started() {
     HAVE_TESTS_STARTED.store(true, Relaxed);
-}
-
-pub fn discard_partial_results() {
-    ARE_PARTIAL_RESULTS_USELESS.store(true, Relaxed);
 }
 
 pub fn give_up() -> ! {

@@ -117,10 +117,6 @@ impl System for Native {
         error.map_or(Ok(()), |error| Err(io::Error::other(error)))
     }
 
-    fn discard_partial_results(&self) {
-        interrupt::discard_partial_results();
-    }
-
     fn print_error(&self, text: &str) {
         let _ = anstream::stderr().lock().write_all(text.as_bytes());
     }

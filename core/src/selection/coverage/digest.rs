@@ -23,6 +23,9 @@ impl Digests {
     pub fn of(&mut self, test: &Test) -> Digest {
         let (mut test, mut hasher) = (test.clone(), Sha256::new());
         test.recorded_runs.digests().for_each(|digest| hasher.update(digest));
+        if let Some(files) = test.binary.as_ref().and_then(|it| it.surroundings.files.digest()) {
+            hasher.update(files);
+        }
         for input in test.inputs_mut() {
             let input = std::mem::take(input);
             hasher.update((input.len() as u64).to_le_bytes());

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
+use sha2::{Digest, Sha256};
+
 use crate::suite::Bytes;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,6 +24,7 @@ pub struct FileTree {
     /// The first is the root.
     nodes: Vec<FileNode>,
     mounts: Vec<String>,
+    digest: Option<[u8; 32]>,
 }
 
 pub struct FileNode {
@@ -59,6 +62,11 @@ impl FileTree {
 
     pub fn mounts(&self) -> &[String] {
         &self.mounts
+    }
+
+    /// Of the paths and contents, if the files were given with their bytes.
+    pub fn digest(&self) -> Option<[u8; 32]> {
+        self.digest
     }
 
     pub fn nodes(&self) -> &[FileNode] {
@@ -107,7 +115,7 @@ fn parts(path: &str) -> impl DoubleEndedIterator<Item = &str> {
 impl Default for FileTree {
     fn default() -> FileTree {
         let root = FileNode { parent: 0, kind: FileKind::Folder(BTreeMap::new()) };
-        FileTree { nodes: vec![root], mounts: Vec::new() }
+        FileTree { nodes: vec![root], mounts: Vec::new(), digest: None }
     }
 }
 
@@ -129,6 +137,10 @@ impl FromIterator<(String, Bytes)> for Surroundings {
     fn from_iter<Files: IntoIterator<Item = (String, Bytes)>>(files: Files) -> Surroundings {
         let mut tree = FileTree::default();
         for (path, bytes) in files {
+            let so_far = Sha256::new_with_prefix(tree.digest.unwrap_or_default());
+            tree.digest = Some(
+                so_far.chain_update(format!("{path}\0")).chain_update(&*bytes).finalize().into(),
+            );
             match path.ends_with('/') {
                 true => tree.add_folder(&path),
                 false => tree.add_file(&path, || bytes),
