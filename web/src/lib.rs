@@ -22,6 +22,7 @@ use ripple_core::report::DiffReport;
 use ripple_core::wasm::module::Module;
 use ripple_core::wasm::source::embed_debug_file;
 use ripple_core::{Both, Side};
+use ripple_interp::engine::Interpreter;
 use ripple_interp::jobs::{self, Subject};
 use wasm_bindgen::prelude::*;
 
@@ -161,7 +162,7 @@ impl Builds {
         Job::new(async move |_| {
             let (suite, limits) = request.open_one(Subject::Pair(&diff), &name).await?;
             jobs::check_suite(&suite, &[&diff.modules.old, &diff.modules.new])?;
-            json(&jobs::ripple(&diff, &suite.tests[0], limits).await)
+            json(&jobs::ripple(&diff, &suite.tests[0], limits, &Interpreter).await)
         })
     }
 

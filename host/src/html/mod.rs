@@ -83,7 +83,7 @@ impl PageBuilder<'_> {
         }
         self.builds = diff.modules.as_ref().map(|module| module.name.clone());
         for test in followed(suite, check) {
-            let mut ripple = jobs::ripple(diff, test, self.limits).await;
+            let mut ripple = jobs::ripple(diff, test, self.limits, workers.engine()).await;
             ripple.test.name.insert_str(0, test_prefix);
             ripple
                 .graphs

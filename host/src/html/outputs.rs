@@ -34,7 +34,10 @@ pub async fn of_differing_tests(
         let mut endings = checked.endings.iter().flat_map(|it| [&it.old, &it.new]);
         // A runaway is stopped only when it runs beside the other build.
         if endings.any(Ending::is_cut_short) {
-            found.push((test.name.clone(), jobs::ripple(diff, test, limits).await.outputs));
+            found.push((
+                test.name.clone(),
+                jobs::ripple(diff, test, limits, workers.engine()).await.outputs,
+            ));
         } else {
             to_run_apart.tests.push(test.clone());
         }

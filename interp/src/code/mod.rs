@@ -112,7 +112,7 @@ impl Rank {
         Rank(Rank::before(slot).0 + 1)
     }
 
-    /// Of loops that end together, the one that starts later repeats first.
+    /// Just after a loop's last slot. Where nested loops end at the same slot, the inner ranks first.
     fn repeating(last_slot: usize, first_node: usize) -> Rank {
         Rank(Rank::before(last_slot + 1).0 - 1 - first_node as u64)
     }

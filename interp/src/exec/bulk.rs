@@ -10,7 +10,7 @@ use crate::sandbox::{Space, Span};
 use crate::store::{MAX_TABLE_LEN, part};
 
 const BYTES_PER_STEP: u64 = 16;
-/// So that asking for ever does not take long.
+/// A loop that retries `memory.grow` without end should reach the step limit soon.
 const STEPS_PER_FAILED_GROWTH: i64 = 1_000;
 const FAILED: u64 = u32::MAX as u64;
 

@@ -47,7 +47,7 @@ pub struct Machine {
     pub slot: usize,
     /// Where the current frame starts in the stack.
     pub base: usize,
-    /// Leaves out the position in each open frame, so it can be a little off until they return.
+    /// Steps are charged at jumps and returns, so this is exact only once every call has returned.
     pub steps: i64,
     /// The dispatch loop also pauses at the first jump past this many steps.
     pub pause_at: i64,
@@ -67,7 +67,7 @@ pub struct CallFrame {
 #[derive(Clone, Copy, Default)]
 pub struct Context {
     pub site: PackedOption<SiteId>,
-    /// What lies below this on the stack in linear memory is the library's own.
+    /// The stack pointer at that call. The frames below it belong to the library.
     pub stack_top: u32,
 }
 

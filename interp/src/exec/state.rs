@@ -42,7 +42,7 @@ pub struct ExecState<'a> {
     slow_ops: &'a [SlowOp],
     max_depth: usize,
     saved_base: &'a mut usize,
-    /// Holds the count that the slice's last step would bring.
+    /// The machine's count, to which the whole slice has been added in advance.
     steps: &'a mut i64,
     fault: &'a Cell<Option<Fault>>,
 }
@@ -77,7 +77,7 @@ impl<'a> ExecState<'a> {
         }
     }
 
-    /// Writes back what the state kept to itself.
+    /// Writes back the fields that are copies, and refunds the steps that were not taken.
     #[inline(always)]
     pub fn close(self) {
         *self.saved_base = self.base;

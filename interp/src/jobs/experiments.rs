@@ -14,8 +14,9 @@ use ripple_core::propagation::ripple::{Evidence, Ripple};
 use ripple_core::propagation::{Accept, Verdict};
 use ripple_core::suite::Test;
 
-use crate::engine::{Engine, Interpreter, Program, Runner};
-use crate::{Comparison, Limits, Pair, Tracking};
+use super::compare::Comparisons;
+use crate::engine::{Engine, Program, Runner};
+use crate::{Comparison, Limits, Tracking};
 
 /// A mix of the builds that takes this many times as long as either is taken to be endless.
 const RUNAWAY_FACTOR: u64 = 20;
@@ -24,9 +25,15 @@ const LEAST_RUNAWAY_STEPS: u64 = 10_000_000;
 type Changes = BTreeSet<ChangeId>;
 
 /// Runs one test with trails, and gives it the verdicts that `check` would.
-pub(super) async fn follow(diff: &Arc<Diff>, test: &Test, limits: Limits) -> Comparison {
-    let mut comparison = Pair::new(diff, limits, Tracking::WithTrails).run(test).await;
-    let experimenter = Experimenter::new(diff, &[], limits, &Interpreter, 1);
+pub(super) async fn follow(
+    diff: &Arc<Diff>,
+    test: &Test,
+    limits: Limits,
+    engine: &'static dyn Engine,
+) -> Comparison {
+    let comparisons = Comparisons::new(diff, limits, engine, 1);
+    let mut comparison = comparisons.comparer(Tracking::WithTrails).compare(test).await;
+    let experimenter = Experimenter::new(diff, &[], limits, engine, 1);
     experimenter.confirm(&mut None, test, &mut comparison).await;
     comparison
 }

@@ -13,6 +13,7 @@ use ripple_core::suite::{Suite, SuiteError};
 use super::check_suite;
 use super::suspects::trace;
 use crate::Limits;
+use crate::engine::Interpreter;
 
 /// Without a change's id, it follows the change that the test takes farthest.
 pub async fn explain(
@@ -29,7 +30,9 @@ pub async fn explain(
         &Suite { name: suite.name.clone(), tests: vec![test.clone()] },
         &[&diff.modules.old, &diff.modules.new],
     )?;
-    let (diff, comparison) = trace(diff, test, limits).await;
+    // One test has been asked for by name, so it is followed to its end.
+    let limits = Limits { tracked_steps: u64::MAX, ..limits };
+    let (diff, comparison) = trace(diff, test, limits, &Interpreter).await;
     let diff = &diff;
     let asked = change.map(|id| {
         let found = diff.changes.iter().find(|(_, change)| change.id == id);

@@ -10,9 +10,16 @@ use ripple_core::suite::Test;
 
 use super::suspects::trace;
 use crate::Limits;
+use crate::engine::Engine;
 
-pub async fn ripple(diff: &Arc<Diff>, test: &Test, limits: Limits) -> RippleReport {
-    let (diff, comparison) = &trace(diff, test, limits).await;
+/// `engine` finishes a test that is past the budget for tracking.
+pub async fn ripple(
+    diff: &Arc<Diff>,
+    test: &Test,
+    limits: Limits,
+    engine: &'static dyn Engine,
+) -> RippleReport {
+    let (diff, comparison) = &trace(diff, test, limits, engine).await;
     RippleReport {
         format_version: FORMAT_VERSION,
         test: comparison.summary(&test.name),

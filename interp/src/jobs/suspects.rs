@@ -13,6 +13,7 @@ use ripple_core::suite::{Suite, SuiteError, Test};
 
 use super::experiments::follow;
 use super::{InTurn, Workers};
+use crate::engine::Engine;
 use crate::pair::Budget;
 use crate::{Comparison, Limits, Pair, Tracking};
 
@@ -38,11 +39,12 @@ pub(super) async fn trace(
     diff: &Arc<Diff>,
     test: &Test,
     limits: Limits,
+    engine: &'static dyn Engine,
 ) -> (Arc<Diff>, Comparison) {
-    let comparison = follow(diff, test, limits).await;
+    let comparison = follow(diff, test, limits, engine).await;
     let marked = comparison.mark.map(|_| test);
     match with_revealed_suspects(diff, marked.as_slice(), limits, &InTurn(|_, _| {})).await {
-        Some(diff) => (diff.clone(), follow(&diff, test, limits).await),
+        Some(diff) => (diff.clone(), follow(&diff, test, limits, engine).await),
         None => (diff.clone(), comparison),
     }
 }

@@ -17,7 +17,8 @@ use crate::code::{HALT, Rank};
 use crate::exec::{Exit, SLICE};
 use crate::sandbox::RUNAWAY_STEPS;
 
-/// Tracked steps between two looks at whether any label is still live: at first, and at most.
+/// A tracked run stops now and then to see whether any label is still live. The steps between two
+/// such stops double from the first of these to the second.
 const SHORTEST_TRACKED_SLICE: i64 = 1 << 7;
 pub const LONGEST_TRACKED_SLICE: i64 = 1 << 15;
 

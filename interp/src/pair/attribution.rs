@@ -30,7 +30,7 @@ impl Pair {
         let mut direct = Vec::new();
         let mut nearby = Vec::new();
         if outputs.old.ending != outputs.new.ending {
-            // Reaching a limit a little earlier is nobody's doing in particular.
+            // No label leads to a limit on steps or depth. Any change that ran may have added to them.
             let is_limit = |ending: &Ending| matches!(ending, Ending::Limit { .. });
             let label = strongest(tracker, &[self.ending_label]);
             let by_count =

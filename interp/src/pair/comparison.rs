@@ -57,6 +57,7 @@ impl Pair {
                 Err(index) => comparison.ripples.insert(index, ripple),
             }
         }
+        comparison.is_partial &= comparison.may_go_farther();
         Ok(comparison)
     }
 
@@ -132,6 +133,11 @@ impl Pair {
 impl Comparison {
     pub fn verdict(&self) -> Verdict {
         self.ripples.iter().map(|ripple| ripple.verdict).max().unwrap_or_default()
+    }
+
+    /// Whether further tracking could raise the verdict on a change that the test has reached.
+    pub(crate) fn may_go_farther(&self) -> bool {
+        !self.outputs.agree() || self.ripples.iter().any(|it| it.verdict < Verdict::Infected)
     }
 
     pub fn summary(&self, name: &str) -> CheckedTest {

@@ -119,7 +119,7 @@ impl Effects {
         self.push_write(to, Content::CopyOf(from), alters);
     }
 
-    /// Changes a part of what a cell stands for, so the cell keeps what it had as well.
+    /// Reports a partial write, such as one entry of a folder. The cell keeps its old label too.
     pub fn amend(&mut self, span: Span) {
         self.copy(span, span, || true);
     }

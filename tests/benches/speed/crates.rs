@@ -52,7 +52,10 @@ fn ratios(pair: &Pair, [head, piece, tail]: [&str; 3], profile: Profile) -> [f64
         time(|| ripple!("run", modules.old, "--tests", tests, "--engine", "interp").succeeded());
     call["returns"] = "bytes".into();
     let tests = suite(call);
-    let check = time(|| ripple!("check", modules.old, modules.new, "--tests", tests).succeeded());
+    let check = time(|| {
+        ripple!("check", modules.old, modules.new, "--tests", tests, "--track-steps", "all")
+            .succeeded()
+    });
     [run / wasmi.old, check / (wasmi.old + wasmi.new)]
 }
 

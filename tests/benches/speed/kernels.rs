@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
+use ripple_interp::Limits;
 use ripple_tests::ripple;
-
 use ripple_tests::workloads::{self, ENOUGH_STEPS, Edit, Workload};
 
 use super::{print_table, time, wasmi_instance};
 
-const COLUMNS: [&str; 7] = [
+const COLUMNS: [&str; 8] = [
     "`run` ÷ wasmtime",
     "`run` ÷ wasmi",
     "all infected",
@@ -16,6 +16,7 @@ const COLUMNS: [&str; 7] = [
     "dies early",
     "reached late",
     "unreached ÷ wasmtime",
+    "paths part ÷ wasmtime",
 ];
 
 /// Compiling would be most of a short run under wasmtime.
@@ -31,25 +32,38 @@ fn ratios(workload: Workload) -> [f64; COLUMNS.len()] {
 
     let run = time(|| ripple!("run", old, "--tests", suite, "--engine", "interp").succeeded());
     let wasmi = time(|| under_wasmi(&old, workload));
-    let check = |workload: Workload, edit, verdict: &str| {
+    let check = |workload: Workload, edit, verdict: &str, tracked_steps: &str| {
         let (new, suite) = (workload.module(Some(edit)), workload.suite());
         time(|| {
-            let report =
-                ripple!("check", old, new, "--tests", suite, "--json", "--max-steps", ENOUGH_STEPS)
-                    .succeeded()
-                    .json();
+            let report = ripple!(
+                "check",
+                old,
+                new,
+                "--tests",
+                suite,
+                "--json",
+                "--max-steps",
+                ENOUGH_STEPS,
+                "--track-steps",
+                tracked_steps
+            )
+            .succeeded()
+            .json();
             assert_eq!(report["tests"][0]["verdict"], verdict, "{} {edit:?}", workload.name());
         })
     };
     let longer = Workload { rounds: workload.rounds * LONGER_FOR_WASMTIME, ..workload };
+    let both_compiled = 2.0 * time(|| under_wasmtime(&old, longer));
+    let budget = Limits::default().tracked_steps.to_string();
     [
         run / time(|| under_wasmtime(&old, workload)),
         run / wasmi,
-        check(workload, Edit::InfectsEverything, "revealed") / (2.0 * wasmi),
-        check(workload, Edit::PartsPaths, "revealed") / (2.0 * wasmi),
-        check(workload, Edit::DiesEarly, "infected") / (2.0 * wasmi),
-        check(workload, Edit::ReachedLate, "revealed") / (2.0 * wasmi),
-        check(longer, Edit::Unreached, "unreached") / (2.0 * time(|| under_wasmtime(&old, longer))),
+        check(workload, Edit::InfectsEverything, "revealed", "all") / (2.0 * wasmi),
+        check(workload, Edit::PartsPaths, "revealed", "all") / (2.0 * wasmi),
+        check(workload, Edit::DiesEarly, "infected", "all") / (2.0 * wasmi),
+        check(workload, Edit::ReachedLate, "revealed", "all") / (2.0 * wasmi),
+        check(longer, Edit::Unreached, "unreached", &budget) / both_compiled,
+        check(longer, Edit::PartsPaths, "revealed", &budget) / both_compiled,
     ]
 }
 

@@ -42,6 +42,8 @@ pub struct Comparisons<'a> {
 pub struct Comparer<'a> {
     shared: &'a Comparisons<'a>,
     pair: Pair,
+    /// A trail is worth having even where the verdict is known without one.
+    wants_trails: bool,
     runners: Option<Both<Runner<'a>>>,
 }
 
@@ -58,7 +60,12 @@ impl<'a> Comparisons<'a> {
 
     pub fn comparer(&'a self, tracking: Tracking) -> Comparer<'a> {
         let pair = Pair::new(self.diff, self.limits, tracking).with_budget(self.budget());
-        Comparer { shared: self, pair, runners: None }
+        Comparer {
+            shared: self,
+            pair,
+            wants_trails: tracking == Tracking::WithTrails,
+            runners: None,
+        }
     }
 
     fn budget(&self) -> Option<Budget> {
@@ -110,7 +117,8 @@ impl<'a> Comparer<'a> {
     }
 
     async fn compare_all_code(&mut self, test: &Test) -> Comparison {
-        let Comparer { shared, pair, runners } = self;
+        let Comparer { shared, pair, wants_trails, runners } = self;
+        let wants_trails = *wants_trails;
         let shared: &'a Comparisons<'a> = shared;
         let mut run_fast = async || {
             let builds = shared.builds().as_ref();
@@ -121,7 +129,9 @@ impl<'a> Comparer<'a> {
         progress.set(0);
         let mut tracking = pin!(pair.track(test));
         // Only the interpreter replays recordings.
-        let is_overtaken = |_| test.recorded_runs.is_empty() && shared.is_compiled(progress.get());
+        let is_overtaken = |_| {
+            !wants_trails && test.recorded_runs.is_empty() && shared.is_compiled(progress.get())
+        };
         let first =
             race(async { Some(tracking.as_mut().await) }, |it| is_overtaken(it).then_some(None));
         match first.await {
@@ -129,37 +139,39 @@ impl<'a> Comparer<'a> {
                 shared.count(&comparison);
                 comparison
             }
-            Some(Err(ripples)) => combine(run_fast().await, ripples),
+            Some(Err(ripples)) => combine(run_fast().await, ripples, wants_trails),
             None => {
                 let reach = run_fast().await;
                 if shared.is_settled(&reach) {
-                    return combine(reach, Vec::new());
+                    return combine(reach, Vec::new(), false);
                 }
-                tracking.await.unwrap_or_else(|ripples| combine(reach, ripples))
+                tracking.await.unwrap_or_else(|ripples| combine(reach, ripples, false))
             }
         }
     }
 }
 
 /// `ripples` is what tracking had found when it stopped.
-fn combine(reach: Reach, mut ripples: Vec<Ripple>) -> Comparison {
+fn combine(reach: Reach, mut ripples: Vec<Ripple>, wants_trails: bool) -> Comparison {
     let Reach { outputs, steps, mut executed, maybe_read, met } = reach;
     if !outputs.agree() && met.len() <= 1 {
         // Nothing else can be the cause, but for moved addresses and positions.
-        let ripples = Vec::from_iter(met.into_iter().map(|it| untracked(it, Verdict::Revealed)));
+        // What tracking found is left out, since it is skipped where the fast run goes first.
+        let tracked = ripples.pop().filter(|it| wants_trails && met.contains(&it.change));
+        let mut ripples = Vec::from_iter(tracked.or(met.first().map(|&change| untracked(change))));
+        ripples.iter_mut().for_each(|ripple| ripple.verdict = Verdict::Revealed);
         let mark = ripples.is_empty().then_some(Mark::Layout);
         return Comparison { outputs, mark, ripples, is_partial: false, steps };
     }
     ripples.iter().for_each(|ripple| _ = executed.remove(&ripple.change));
-    ripples.extend(executed.into_iter().map(|change| untracked(change, Verdict::Executed)));
+    ripples.extend(executed.into_iter().map(untracked));
     ripples.sort_by_key(|ripple| ripple.change);
     let is_reached = |change| ripples.binary_search_by_key(change, |it| it.change).is_ok();
-    let is_partial = !outputs.agree()
-        || ripples.iter().any(|ripple| ripple.verdict < Verdict::Infected)
-        || !maybe_read.iter().all(is_reached);
-    Comparison { outputs, mark: None, ripples, is_partial, steps }
+    let may_have_missed = !maybe_read.iter().all(is_reached);
+    let comparison = Comparison { outputs, mark: None, ripples, is_partial: true, steps };
+    Comparison { is_partial: may_have_missed || comparison.may_go_farther(), ..comparison }
 }
 
-fn untracked(change: ChangeId, verdict: Verdict) -> Ripple {
-    Ripple { is_partial: true, ..Ripple::new(change, verdict) }
+fn untracked(change: ChangeId) -> Ripple {
+    Ripple { is_partial: true, ..Ripple::new(change, Verdict::Executed) }
 }

@@ -80,9 +80,9 @@ impl Reach {
         self.walkers[side].shadows.fill(space, cells, label);
     }
 
-    /// Hears of an instruction before it runs. One that is tried again may be told of again.
+    /// Called before an instruction runs, and again if it has to be tried again.
     ///
-    /// The state goes no farther than here, so that the dispatch loop can keep it in registers.
+    /// `state` is not passed on to a call, since the dispatch loop could then not keep it in registers.
     #[inline(always)]
     pub fn before(&mut self, code: &Code, side: Side, slot: usize, state: &ExecState<'_>) {
         let instr = &state.code[slot];
@@ -106,12 +106,12 @@ impl Reach {
         self.walkers[side].step(&mut self.rules, code, &self.plan.sides[side], step);
     }
 
-    /// Hears what the instruction that a side has just run read and wrote.
+    /// Called with what the slow operation that a side has just run read and wrote.
     pub fn apply(&mut self, code: &Code, side: Side, effects: &Effects) {
         self.walkers[side].apply(&mut self.rules, code, effects);
     }
 
-    /// Hears that an infection is confirmed at a site, at the end of the chains that last got there.
+    /// Called when an infection is confirmed at a site. The chains that last got there carried it.
     #[inline(never)]
     pub fn confirm(&mut self, change: ChangeId, site: SiteId, only: Option<Side>) {
         let difference = only.map_or(Difference::Values, Difference::only);

@@ -148,7 +148,7 @@ impl Walker {
                 self.departure =
                     (rules.wants_branches && site.is_some()).then_some((at.slot, at.base));
             }
-            // It changes what follows for as long as whatever led to it does.
+            // What follows depends on it until the innermost branch that led here has joined.
             Shape::ChangedJump => self.decide(self.own_join().unwrap_or(AT_EXIT)),
             Shape::Call { .. } => self.departure = Some((at.slot, at.base)),
             Shape::Return { .. } => self.give_result(rules, code),

@@ -20,7 +20,7 @@ pub struct Parting {
     is_confirmed: bool,
     /// `control`, and the seed of the changed instruction that is running.
     pub cause: Label,
-    /// That instruction's depth, and the stack pointer there. Deeper frames are its own affair.
+    /// That instruction's depth, and the stack pointer there. Deeper frames hold only temporaries.
     change: Option<(usize, u64)>,
     /// An unchanged instruction needs [`Tracker::step_alone`] only at a depth below this.
     pub watched_depth: usize,

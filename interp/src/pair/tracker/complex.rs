@@ -51,7 +51,7 @@ impl Tracker {
                     {
                         self.conclude(point, all, Both { old, new })
                     }
-                    // A pending pointer says nothing of whether other bytes are written.
+                    // Only a pointer differs, and it may be to a temporary on both sides.
                     _ if values.is_none() && cause.is_unsettled() && is_compared_later(write) => {
                         cause
                     }
@@ -127,7 +127,7 @@ impl Tracker {
         }
         for (cells, found) in copied {
             let mut copy = self.wake(found, point.site);
-            // Changed data is known to differ, so a copy of it is an infection.
+            // Changed data is known to differ, so its copy needs no comparing.
             if copy != found && !is_private {
                 copy = self.confirm(copy, point.site, only, opaque);
             }

@@ -137,7 +137,7 @@ impl Tracker {
                 && !self.are_stack_addresses(word.bits())
         });
         let Some(word) = differing else { return Some(()) };
-        // A library's own variables, such as the buffer of standard output, are its own affair.
+        // A library's variables, such as the buffer of standard output, are not the program's state.
         let is_static = block.is_none() && !is_on_stack;
         if ty.is_some() || !is_static || is_own_variable(returned.diff, side, span.start) {
             let (labels, bits) =
