@@ -9,6 +9,7 @@ use ripple_core::suite::Suite;
 use ripple_core::wasm::module::Module;
 use ripple_core::wasm::source::is_library_path;
 use ripple_interp::Limits;
+use ripple_interp::engine::Interpreter;
 use ripple_interp::jobs::{self, Mutation, Subject, Target, Workers};
 use wasm_bindgen::prelude::*;
 
@@ -69,7 +70,8 @@ impl Builds {
             let [target] = &mutable.targets;
             let read = |path: &str| mutable.read(path);
             let (_, mutated) = mutable.mutation(&read, None).diff(target, &id).await?;
-            let mut report = jobs::ripple(&mutated, &target.suite.tests[0], limits).await;
+            let mut report =
+                jobs::ripple(&mutated, &target.suite.tests[0], limits, &Interpreter).await;
             report.graphs.iter_mut().for_each(|graph| graph.change.clone_from(&id));
             json(&report)
         }))

@@ -89,8 +89,11 @@ impl<'a> Experimenter<'a> {
         // A build can pass the place of code that it lacks, and no probe or label shows that.
         let mut met = &reached | self.one_sided.get_or_init(|| one_sided(self.diff));
         met.extend(self.diff.changes.keys().filter(|_| *is_partial));
-        // An accepted change must not excuse a suspect that alters the same output.
-        let may_hide_suspect = !self.diff.suspects.is_empty() && !met.is_disjoint(&self.accepted);
+        // A suspect may be what alters the output. No change may take the credit for that because
+        // tracking stopped, or excuse it by being accepted.
+        let is_untracked = ripples.iter().any(|it| it.is_partial);
+        let may_hide_suspect =
+            !self.diff.suspects.is_empty() && (is_untracked || !met.is_disjoint(&self.accepted));
         if met.is_empty() || (met.len() == 1 && met == labelled && !may_hide_suspect) {
             return false;
         }
@@ -118,7 +121,8 @@ impl<'a> Experimenter<'a> {
             let has_edited_tests = !self.diff.changes.keys().all(|it| is_product(&it));
             let is_lost = labelled.is_empty() && mark.is_none() && !has_edited_tests;
             let likely = if is_lost { reached } else { labelled };
-            let is_certain = likely.len() == 1;
+            let has_other_cause = may_hide_suspect && is_untracked && variant.is_some();
+            let is_certain = likely.len() == 1 && !has_other_cause;
             *(if is_certain { &mut causes.confirmed } else { &mut causes.untried }) = likely;
         }
         causes.confirmed.retain(is_product);
