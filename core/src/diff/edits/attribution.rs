@@ -14,7 +14,7 @@ use super::project::Files;
 use crate::diff::{BodyMatch, Change, ChangeId, Diff, FileLine, Pairing, SuspectId};
 use crate::wasm::ir::NodeId;
 use crate::wasm::module::FuncId;
-use crate::wasm::source::syntax::{StatementKind, TokenKind};
+use crate::wasm::source::syntax::StatementKind;
 use crate::wasm::source::{Package, is_library_path};
 use crate::{Both, Side};
 
@@ -79,10 +79,10 @@ impl<'a> Attributor<'a> {
     pub fn edited_suspects(mut self) -> Vec<SuspectId> {
         self.edited_functions();
         let alters_literal = |id: EditId| {
-            let (edit, kinds) = (&self.files.edits[id], [TokenKind::Number, TokenKind::Text]);
+            let edit = &self.files.edits[id];
             edit.is_in_place()
                 && !self.causes.traced.contains(&id)
-                && edit.alters_literal(self.files.file_of(id), &kinds)
+                && edit.alters_literal(self.files.file_of(id))
         };
         let wanted = FxHashSet::from_iter(self.files.edits.keys().filter(|&it| alters_literal(it)));
         let described = if wanted.is_empty() { Vec::new() } else { self.diff.described_suspects() };
@@ -372,6 +372,13 @@ impl<'a> Attributor<'a> {
                     difference.is_own = true;
                     continue;
                 };
+                // A rewritten `match` may have had arms with no code but that of their patterns.
+                if !with_own_code.contains(&difference.cause)
+                    && let Some(rewrite) = self.rewrite_around_arm(edit)
+                {
+                    difference.cause = Some(Cause::Edit(rewrite));
+                    continue;
+                }
                 // An edit that has no code of its own is reached where its effects are.
                 difference.is_own |=
                     !with_own_code.contains(&difference.cause) && !self.is_added_label(edit);
@@ -427,6 +434,15 @@ impl<'a> Attributor<'a> {
     fn is_product(&self, edit: EditId) -> bool {
         matches!(self.files.edits[edit].nature, Nature::Code | Nature::Definition)
             && !matches!(self.causes.presence(edit), Presence::NotBuilt(_))
+    }
+
+    /// For a deleted arm or `case`, the edit that took the place of its whole `match` or `switch`.
+    fn rewrite_around_arm(&self, id: EditId) -> Option<EditId> {
+        let file = self.files.file_of(id);
+        let (side, outline, arm) = self.files.edits[id].lead(file)?;
+        let around = file.edit_of[side][outline.statements[arm].parent?]?;
+        let is_deleted_arm = side == Side::Old && self.is_added_label(id);
+        (is_deleted_arm && self.files.edits[around].is_in_place()).then_some(around)
     }
 
     fn is_added_label(&self, id: EditId) -> bool {

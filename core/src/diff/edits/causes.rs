@@ -14,7 +14,7 @@ use super::edit::{EditId, Nature};
 use super::presence::{Presence, presence};
 use super::project::{Files, Role, users_of_names};
 use super::statements::only_leads_in;
-use crate::wasm::source::syntax::{StatementKind, Token, TokenKind};
+use crate::wasm::source::syntax::{StatementKind, Token};
 use crate::{Both, Side};
 
 /// What a difference is known to lie in, for lack of a cause.
@@ -145,8 +145,7 @@ impl<'a> Causes<'a> {
             let is_untraced =
                 || !self.traced.contains(&id) && self.presence(id) == Presence::Present;
             let may_be_misplaced = !self.builds.new.has_exact_lines()
-                || (area == Area::Data
-                    && edit.alters_literal(file, &[TokenKind::Text, TokenKind::Number]));
+                || (area == Area::Data && edit.alters_literal(file));
             Some(match edit.nature {
                 Nature::Input if area == Area::Dependency && file.role == Role::Build => 0,
                 Nature::Definition if edit.is_in_place() && is_untraced() => 1,
@@ -154,6 +153,7 @@ impl<'a> Causes<'a> {
                 Nature::Code | Nature::Definition if self.traced.contains(&id) => {
                     if area == Area::Library { 2 } else { 4 }
                 }
+                Nature::Input if edit.is_metadata(file) => 6,
                 Nature::Input => 3,
                 Nature::Code | Nature::Definition if is_untraced() => 5,
                 Nature::Code | Nature::Definition => 6,

@@ -176,10 +176,37 @@ impl Edit {
         self.tokens(file, self.side()).next().map_or((self.at[self.side()], 1), Token::start)
     }
 
-    pub fn alters_literal(&self, file: &File, kinds: &[TokenKind]) -> bool {
-        let literals =
-            |side| self.tokens(file, side).filter(|it| kinds.contains(&it.kind)).map(|it| &it.text);
+    /// Whether it alters a number, a character or a string.
+    pub fn alters_literal(&self, file: &File) -> bool {
+        let is_literal = |it: &&Token| matches!(it.kind, TokenKind::Number | TokenKind::Text);
+        let literals = |side| self.tokens(file, side).filter(is_literal).map(|it| &it.text);
         !literals(Side::Old).eq(literals(Side::New))
+    }
+
+    pub fn alters_string(&self, file: &File) -> bool {
+        let strings = |side| {
+            let literals = self.tokens(file, side).filter(|it| it.kind == TokenKind::Text);
+            literals.filter_map(|it| Some(it.text.split_once('"')?.1.rsplit_once('"')?.0))
+        };
+        !strings(Side::Old).eq(strings(Side::New))
+    }
+
+    /// Whether it only describes a package, as its version does, or repeats what a manifest says.
+    pub fn is_metadata(&self, file: &File) -> bool {
+        const KEYS: &str = "version authors description documentation homepage repository readme \
+            license keywords categories exclude include rust-version";
+        let is_described =
+            |line: &str| KEYS.split(' ').any(|key| line.split([' ', '=']).next() == Some(key));
+        let is_all_described = |(side, lines): (Side, &Lines)| {
+            let text =
+                file.diff.as_ref().and_then(|it| it.texts[side].as_deref()).unwrap_or_default();
+            text.lines()
+                .take(lines.end_line as usize)
+                .skip(lines.line as usize - 1)
+                .all(is_described)
+        };
+        file.name() == "Cargo.lock"
+            || (file.name() == "Cargo.toml" && self.lines.iter().all(is_all_described))
     }
 
     /// The names by which other code uses what it defines or is part of. A field or a variant moves

@@ -10,7 +10,7 @@ use super::presence::Presence;
 use super::project::{Files, Role};
 use crate::diff::changes::Ids;
 use crate::diff::{Change, ChangeKind, Place};
-use crate::wasm::source::syntax::{StatementKind, TokenKind};
+use crate::wasm::source::syntax::StatementKind;
 use crate::{Side, digest_of};
 
 pub(super) struct Record {
@@ -154,7 +154,7 @@ impl Tracer<'_> {
                 // A string that differs and is in neither build was dropped with the code for it.
                 _ if edit.nature == Nature::Code
                     && edit.is_in_place()
-                    && edit.alters_literal(file, &[TokenKind::Text]) =>
+                    && edit.alters_string(file) =>
                 {
                     Trace::NotLinked
                 }
