@@ -10,6 +10,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::System;
+use crate::inputs::repository_root;
 use crate::options::Tests;
 
 const FILE_NAME: &str = "ripple.toml";
@@ -73,7 +74,7 @@ impl ConfigOption {
 /// could name a command to run.
 fn nearest_first(system: &impl System) -> Vec<PathBuf> {
     let here = system.current_folder().unwrap_or_default();
-    let root = here.ancestors().position(|it| system.modified(&it.join(".git")).is_some());
+    let root = repository_root(system).and_then(|root| here.ancestors().position(|it| it == root));
     let path = |depth| std::iter::repeat_n("..", depth).chain([FILE_NAME]).collect();
     (0..=root.unwrap_or(0)).map(path).collect()
 }

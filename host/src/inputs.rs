@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use ripple_core::Side;
@@ -113,4 +113,10 @@ impl Tests {
         }
         Ok(test)
     }
+}
+
+/// The root of the git repository that the current folder lies in.
+pub fn repository_root(system: &impl System) -> Option<PathBuf> {
+    let here = system.current_folder()?;
+    here.ancestors().find(|it| system.modified(&it.join(".git")).is_some()).map(Path::to_owned)
 }

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use ripple_core::propagation::{CheckReport, Gate};
 
+use crate::inputs::repository_root;
 use crate::options::Format;
 use crate::render::ci::{self, Findings};
 use crate::render::{self, Sources};
@@ -51,7 +52,8 @@ impl Publish {
     ) -> Result<Status> {
         system.print(&self.format.render(report, || render::check(report, gate, sources, explain)));
         let folder = system.current_folder().unwrap_or_default();
-        let findings = Findings { report, gate, sources, folder: &folder };
+        let root = repository_root(system).unwrap_or_default();
+        let findings = Findings { report, gate, sources, folder: &folder, root: &root };
         match (self.github, self.format.json) {
             (true, false) => system.unguarded().print(&ci::annotations(&findings)),
             (true, true) => system.unguarded().print_error(&ci::annotations(&findings)),

@@ -119,7 +119,9 @@ fn finding(finding: &Finding<'_>, sources: &Sources<'_>, explain: Option<&[Strin
         let lines = also_at.iter().map(|it| format!("{}:{}", sources.path(&it.file), it.line));
         out += &note(&format!("code also differs at {}", shortened(lines.collect())));
     }
-    out.extend(explain.zip(witness.as_ref()).map(|(explain, witness)| {
+    // Without an infection there is no path to follow.
+    let witness = witness.as_ref().filter(|_| *verdict >= Verdict::Infected);
+    out.extend(explain.zip(witness).map(|(explain, witness)| {
         let command =
             quoted(explain.iter().map(String::as_str).chain([witness, "--change", &change.id]));
         note(&format!("{BOLD}help{BOLD:#}: {command}"))

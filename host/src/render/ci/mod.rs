@@ -30,6 +30,8 @@ pub struct Findings<'a> {
     pub sources: &'a Sources<'a>,
     /// Paths below this are shown relative to it.
     pub folder: &'a Path,
+    /// The repository's. GitHub places an annotation by its path from there.
+    pub root: &'a Path,
 }
 
 impl Findings<'_> {
