@@ -53,11 +53,11 @@ impl<'a, Run: AsyncFnMut(&Changes) -> Outputs> Experiments<'a, Run> {
     }
 
     /// `labelled` are the changes whose labels reached a differing output, and `others` those that
-    /// might be causes all the same.
-    pub async fn causes(&mut self, labelled: &Changes, others: &Changes) -> Causes {
+    /// might be causes all the same: when undone (old), and when made (new).
+    pub async fn causes(&mut self, labelled: &Changes, others: Both<Changes>) -> Causes {
         let mut causes = Causes::default();
         for &change in labelled {
-            match self.is_cause(change).await {
+            match self.is_cause(change, labelled).await {
                 Some(true) => _ = causes.confirmed.insert(change),
                 Some(false) => {}
                 None => _ = causes.untried.insert(change),
@@ -69,7 +69,7 @@ impl<'a, Run: AsyncFnMut(&Changes) -> Outputs> Experiments<'a, Run> {
                 self.variant.undoable.contains(change)
                     && self.variant.prerequisites.closure(side, &[**change]).is_disjoint(labelled)
             };
-            let others = Vec::from_iter(others.iter().filter(is_apart).copied());
+            let others = Vec::from_iter(others[side].iter().filter(is_apart).copied());
             let mut groups = vec![&others[..]];
             while let Some(group) = groups.pop() {
                 match group {
@@ -91,17 +91,20 @@ impl<'a, Run: AsyncFnMut(&Changes) -> Outputs> Experiments<'a, Run> {
     }
 
     /// An added variable or function shows only through the code that needs it, so it shares that
-    /// code's credit. A rewritten statement must alter something beyond what its prerequisites do.
-    async fn is_cause(&mut self, change: ChangeId) -> Option<bool> {
+    /// code's credit. A rewritten statement must alter something beyond what its labelled prerequisites do.
+    async fn is_cause(&mut self, change: ChangeId, labelled: &Changes) -> Option<bool> {
         self.variant.undoable.get(&change)?;
         let is_rewrite = self.variant.rewrites.contains(&change);
         for side in Side::BOTH {
             let closure = |change| self.variant.prerequisites.closure(side, &[change]);
             let with = closure(change);
             let without = with.iter().filter(|&&it| is_rewrite && !closure(it).contains(&change));
-            let without = without.copied().collect();
+            let without: Changes = without.copied().collect();
+            let has_rival = !without.is_disjoint(labelled);
             let with = self.behaviour(side, with).await?;
-            if with != BUILDS[side.other()] && with != self.behaviour(side, without).await? {
+            if with != BUILDS[side.other()]
+                && (!has_rival || with != self.behaviour(side, without).await?)
+            {
                 return Some(true);
             }
         }

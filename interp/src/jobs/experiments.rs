@@ -6,13 +6,13 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use ripple_core::Side;
 use ripple_core::diff::{ChangeId, Diff};
 use ripple_core::instrument::variant::Variant;
 use ripple_core::propagation::experiment::{Causes, Experiments, MOST_CANDIDATES};
-use ripple_core::propagation::ripple::{Evidence, Ripple};
+use ripple_core::propagation::ripple::{Evidence, Infection, Ripple, Value};
 use ripple_core::propagation::{Accept, Verdict};
 use ripple_core::suite::Test;
+use ripple_core::{Both, Side};
 
 use super::compare::Comparisons;
 use crate::engine::{Engine, Program, Runner};
@@ -45,7 +45,7 @@ pub(super) struct Experimenter<'a> {
     limits: Limits,
     engine: &'static dyn Engine,
     test_count: usize,
-    one_sided: OnceLock<Changes>,
+    one_sided: OnceLock<Both<Changes>>,
     variant: OnceLock<Option<(Variant, Program)>>,
 }
 
@@ -87,8 +87,11 @@ impl<'a> Experimenter<'a> {
         let [reached, infecting, labelled] =
             [Verdict::Executed, Verdict::Infected, Verdict::Revealed].map(at_least);
         // A build can pass the place of code that it lacks, and no probe or label shows that.
-        let mut met = &reached | self.one_sided.get_or_init(|| one_sided(self.diff));
-        met.extend(self.diff.changes.keys().filter(|_| *is_partial));
+        let one_sided = self.one_sided.get_or_init(|| one_sided(self.diff));
+        let mut maybe_run = reached.clone();
+        maybe_run.extend(self.diff.changes.keys().filter(|_| *is_partial));
+        let met_by = one_sided.as_ref().map(|only_there| &maybe_run | only_there);
+        let met = &met_by.old | &met_by.new;
         // A suspect may be what alters the output. No change may take the credit for that because
         // tracking stopped, or excuse it by being accepted.
         let is_untracked = ripples.iter().any(|it| it.is_partial);
@@ -113,7 +116,9 @@ impl<'a> Experimenter<'a> {
             experiments = Experiments::new(variant, outputs, run).await;
         }
         let mut causes = match &mut experiments {
-            Some(experiments) => experiments.causes(&labelled, &(&met - &labelled)).await,
+            Some(experiments) => {
+                experiments.causes(&labelled, met_by.map(|it| &it - &labelled)).await
+            }
             None => Causes::default(),
         };
         if causes.confirmed.is_empty() {
@@ -161,7 +166,15 @@ impl<'a> Experimenter<'a> {
             } else if causes.untried.contains(&ripple.change) {
                 (ripple.verdict, ripple.evidence) = (Verdict::Revealed, Evidence::Unconfirmed);
             } else if ripple.verdict == Verdict::Revealed {
-                let has_infected = !ripple.infections.is_empty();
+                // A label that reaches an output is noted as an infection of the change's own line,
+                // with no values. The experiment has just refuted that too.
+                let is_seen = |it: &Infection| {
+                    it.flow.from.is_some() || it.values.iter().any(|(_, it)| *it != Value::Opaque)
+                };
+                let has_infected = ripple.infections.iter().any(is_seen);
+                if !has_infected {
+                    (ripple.infections, ripple.trail) = Default::default();
+                }
                 ripple.verdict = if has_infected { Verdict::Infected } else { Verdict::Executed };
                 ripple.evidence = Evidence::Refuted;
             }
@@ -169,12 +182,12 @@ impl<'a> Experimenter<'a> {
     }
 }
 
-/// The changes that only add code to a function, or only delete some.
-fn one_sided(diff: &Diff) -> Changes {
-    let mut found = Changes::new();
+/// The changes that only delete code from a function (old), and those that only add some (new).
+fn one_sided(diff: &Diff) -> Both<Changes> {
+    let mut found = Both::<Changes>::default();
     for functions in diff.functions.iter().filter(|it| diff.is_edited(Side::Old, it.old)) {
         let changes = diff.changes_in(functions);
-        found.extend(&changes.old ^ &changes.new);
+        Side::BOTH.into_iter().for_each(|it| found[it].extend(&changes[it] - &changes[it.other()]));
     }
     found
 }
