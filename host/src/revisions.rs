@@ -1,6 +1,6 @@
 //! Builds that are made from source: of a base revision, and of the working tree.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,6 +12,7 @@ use ripple_core::propagation::LeftOut;
 use ripple_core::suite::Suite;
 use ripple_core::suite::harness::{Harness, Surroundings};
 use ripple_core::wasm::module::{MAX_MODULE_BYTES, Module};
+use ripple_core::wasm::source::DOCTESTS;
 use ripple_core::{Both, Side};
 
 use crate::{System, inputs};
@@ -98,15 +99,21 @@ pub struct Built {
     /// The compiler saw the sources in `copy`, and the user has them in `root`.
     pub copy: PathBuf,
     pub root: PathBuf,
+    /// Where rustdoc saw them.
+    pub seen_by_rustdoc: PathBuf,
     /// Gives a file as it was built, by its path below `root`.
     pub source: SourceReader,
     /// The files that differ between the sides, relative to `root`.
     pub changed: Vec<PathBuf>,
+    /// Those of them that one side alone has.
+    pub only_in: BTreeMap<PathBuf, Side>,
     pub left_out: Vec<LeftOut>,
     /// What the build knows some files and folders to be for. The longest path that fits counts.
     pub roles: Vec<(PathBuf, Role)>,
     /// Those that Cargo turned on, if it said.
     pub features: Option<BTreeSet<String>>,
+    /// The names of all the files that went into the builds, where that is known.
+    pub compiled_names: Option<BTreeSet<String>>,
     pub notes: Vec<String>,
 }
 
@@ -121,13 +128,16 @@ pub struct BuiltPair {
     pub new: PathBuf,
     /// Whether the base was built with all of today's tests.
     pub has_same_tests: bool,
-    pub surroundings: Surroundings,
+    /// Both builds are compared in today's. The base's have the files and variables that it had.
+    pub surroundings: Both<Surroundings>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum TestKind {
     /// What a command built: a test binary, or a program that needs a suite.
     Unknown,
+    /// The same, built from `test-code`. A program is then a test of its own.
+    FromTestCode,
     /// A test binary, or with `harness = false` a program that is one test.
     CargoTarget,
     Doctest {
@@ -142,6 +152,14 @@ impl Built {
         let is_one_test = suite.binary().is_some_and(|it| it.harness == Harness::Program);
         let has_others = self.pairs.iter().filter(is_binary).nth(1).is_some();
         if has_others && !is_one_test { format!("{}::", pair.label) } else { String::new() }
+    }
+
+    /// Whether any test so far has read one of today's files.
+    pub fn has_been_read(&self, pair: &BuiltPair, path: &Path) -> bool {
+        pair.surroundings
+            .new
+            .files
+            .may_have_been_read(&inputs::portable_name(&self.copy.join(path)))
     }
 
     /// Compares a pair, and makes the source edits its changes.
@@ -174,6 +192,7 @@ impl Built {
     ) -> Result<Arc<Module>> {
         let mut module = Module::load(name, inputs::read(system, path, MAX_MODULE_BYTES as u64)?)?;
         module.relocate_sources(&self.copy, &self.root);
+        module.relocate_sources(&self.seen_by_rustdoc, Path::new(DOCTESTS));
         module.locate_sources(&self.root, |path| (self.source)(side, path).is_some());
         Ok(Arc::new(module))
     }

@@ -63,8 +63,11 @@ impl Built {
                 Role::Outside
             }
             // Whether source code is in a build is for the builds to show.
-            Role::Product if has_part(OUTSIDE_FOLDERS) && Language::of(&name).is_none() => {
-                Role::Outside
+            Role::Product if Language::of(&name).is_some() => Role::Product,
+            Role::Product => {
+                let is_compiled = self.compiled_names.as_ref().map(|it| it.contains(&*name));
+                let is_input = is_compiled.unwrap_or_else(|| !has_part(OUTSIDE_FOLDERS));
+                if is_input { Role::Product } else { Role::Outside }
             }
             role => role,
         }

@@ -72,8 +72,13 @@ impl Accept {
 
     fn matches_place(&self, place: &Place) -> bool {
         let path = Path::new(place.file.as_deref().unwrap_or_default());
+        // A function that no build has is known by its own name alone, without its path.
+        let is_function = |named: &String| {
+            let path = place.function.as_ref().and_then(|it| it.strip_suffix(named));
+            path.is_some_and(|it| it.is_empty() || it.ends_with([':', '.']))
+        };
         self.file.as_ref().is_none_or(|file| path.ends_with(file.trim_start_matches("./")))
             && (self.line.is_none() || self.line == place.line)
-            && (self.function.is_none() || self.function == place.function)
+            && self.function.as_ref().is_none_or(is_function)
     }
 }

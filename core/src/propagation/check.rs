@@ -155,9 +155,10 @@ pub enum Mark {
 
 impl LeftOut {
     /// The error for a run that has no tests, once these are left out.
-    pub fn why_no_tests(all: &[LeftOut]) -> String {
+    pub fn why_no_tests(all: &[LeftOut], notes: &[String]) -> String {
+        let notes = String::from_iter(notes.iter().map(|it| format!("\nnote: {it}")));
         match all.first() {
-            Some(LeftOut { name, reason }) => format!("no test can run. {name}: {reason}"),
+            Some(LeftOut { name, reason }) => format!("no test can run. {name}: {reason}{notes}"),
             None => "there are no tests to run".to_owned(),
         }
     }

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::merge::merge;
-use super::{CheckReport, CheckedChange};
+use super::{CheckReport, CheckedChange, Verdict};
 use crate::diff::edits::{Accounts, ListedChange, TEST_CODE};
 
 pub struct Combined {
@@ -41,9 +41,15 @@ impl Combined {
         let judged = std::mem::take(&mut self.report.changes);
         let by_id = FxHashMap::from_iter(judged.iter().map(|it| (&it.change.id, it)));
         let listed = FxHashSet::from_iter(changes.iter().map(|it| it.change.id.clone()));
-        let with_verdict = |ListedChange { change, judged_as }| match by_id.get(&judged_as) {
-            Some(&found) => CheckedChange { change, ..found.clone() },
-            None => CheckedChange::unreached(change),
+        let with_verdict = |ListedChange { change, judged_as, is_marked_unreachable }| {
+            let mut checked = match by_id.get(&judged_as) {
+                Some(&found) => CheckedChange { change, ..found.clone() },
+                None => CheckedChange::unreached(change),
+            };
+            if is_marked_unreachable && checked.verdict == Verdict::Unreached {
+                checked.accepted = Some("the source marks it as unreachable".to_owned());
+            }
+            checked
         };
         let unexplained = judged.iter().filter(|it| !listed.contains(&it.change.id)).cloned();
         let changes = changes.into_iter().map(with_verdict).chain(unexplained).collect();

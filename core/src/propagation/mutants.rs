@@ -11,7 +11,7 @@ use crate::Side;
 use crate::diff::Diff;
 use crate::diff::edits::{Account, AccountedHunk};
 use crate::instrument::mutant::{Edited, Mutant, MutantKind};
-use crate::wasm::ir::{Callee, Op};
+use crate::wasm::ir::Op;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
@@ -152,8 +152,7 @@ impl CheckReport {
 impl Diff {
     /// The ids of the changes that only mutants can judge, each with the best verdict that it can get.
     ///
-    /// Those are the changes in functions that only the new build has, and those that differ only in
-    /// the panic of an overflow check. `x + x` and `x * 2` do, and no passing test gets to that panic.
+    /// Those are the changes in functions that only the new build has.
     pub fn added_changes(&self) -> BTreeMap<String, Verdict> {
         let mut limits = BTreeMap::new();
         for changed in self.changed_nodes() {
@@ -161,11 +160,6 @@ impl Diff {
             let limit = match module.body(changed.function).nodes[changed.node].op {
                 _ if self.pair_of(changed.side, changed.function).old.is_none() => {
                     Verdict::Revealed
-                }
-                Op::Call { callee: Callee::Direct(callee), .. }
-                    if module.function_name(callee).contains("::panic_const_") =>
-                {
-                    Verdict::Executed
                 }
                 Op::Const(_) => continue,
                 _ => Verdict::Unreached,

@@ -3,7 +3,7 @@
 use super::{CheckReport, CheckedChange};
 use crate::Both;
 use crate::diff::ChangeKind;
-use crate::suite::harness::TestBinary;
+use crate::suite::harness::{Harness, TestBinary};
 use crate::suite::outputs::Ending;
 
 impl TestBinary {
@@ -19,6 +19,14 @@ impl TestBinary {
             test.fails_on_both = test.only_in.is_none()
                 && !test.incomplete
                 && test.endings.as_ref().is_some_and(both_fail);
+            // A program that prints its results may also give them in its exit status.
+            if let Some(Both { old, new }) = &test.endings
+                && self.harness == Harness::Program
+                && *new != Ending::SUCCESS
+            {
+                test.broken = *old == Ending::SUCCESS;
+                test.failure.get_or_insert_with(|| new.to_string());
+            }
         }
         if has_test_code_changed {
             report.notes.push("test code changed too, and gets no verdict".to_owned());

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::suite::harness::panic_message;
+use crate::suite::harness::{FAILED, panic_message};
 use crate::suite::{Bytes, Number};
 
 /// For a test with assertions, two are equal if both passed or both did not.
@@ -52,8 +52,10 @@ impl Outputs {
         let [stdout, stderr] = [&self.stdout, &self.stderr].map(|it| String::from_utf8_lossy(it));
         let of_rust = panic_message(&self.stderr).map(String::from_utf8_lossy);
         let of_go = stdout.lines().find(|line| line.contains("_test.go:"));
-        let said =
-            of_rust.as_deref().or(of_go).or(stderr.lines().find(|it| it.starts_with("panic: ")));
+        let other =
+            stderr.lines().find(|it| it.starts_with("panic: ") || it.starts_with("Error: "));
+        let silent = (self.ending == FAILED).then_some("it does not panic, and is meant to");
+        let said = of_rust.as_deref().or(of_go).or(other).or(silent);
         // `assert_eq!` gives its values on further lines.
         let said = said.map(|text| Vec::from_iter(text.split_whitespace()).join(" "));
         let said = said.filter(|_| !self.ending.is_cut_short());

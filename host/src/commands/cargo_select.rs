@@ -3,20 +3,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use clap::Args;
 use ripple_core::instrument::probes::Entity;
 use ripple_core::selection::Strategy;
-use ripple_core::suite::harness::{FileKind, Harness};
+use ripple_core::suite::harness::Harness;
 use ripple_core::wasm::module::Module;
 use ripple_core::{Both, count};
 use ripple_interp::jobs::{self, Basis, Subject};
 
 use crate::config::ConfigOption;
 use crate::guard::Guarded;
-use crate::inputs::portable_name;
 use crate::options::{Engines, Running, Tests};
 use crate::revisions::{Built, BuiltPair, CargoOptions, Recipe};
 use crate::{Status, System, render};
@@ -105,7 +104,7 @@ impl CargoSelect {
         let (coverage, recorded) =
             jobs::record(&modules.old, &old, basis, limits, &workers).await?;
         ensure!(!recorded.interrupted, "interrupted");
-        if built.changed.iter().any(|path| has_been_read(pair, &built.copy.join(path))) {
+        if built.changed.iter().any(|path| built.has_been_read(pair, path)) {
             return Ok(Vec::new());
         }
         let report =
@@ -118,15 +117,6 @@ impl CargoSelect {
             .filter(|it| !selected.contains(it))
             .collect())
     }
-}
-
-/// Whether any test so far has asked for a file's contents or size.
-fn has_been_read(pair: &BuiltPair, path: &Path) -> bool {
-    let files = &pair.surroundings.files;
-    files.find(&portable_name(path)).is_some_and(|index| match &files.nodes()[index].kind {
-        FileKind::File(bytes) => LazyLock::get(bytes).is_some(),
-        FileKind::Link(_) | FileKind::Folder(_) => true,
-    })
 }
 
 /// Whether an edit may have an effect that no run on WASI shows.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ripple_core::Side;
 use ripple_core::diff::edits::Account;
 use ripple_core::diff::{Lines, Place};
-use ripple_core::propagation::{CheckReport, CheckedChange, Gate, Verdict};
+use ripple_core::propagation::{CheckReport, CheckedChange, End, Gate, Verdict};
 use ripple_core::wasm::source::{Package, is_library_path};
 
 use super::check::{describe, tallied};
@@ -20,16 +20,20 @@ const CHANGES_SHOWN_OF_A_LIBRARY: usize = 10;
 /// Where nothing needs doing, up to this many changes are shown in full all the same.
 const FINE_SHOWN: usize = 3;
 const LINES_SHOWN: usize = 8;
+/// Of the changes that tests reach and that fail no gate, the others get one line each.
+const REACHED_SHOWN: usize = 5;
 
-/// `explain` is the command that explains a test of the same builds, up to the test's name.
+/// With the surviving mutants. `explain` is the command that explains a test of the same builds, up
+/// to the test's name.
 pub fn changes(
     report: &CheckReport,
     gate: Gate,
     sources: &Sources<'_>,
     explain: Option<&[String]>,
 ) -> String {
+    let survivors = super::mutants::survivors(report, sources, explain);
     if upgrade::is_upgrade(report) {
-        return upgrade::upgrade(report, explain);
+        return upgrade::upgrade(report, explain) + &survivors;
     }
     let mut by_library = BTreeMap::<_, Vec<_>>::new();
     report.changes.iter().for_each(|it| by_library.entry(library_of(it)).or_default().push(it));
@@ -41,7 +45,22 @@ pub fn changes(
     if open.is_empty() && fine.len() <= FINE_SHOWN && report.survivors().is_empty() {
         open.append(&mut fine);
     }
-    let mut out: String = open.iter().map(|it| finding(it, sources, explain)).collect();
+    let (pressing, reached): (Vec<_>, Vec<_>) = open.iter().partition(|it| {
+        gate.expect_same
+            || gate.refuses_change(it.first())
+            || it.first().verdict == Verdict::Unreached
+    });
+    let (shown, rest) = reached.split_at(reached.len().min(REACHED_SHOWN));
+    let in_full = |list: &[&Finding<'_>]| {
+        String::from_iter(list.iter().map(|it| finding(it, sources, explain)))
+    };
+    let mut out = in_full(&pressing) + &survivors + &in_full(shown);
+    if !rest.is_empty() {
+        let places = count(rest.len(), "more place");
+        out +=
+            &format!("{BOLD}Tests reach {places}, and are not shown to notice the edit:{BOLD:#}\n");
+        out.extend(rest.iter().map(|it| in_one_line(it, sources)).chain(["\n".to_owned()]));
+    }
     out += &notes(by_library.into_iter().filter_map(|(library, changes)| {
         Some(format!("{} has {}; `--json` lists them", library?, tallied(changes)))
     }));
@@ -112,7 +131,7 @@ fn finding(finding: &Finding<'_>, sources: &Sources<'_>, explain: Option<&[Strin
 
     let note = |note: &str| format!("      {FAINT}={FAINT:#} {note}\n");
     out += &note(&text(&outcome(checked, |place| Some(location(place, None, sources)))));
-    let end = checked.end.as_ref().map(|it| &it.place).filter(|it| !is_within(it, checked));
+    let end = telling_end(checked).map(|it| &it.place).filter(|it| !is_within(it, checked));
     out.extend(end.and_then(|it| Some(row(it.line?, '|', &sources.line(it)?))));
     let also_at = BTreeSet::from_iter(finding.changes.iter().flat_map(|it| &it.change.also_at));
     if !also_at.is_empty() {
@@ -129,12 +148,26 @@ fn finding(finding: &Finding<'_>, sources: &Sources<'_>, explain: Option<&[Strin
     out + "\n"
 }
 
+fn in_one_line(finding: &Finding<'_>, sources: &Sources<'_>) -> String {
+    let CheckedChange { change, tally, .. } = finding.first();
+    let place = location(&change.place, finding.lines(), sources);
+    format!("  {place}: {} [{}]\n", describe(*tally), change.id)
+}
+
+/// Where its effect ends, if that helps. Without an infection, or in a library, it does not.
+fn telling_end(checked: &CheckedChange) -> Option<&End> {
+    checked.end.as_ref().filter(|End { place, .. }| {
+        let is_in_library = place.file.as_deref().is_some_and(is_library_path);
+        is_within(place, checked) || (checked.verdict >= Verdict::Infected && !is_in_library)
+    })
+}
+
 /// How far the tests carry a change, in a sentence or two.
 pub(super) fn outcome(
     checked: &CheckedChange,
     locate: impl Fn(&Place) -> Option<String>,
 ) -> String {
-    let end = checked.end.as_ref().map(|end| {
+    let end = telling_end(checked).map(|end| {
         match locate(&end.place).filter(|_| !is_within(&end.place, checked)) {
             Some(place) => format!("its effect ends at {place}, where {}", end.cause),
             None => end.cause.clone(),

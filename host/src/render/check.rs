@@ -24,7 +24,6 @@ pub fn check(
     let (broken, others): (Vec<_>, Vec<_>) = warnings(report).partition(|it| it.kind == BROKEN);
     let mut out: String = broken.iter().map(|warning| warning.render() + "\n").collect();
     out += &changes::changes(report, gate, sources, explain);
-    out += &super::mutants::survivors(report, sources, explain);
     out += &notes(report.notes.iter().chain(&sources.notes()));
     out.extend(others.iter().map(Warning::render));
     let endings = report.tests.iter().filter_map(|test| test.endings.as_ref());

@@ -1,6 +1,7 @@
 //! Which changes need a reviewer's attention, and in what order. Every format follows this.
 
-use ripple_core::diff::{Lines, Why};
+use ripple_core::Side;
+use ripple_core::diff::{Change, Lines, Why};
 use ripple_core::propagation::{CheckReport, CheckedChange, Gate, Verdict};
 
 /// How many lines may lie between two changes that are shown as one.
@@ -40,20 +41,24 @@ fn is_open(report: &CheckReport, gate: Gate, checked: &CheckedChange) -> bool {
         // After a refactoring, it is the revealed changes that need a look.
         verdict if gate.expect_same => verdict == Verdict::Revealed,
         Verdict::Unreached | Verdict::Infected => true,
-        Verdict::Executed => !has_only_caught_mutants(report, checked),
+        Verdict::Executed => !is_cleared_by_mutants(report, checked),
         Verdict::Revealed => checked.is_unconfirmed(),
     }
 }
 
-/// No test can reveal a refactoring, but tests that catch every slip in it do check it.
-fn has_only_caught_mutants(report: &CheckReport, checked: &CheckedChange) -> bool {
+/// No test can reveal a refactoring, but tests that catch every slip in it do check it. Added code
+/// has no old version to differ from, so there nothing but a survivor is a finding.
+fn is_cleared_by_mutants(report: &CheckReport, checked: &CheckedChange) -> bool {
     let Some(lines) = checked.change.current_lines() else { return false };
     let mut mutants = report.mutants().iter().filter(|it| {
         let place = &it.mutant.place;
         place.line.is_some_and(|it| lines.numbers().contains(&it))
             && place.file == checked.change.place.file
     });
-    mutants.clone().next().is_some() && mutants.all(|it| !it.is_open())
+    let Change { place, replaces, end_line, .. } = &checked.change;
+    let is_added = place.side == Side::New && replaces.is_none() && end_line.is_some();
+    let has_been_tried = mutants.clone().next().is_some() || (is_added && report.mutants.is_some());
+    has_been_tried && mutants.all(|it| !it.is_open())
 }
 
 impl<'a> Finding<'a> {

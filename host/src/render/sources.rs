@@ -8,6 +8,7 @@ use std::rc::Rc;
 use md5::{Digest, Md5};
 use ripple_core::Side;
 use ripple_core::diff::{Diff, Place};
+use ripple_core::wasm::source::DOCTESTS;
 
 use crate::System;
 
@@ -67,6 +68,10 @@ impl<'a> Sources<'a> {
 
     /// The line, safe to print.
     pub fn line(&self, place: &Place) -> Option<String> {
+        // A doctest's lines are counted from its own start.
+        if place.file.as_ref()?.starts_with(DOCTESTS) {
+            return None;
+        }
         let mut files = self.files.borrow_mut();
         let lines =
             files.entry((place.side, place.file.clone()?)).or_insert_with_key(|(side, path)| {

@@ -21,6 +21,8 @@ pub struct ListedChange {
     pub change: Change,
     /// The id of the change in the builds whose verdict it has: its own, unless it has no code.
     pub judged_as: String,
+    /// Its author says that the program never gets there, so no test can be asked to.
+    pub is_marked_unreachable: bool,
 }
 
 pub(super) fn settle(files: &Files<'_>, records: &PrimaryMap<EditId, Record>) -> Accounts {
@@ -37,11 +39,29 @@ pub(super) fn settle(files: &Files<'_>, records: &PrimaryMap<EditId, Record>) ->
         let mut of_hunks = vec![Account::NotInBuild; diff.hunks.len()];
         // Where the first of the absent edits in each function and hunk is listed.
         let mut absent = FxHashMap::default();
+        // Only an edit that has code of its own has learned its function's full name.
+        let function_of = |id: EditId| {
+            let (side, outline, lead) = files.edits[id].lead(file)?;
+            Some((side, outline.function_of(lead)?))
+        };
+        let mut full_names = FxHashMap::<_, &Option<String>>::default();
+        for &id in file.edits.iter().filter(|&&it| records[it].trace == Trace::Differs) {
+            let name = &records[id].change.place.function;
+            let known = full_names.entry(function_of(id)).or_insert(name);
+            *known = std::cmp::max_by_key(*known, name, |it| it.as_ref().map(String::len));
+        }
         for &id in &file.edits {
             let (edit, Record { change, trace }) = (&files.edits[id], &records[id]);
             let account = account(edit, file, trace);
             edit.hunks(diff).for_each(|it| of_hunks[it] = of_hunks[it].min(account));
-            let mut listed = ListedChange { change: change.clone(), judged_as: change.id.clone() };
+            let mut listed = ListedChange {
+                change: change.clone(),
+                judged_as: change.id.clone(),
+                is_marked_unreachable: edit.marks_unreachable(file),
+            };
+            if let Some(&name) = full_names.get(&function_of(id)) {
+                listed.change.place.function.clone_from(name);
+            }
             match trace {
                 Trace::Differs => {
                     _ = listed.change.also_at.splice(..0, rivals.remove(&id).unwrap_or_default())
@@ -62,7 +82,10 @@ pub(super) fn settle(files: &Files<'_>, records: &PrimaryMap<EditId, Record>) ->
             let next = accounts.changes.len();
             match accounts.changes.get_mut(key.map_or(next, |it| *absent.entry(it).or_insert(next)))
             {
-                Some(first) => widen(&mut first.change, &listed.change),
+                Some(first) => {
+                    widen(&mut first.change, &listed.change);
+                    first.is_marked_unreachable &= listed.is_marked_unreachable;
+                }
                 None => accounts.changes.push(listed),
             }
         }
@@ -80,9 +103,10 @@ pub(super) fn settle(files: &Files<'_>, records: &PrimaryMap<EditId, Record>) ->
 }
 
 fn account(edit: &Edit, file: &File, trace: &Trace) -> Account {
-    let is_structure = || {
-        edit.lead(file)
-            .is_some_and(|(_, outline, it)| outline.statements[it].kind == StatementKind::Structure)
+    // A hunk that is inert as a whole has only moved items.
+    let is_structure = || match edit.lead(file) {
+        Some((_, outline, it)) => outline.statements[it].kind == StatementKind::Structure,
+        None => edit.nature == Nature::Inert,
     };
     match (trace, edit.nature) {
         (Trace::NotInBuild, Nature::Layout) => Account::NoCode,

@@ -42,6 +42,14 @@ pub(super) struct Function {
     /// How the nodes match, where the diff did not say.
     pub matched: Option<BodyMatch>,
     pub differences: Vec<Difference>,
+    /// Partners that do not differ, and through which a test reaches an edit all the same.
+    pub anchors: Vec<(Both<NodeId>, EditId)>,
+}
+
+impl Function {
+    fn new(ids: Both<Option<FuncId>>, differences: Vec<Difference>) -> Function {
+        Function { ids, matched: None, differences, anchors: Vec::new() }
+    }
 }
 
 /// One node, or two partners.
@@ -164,7 +172,7 @@ impl<'a> Attributor<'a> {
             }
             differences.push(Difference { nodes, group, cause, is_own });
         }
-        Function { ids: ids.map(Some), matched: None, differences }
+        Function::new(ids.map(Some), differences)
     }
 
     /// Nothing in these differs from anything, but to run their edited statements is to reach those.
@@ -194,8 +202,7 @@ impl<'a> Attributor<'a> {
                         })
                     }));
                 if !differences.is_empty() {
-                    let function =
-                        Function { ids: Both::only(side, id), matched: None, differences };
+                    let function = Function::new(Both::only(side, id), differences);
                     functions.push(if self.base == Base::Missing {
                         self.set_apart(id, function)
                     } else {
@@ -291,10 +298,10 @@ impl<'a> Attributor<'a> {
         // Library code was put in one group with the own code that leads to it.
         let origin = origin.cloned().or_else(|| self.origin_of(&self.diff.changes[group]));
         let area = match place.file.as_deref().filter(|it| is_library_path(it)) {
+            // It holds nothing but the list of tests.
             _ if self.is_generated_main(side, function) => {
-                let cause = self.unclear(Area::Test).unwrap_or(Cause::Tests);
-                self.found.seeds[group].get_or_insert(cause);
-                return cause;
+                self.found.seeds[group].get_or_insert(Cause::Tests);
+                return Cause::Tests;
             }
             _ if origin.as_ref().is_some_and(Origin::is_in_test) => Area::Test,
             Some(path) if Package::of(path).is_some() => Area::Dependency,

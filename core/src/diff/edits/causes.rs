@@ -43,6 +43,9 @@ pub(super) struct Causes<'a> {
 impl<'a> Causes<'a> {
     pub fn new(files: &'a Files<'a>, builds: Both<&'a Build<'a>>) -> Causes<'a> {
         let (mut definitions, mut callees) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
+        let presences = vec![OnceCell::new(); files.edits.len()];
+        let presence =
+            |id: EditId| presences[id.index()].get_or_init(|| presence(files, builds, id));
         for (id, edit) in &files.edits {
             let file = files.file_of(id);
             let lead = edit.lead(file);
@@ -51,6 +54,7 @@ impl<'a> Causes<'a> {
                 parent.is_some_and(|it| outline.statements[it].kind != StatementKind::Structure)
             });
             match edit.nature {
+                Nature::Definition if matches!(presence(id), Presence::NotBuilt(_)) => {}
                 // Code that was not edited cannot have used an item that only one side has.
                 Nature::Definition if edit.is_in_place() || is_part => {
                     definitions.extend(edit.defined_names(file).into_iter().map(|it| (it, id)));
@@ -61,12 +65,16 @@ impl<'a> Causes<'a> {
                         outline.statements[outline.function_of(it)?].name.as_deref()
                     });
                     name.into_iter().for_each(|name| callees.entry(name).or_default().push(id));
+                    // A function that only the compiler runs is a constant's definition.
+                    let constant =
+                        lead.and_then(|(_, outline, it)| outline.constant_function_of(it));
+                    let constant = constant.filter(|_| *presence(id) == Presence::NotLinked);
+                    definitions.extend(constant.map(|name| (name, id)));
                 }
                 _ => {}
             }
         }
         let definitions = with_indirect_names(definitions, files, builds.new);
-        let presences = vec![OnceCell::new(); files.edits.len()];
         Causes { files, builds, definitions, callees, presences, traced: FxHashSet::default() }
     }
 
@@ -194,7 +202,7 @@ fn with_indirect_names<'a>(
     files: &'a Files<'a>,
     build: &'a Build<'a>,
 ) -> FxHashMap<&'a str, Vec<EditId>> {
-    let is_wanted = pending.iter().any(|(_, it)| files.edits[*it].nature == Nature::Definition);
+    let is_wanted = pending.iter().any(|(_, it)| files.file_of(*it).outlines.is_some());
     let sources = is_wanted.then(|| build.source_files().chain(&files.edited));
     let users =
         users_of_names(sources.into_iter().flatten().filter_map(|it| it.outline(Side::New)));

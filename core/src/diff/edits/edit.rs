@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use super::FileDiff;
+use super::moves::Moves;
 use super::project::{File, Role};
-use super::statements::{self, Statements};
+use super::statements::{self, Statements, only_leads_in};
 use crate::diff::Lines;
 use crate::wasm::source::syntax::{
-    Language, Outline, Position, StatementId, StatementKind, Token, TokenKind, meaningful,
+    Language, Outline, Position, StatementId, StatementKind, Token, TokenKind, after_attributes,
+    meaningful,
 };
 use crate::{Both, Side, digest_of};
 
@@ -44,7 +46,7 @@ pub(super) enum Nature {
 }
 
 /// Every hunk gets at least one edit, so none can go without an account.
-pub(super) fn find(index: usize, diff: &FileDiff, file: &File) -> Vec<Edit> {
+pub(super) fn find(index: usize, diff: &FileDiff, file: &File, moves: &Moves) -> Vec<Edit> {
     let whole_file = match file.role {
         Role::Product if file.outlines.is_some() => None,
         Role::Product | Role::Build => Some(Nature::Input),
@@ -54,7 +56,7 @@ pub(super) fn find(index: usize, diff: &FileDiff, file: &File) -> Vec<Edit> {
     let outlines = file.outlines.as_ref().map(|it| it.as_ref().map(|it| &**it));
     let mut edits = Vec::new();
     if let Some(outlines) = outlines.filter(|_| whole_file.is_none()) {
-        let found = statements::edits(diff, outlines).into_iter();
+        let found = statements::edits(diff, outlines, moves).into_iter();
         edits.extend(found.filter_map(|it| Edit::of_statements(index, diff, outlines, it)));
     }
     let texts = diff.texts.as_ref().map(|it| Vec::from_iter(it.iter().flat_map(|it| it.lines())));
@@ -188,7 +190,48 @@ impl Edit {
             let literals = self.tokens(file, side).filter(|it| it.kind == TokenKind::Text);
             literals.filter_map(|it| Some(it.text.split_once('"')?.1.rsplit_once('"')?.0))
         };
-        !strings(Side::Old).eq(strings(Side::New))
+        !strings(Side::Old).eq(strings(Side::New)) && !self.alters_attributes_alone(file)
+    }
+
+    /// As an edit to a `cfg` does.
+    pub fn alters_attributes_alone(&self, file: &File) -> bool {
+        let rest = Both::from_fn(|side| match self.statements[side][..] {
+            [only] => {
+                Some(statements::digest(after_attributes(file.outline(side)?.tokens_of(only))))
+            }
+            _ => None,
+        });
+        rest.new.is_some() && rest.agree()
+    }
+
+    /// Whether it adds, deletes or switches an import, and gives no name another meaning.
+    pub fn is_plain_import(&self, file: &File) -> bool {
+        let is_import = self.lead(file).is_some_and(|(_, outline, it)| {
+            let mut start = after_attributes(outline.tokens_of(it)).iter().take(2);
+            start.any(|it| it.is_any(&["use", "crate", "include"]))
+        });
+        self.nature == Nature::Inert
+            && is_import
+            && (!self.is_in_place() || self.alters_attributes_alone(file))
+    }
+
+    /// Whether all that it does, on each side, is to say that the program never gets there.
+    pub fn marks_unreachable(&self, file: &File) -> bool {
+        const MARKS: &[&str] =
+            &["unreachable", "\"unreachable\"", "unreachable_unchecked", "__builtin_unreachable"];
+        const AROUND: &[&str] =
+            &["::", "(", "{", "core", "std", "hint", "panic", "return", "unsafe"];
+        let holds_on = |side: Side| {
+            let (Some(outline), [before @ .., last]) =
+                (file.outline(side), &self.statements[side][..])
+            else {
+                return true;
+            };
+            let first = outline.tokens_of(*last).iter().find(|it| !it.is_any(AROUND));
+            first.is_some_and(|it| it.is_any(MARKS))
+                && before.iter().all(|&it| only_leads_in(outline, it))
+        };
+        self.nature == Nature::Code && Side::BOTH.into_iter().all(holds_on)
     }
 
     /// Whether it only describes a package, as its version does, or repeats what a manifest says.

@@ -8,11 +8,13 @@
 //! that leaves no trace would be lost, and one that leaves many would be several findings.
 
 mod accounts;
+mod anchors;
 mod attribution;
 mod build;
 mod causes;
 mod edit;
 mod file_diff;
+mod moves;
 mod presence;
 mod project;
 mod statements;
@@ -31,8 +33,8 @@ use self::attribution::{Attribution, Attributor, Cause};
 use self::build::Build;
 use self::edit::EditId;
 use self::project::Files;
-use self::traces::Record;
-use super::{Change, ChangeId, Diff};
+use self::traces::{Record, Trace};
+use super::{Change, ChangeId, ChangeKind, Diff};
 use crate::Both;
 
 /// The id of the change that holds whatever edits to tests made different. It is never reported.
@@ -76,8 +78,22 @@ impl<'a> SourceEdits<'a> {
         let mut attributor = Attributor::new(&self.files, diff, builds.as_ref(), base);
         attributor.run();
         traces::update(&mut self.records, &attributor);
+        anchors::add(&mut attributor);
         let found = attributor.found;
         self.renumber(diff, found);
+    }
+
+    /// Makes the edits to a file that tests read while they run one change, and gives that.
+    pub fn list_as_input(&mut self, path: &str) -> Option<Change> {
+        let file = self.files.edited.iter().find(|it| it.path == path)?;
+        let (&first, others) = file.edits.split_first()?;
+        if file.edits.iter().any(|&it| self.records[it].trace > Trace::SameCode) {
+            return None;
+        }
+        others.iter().for_each(|&it| self.records[it].trace = Trace::Rival(first));
+        let record = &mut self.records[first];
+        (record.trace, record.change.kind) = (Trace::Differs, ChangeKind::Data);
+        Some(record.change.clone())
     }
 
     /// The account of every edit, once each pair of builds has been through [`SourceEdits::attribute`].
@@ -126,6 +142,9 @@ impl<'a> SourceEdits<'a> {
                     matched.changes[side][node] = difference.cause.map(|it| ids[&it]);
                     matched.incidental[side][node] = !difference.is_own;
                 }
+            }
+            for (branches, edit) in function.anchors {
+                matched.rewire(branches, 0, ids[&Cause::Edit(edit)]);
             }
         }
         diff.changes = changes;

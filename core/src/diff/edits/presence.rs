@@ -41,8 +41,25 @@ pub(super) fn presence(files: &Files<'_>, builds: Both<&Build<'_>>, id: EditId) 
             _ => edit.nature != Nature::Inert && build.module.has_source_lines() && !has_code(it),
         }
     });
-    if let Some(condition) = off {
-        return Presence::NotBuilt(condition.text.clone());
+    let module = || {
+        let has_none = outline.language == Language::Rust && !build.has_code(file, 1..=u32::MAX);
+        let condition = has_none.then(|| condition_of_module(files, &file.path, build.side))?;
+        condition.filter(|it| it.holds(files.project.features) == Some(false))
+    };
+    if let Some(condition) = off.cloned().or_else(module) {
+        let was_built = || {
+            let old = file.outline(Side::Old).zip(edit.statements.old.first());
+            let lines = old.filter(|_| builds.old.side == Side::Old).map(|(it, &id)| it.lines(id));
+            lines.is_some_and(|lines| builds.old.has_code(file, lines))
+        };
+        return if condition.is_for_documentation() || edit.is_plain_import(file) {
+            Presence::NotInBuild
+        } else if edit.alters_attributes_alone(file) && was_built() {
+            // To switch code off is to delete it from these builds.
+            Presence::Present
+        } else {
+            Presence::NotBuilt(condition.text)
+        };
     }
     let is_held = |side: Side| {
         let (build, outline) = (builds[side], file.outline(side)?);
@@ -87,7 +104,7 @@ fn of_file_without_code(
             .values()
             .any(|it| Language::of(&it.path) == Some(outline.language));
     let condition = match outline.language {
-        Language::Rust => condition_of_module(files, &file.path, build.side),
+        Language::Rust => condition_of_module(files, &file.path, build.side).map(|it| it.text),
         Language::Go => {
             let ending = file.name().trim_end_matches(".go").rsplit_once('_').map(|it| it.1);
             GO_SYSTEMS.split(' ').find(|&it| Some(it) == ending).map(|it| format!("_{it}.go"))
@@ -104,7 +121,7 @@ fn of_file_without_code(
 }
 
 /// The `cfg` on the `mod` item that brings a file in, or on that of a module around it.
-fn condition_of_module(files: &Files<'_>, path: &str, side: Side) -> Option<String> {
+fn condition_of_module(files: &Files<'_>, path: &str, side: Side) -> Option<Condition> {
     let mut module = path.trim_end_matches(".rs").trim_end_matches("/mod");
     loop {
         let (folder, name) = module.rsplit_once(['/', '\\'])?;
@@ -120,7 +137,7 @@ fn condition_of_module(files: &Files<'_>, path: &str, side: Side) -> Option<Stri
         })?;
         let mut around = outline.conditions.iter().filter(|it| it.span.contains(&item));
         if let Some(off) = around.find(|it| it.holds(files.project.features) != Some(true)) {
-            return Some(off.text.clone());
+            return Some(off.clone());
         }
         module = folder;
     }

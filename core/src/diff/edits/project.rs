@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::FileDiff;
 use super::edit::{self, Edit, EditId};
+use super::moves::Moves;
 use crate::wasm::source::syntax::{Language, Outline, StatementId};
 use crate::{Both, Side};
 
@@ -58,15 +59,20 @@ pub(super) struct File {
 
 impl<'a> Files<'a> {
     pub fn new(project: Project<'a>) -> Files<'a> {
-        let mut edits = PrimaryMap::<EditId, Edit>::new();
-        let mut edited = Vec::new();
-        for (index, diff) in project.diffs.iter().enumerate() {
+        let files = Vec::from_iter(project.diffs.iter().map(|diff| {
             let outlines = Language::of(&diff.path).map(|language| {
                 let texts = diff.texts.as_ref().map(|it| it.as_deref().unwrap_or_default());
                 texts.map(|text| Rc::new(Outline::new(text, language)))
             });
-            let mut file = File::new(project, &diff.path, Some(diff.clone()), outlines);
-            for edit in edit::find(index, diff, &file) {
+            File::new(project, &diff.path, Some(diff.clone()), outlines)
+        }));
+        let of_product = files.iter().filter(|it| it.role == Role::Product);
+        let moves = Moves::between(
+            of_product.filter_map(|file| Both::from_fn(|side| file.outline(side)).transpose()),
+        );
+        let (mut edits, mut edited) = (PrimaryMap::<EditId, Edit>::new(), Vec::new());
+        for (index, (mut file, diff)) in files.into_iter().zip(project.diffs).enumerate() {
+            for edit in edit::find(index, diff, &file, &moves) {
                 let id = edits.push(edit);
                 file.edits.push(id);
                 for side in Side::BOTH {

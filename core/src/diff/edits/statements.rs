@@ -7,8 +7,9 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::FileDiff;
+use super::moves::{Moves, is_item};
 use crate::diff::{Pairing, sequences};
-use crate::wasm::source::syntax::{Outline, StatementId, StatementKind, Token};
+use crate::wasm::source::syntax::{Language, Outline, StatementId, StatementKind, Token};
 use crate::{Both, Side, digest_of};
 
 /// Two statements are versions of one if they have this share of their tokens in common.
@@ -19,7 +20,7 @@ const LOOKAHEAD: usize = 16;
 /// What one edit removed and added.
 pub(super) type Statements = Both<Vec<StatementId>>;
 
-pub(super) fn edits(diff: &FileDiff, outlines: Both<&Outline>) -> Vec<Statements> {
+pub(super) fn edits(diff: &FileDiff, outlines: Both<&Outline>, moves: &Moves) -> Vec<Statements> {
     let mut splitter = Splitter {
         outlines,
         partners: Pairing::default(),
@@ -31,7 +32,7 @@ pub(super) fn edits(diff: &FileDiff, outlines: Both<&Outline>) -> Vec<Statements
     let untouched = splitter.untouched(diff);
     let mut gaps = between(&outlines.map(|it| it.statements.keys().collect()), &untouched);
     splitter.partners.extend(untouched);
-    splitter.drop_moved_items(&mut gaps);
+    splitter.drop_moved_items(&mut gaps, moves);
     gaps.iter().for_each(|gap| splitter.find_renamed_functions(gap));
     gaps.iter().for_each(|gap| splitter.divide(gap));
     splitter.edits
@@ -67,25 +68,23 @@ impl<'a> Splitter<'a> {
     }
 
     /// The order of items does not matter, unlike that of statements and of fields.
-    fn drop_moved_items(&mut self, gaps: &mut [Statements]) {
+    fn drop_moved_items(&mut self, gaps: &mut [Statements], moves: &Moves) {
         let items = Both::from_fn(|side| {
             let outline = self.outlines[side];
             let keyed = gaps.iter().flat_map(|gap| &gap[side]).filter_map(|&id| {
-                let statement = &outline.statements[id];
-                let parent = statement.parent.map(|it| outline.statements[it].kind);
-                let is_item = statement.kind == StatementKind::Function
-                    || matches!(parent, None | Some(StatementKind::Structure));
-                let around = statement.parent.map(|it| digest(outline.tokens_of(it)));
-                is_item.then(|| (id, (around, digest(outline.all_tokens_of(id)))))
+                let around = outline.statements[id].parent.map(|it| digest(outline.tokens_of(it)));
+                is_item(outline, id).then(|| (id, (around, digest(outline.all_tokens_of(id)))))
             });
             keyed.collect()
         });
-        let mut moved = Both::<FxHashSet<StatementId>>::default();
-        for pair in sequences::in_order(items) {
-            for side in Side::BOTH {
-                moved[side].extend(self.outlines[side].descendants(pair[side]).chain([pair[side]]));
-            }
-        }
+        let within_file = Vec::from_iter(sequences::in_order(items));
+        let moved = Both::from_fn(|side| {
+            let outline = self.outlines[side];
+            let all = gaps.iter().flat_map(|gap| &gap[side]).copied();
+            let across_files = all.filter(|&it| moves.holds(outline, it));
+            let items = within_file.iter().map(|it| it[side]).chain(across_files);
+            FxHashSet::from_iter(items.flat_map(|it| outline.descendants(it).chain([it])))
+        });
         for gap in gaps {
             Side::BOTH.into_iter().for_each(|it| gap[it].retain(|id| !moved[it].contains(id)));
         }
@@ -119,7 +118,8 @@ impl<'a> Splitter<'a> {
                 .any(|&it| self.outlines[side].statements[it].kind == StatementKind::Function)
         });
         let keyed = Both::from_fn(|side| {
-            let key = |id| (self.scope(side, id), digest(self.outlines[side].tokens_of(id)));
+            let tokens = |id| without_separator(self.outlines[side].tokens_of(id));
+            let key = |id| (self.scope(side, id), digest(tokens(id)));
             gap[side].iter().map(|&id| (id, key(id))).collect()
         });
         let same = sequences::common(&keyed);
@@ -188,6 +188,9 @@ impl<'a> Splitter<'a> {
         let outline = self.outlines[side];
         let statement = &outline.statements[id];
         let is_in_run = |it: &StatementId| run[side].binary_search(it).is_ok();
+        if self.is_pattern_of_other_header(side, id, is_in_run) {
+            return self.edit_of[side][statement.parent?];
+        }
         let previous = Some(StatementId::new(id.index().checked_sub(1)?)).filter(is_in_run)?;
         let parent = statement.parent.filter(is_in_run);
         let sibling = outline
@@ -205,6 +208,31 @@ impl<'a> Splitter<'a> {
             _ => sibling.filter(|_| is_break || (side == Side::Old && parent.is_some())),
         };
         self.edit_of[side][host?]
+    }
+
+    /// When a `match` becomes an `if let` or a `let … else`, its patterns go into the new header.
+    /// Such an arm is no branch that was deleted, as long as its body stays or only gives a value.
+    fn is_pattern_of_other_header(
+        &self,
+        side: Side,
+        id: StatementId,
+        is_unpaired: impl Fn(&StatementId) -> bool,
+    ) -> bool {
+        let (outline, other) = (self.outlines[side], self.outlines[side.other()]);
+        let is_label = |outline: &Outline, id: StatementId| {
+            outline.statements.get(id).is_some_and(|it| it.kind == StatementKind::Label)
+        };
+        let next = |id: StatementId| StatementId::new(id.index() + 1);
+        let header = outline.statements[id].parent.and_then(|it| self.partners.partner(side, it));
+        let has_kept_its_body = |body: StatementId| {
+            let mut all = outline.descendants(body).chain([body]);
+            all.all(|it| !is_unpaired(&it) || without_separator(outline.tokens_of(it)).len() == 1)
+        };
+        outline.language == Language::Rust
+            && is_label(outline, id)
+            && header.is_some_and(|it| !is_label(other, next(it)))
+            && outline.statements.is_valid(next(id))
+            && has_kept_its_body(next(id))
     }
 
     fn add_pair(&mut self, pair: Both<StatementId>) {
@@ -261,6 +289,15 @@ pub(super) fn only_leads_in(outline: &Outline, id: StatementId) -> bool {
         || outline.tokens_of(id).iter().all(is_filler)
 }
 
+/// A final semicolon drops a value, so it counts unless the statement jumps away.
+fn without_separator(tokens: &[Token]) -> &[Token] {
+    let jumps = tokens[0].is_any(&["return", "break", "continue"]);
+    match tokens {
+        [rest @ .., last] if last.text == "," || (jumps && last.text == ";") => rest,
+        all => all,
+    }
+}
+
 /// The runs of statements that lie between pairs, which must be in order.
 fn between(all: &Statements, pairs: &[Both<StatementId>]) -> Vec<Statements> {
     let mut rest = all.as_ref().map(|it| it.iter().copied());
@@ -292,7 +329,6 @@ fn similarity(tokens: Both<&[Token]>) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::wasm::source::syntax::Language;
 
     /// Takes a unified diff of Rust, and gives each edit as `old -> new`.
     fn edits_of(diff: &str) -> Vec<String> {
@@ -301,7 +337,8 @@ mod tests {
             Vec::from_iter(lines.map(|it| it.trim_start_matches(['+', '-']))).join("\n")
         });
         let outlines = texts.as_ref().map(|it| Outline::new(it, Language::Rust));
-        let found = edits(&FileDiff::new(String::new(), texts.map(Some)), outlines.as_ref());
+        let diff = FileDiff::new(String::new(), texts.map(Some));
+        let found = edits(&diff, outlines.as_ref(), &Moves::default());
         let spelled = |edit: &Statements, side: Side| -> String {
             edit[side]
                 .iter()
@@ -346,6 +383,16 @@ mod tests {
         assert_eq!(
             edits_of("fn f() {\n-if c { a(); b(); }\n+if c { a(); } b();\n}"),
             ["b(); -> b();"]
+        );
+    }
+
+    #[test]
+    fn the_patterns_of_a_match_go_with_the_header_that_replaces_it() {
+        let diff = "fn f() {\n-let a = match b.next() {\n-None => return 1,\n-Some(a) => a,\n\
+                    +let Some(a) = b.next() else {\n+return 1;\n};\n}";
+        assert_eq!(
+            edits_of(diff),
+            ["leta=matchb.next(){None=>Some(a)=>a, -> letSome(a)=b.next()else{"]
         );
     }
 

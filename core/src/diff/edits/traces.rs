@@ -112,8 +112,47 @@ pub(super) fn update(records: &mut PrimaryMap<EditId, Record>, pair: &Attributor
         tokens.for_each(|token| _ = users.entry(&token.text).or_insert(id));
     }
     let tracer = Tracer { pair, differing, with_side_effects, users };
-    for (id, record) in records {
-        record.trace = record.trace.clone().max(tracer.trace(id));
+    let mut traces = files.edits.keys().map(|id| tracer.trace(id)).collect();
+    follow_constants(files, &mut traces);
+    for (record, trace) in records.values_mut().zip(traces.values()) {
+        record.trace = record.trace.clone().max(trace.clone());
+    }
+}
+
+/// What the compiler evaluates has no code. It takes effect where the definitions that use it do.
+fn follow_constants(files: &Files<'_>, traces: &mut PrimaryMap<EditId, Trace>) {
+    let mut waiting = FxHashMap::<&str, Vec<EditId>>::default();
+    let mut users = Vec::new();
+    for (id, edit) in &files.edits {
+        let file = files.file_of(id);
+        let Some((_, outline, lead)) = edit.lead(file) else { continue };
+        let is_in_constant = || {
+            outline
+                .ancestors(lead)
+                .any(|it| outline.statements[it].kind == StatementKind::Declaration)
+        };
+        let names = match (&traces[id], edit.nature) {
+            (Trace::NotLinked, Nature::Code) => Vec::from_iter(outline.constant_function_of(lead)),
+            (Trace::SameCode, Nature::Definition) => edit.defined_names(file),
+            (Trace::Differs, _) if is_in_constant() => {
+                users.push((id, id));
+                continue;
+            }
+            (&Trace::CompiledInto(host), _) if is_in_constant() => {
+                users.push((id, host));
+                continue;
+            }
+            _ => continue,
+        };
+        names.into_iter().for_each(|name| waiting.entry(name).or_default().push(id));
+    }
+    while let Some((user, host)) = users.pop() {
+        let (edit, file) = (&files.edits[user], files.file_of(user));
+        let names = edit.tokens(file, edit.side());
+        for used in names.filter_map(|it| waiting.remove(it.text.as_str())).flatten() {
+            traces[used] = Trace::CompiledInto(host);
+            users.push((used, host));
+        }
     }
 }
 

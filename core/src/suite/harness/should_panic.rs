@@ -22,7 +22,7 @@ const ANY_PANIC: u32 = 1;
 const PANIC_WITH_MESSAGE: u32 = 2;
 
 /// How libtest ends after a test that failed.
-const FAILED: Ending = Ending::Exit { status: 101 };
+pub const FAILED: Ending = Ending::Exit { status: 101 };
 
 #[derive(Default)]
 pub struct ExpectedPanic {

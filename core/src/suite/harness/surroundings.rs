@@ -73,6 +73,14 @@ impl FileTree {
         &self.nodes
     }
 
+    /// Whether any test so far has asked for a file's contents or size. Of a link, that is not known.
+    pub fn may_have_been_read(&self, path: &str) -> bool {
+        self.find(path).is_some_and(|index| match &self.nodes[index].kind {
+            FileKind::File(bytes) => LazyLock::get(bytes).is_some(),
+            FileKind::Link(_) | FileKind::Folder(_) => true,
+        })
+    }
+
     /// The index of a path, without following links.
     pub fn find(&self, path: &str) -> Option<usize> {
         parts(path).try_fold(0, |folder, name| self.entry(folder, name))

@@ -19,7 +19,7 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 pub use external::{embed_debug_file, named_debug_file};
 pub(crate) use locals::Locals;
 pub use own_code::{Package, PathFilter, is_library_path};
-pub use path_map::PathMapping;
+pub use path_map::{DOCTESTS, PathMapping};
 pub use variables::Variable;
 
 use crate::wasm::ir::NodeId;

@@ -11,6 +11,9 @@ use crate::wasm::module::Module;
 /// How many of a module's files are looked for, to find where its sources are.
 const FILES_TRIED: usize = 16;
 
+/// Stands for the workspace in the path of a doctest's own code, whose lines are not those of its file.
+pub const DOCTESTS: &str = "doc-tests";
+
 /// `FROM=TO`: replaces the leading folders `FROM` of a path.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PathMapping {
@@ -38,7 +41,7 @@ impl Module {
     /// them, by which paths below `root` exist.
     pub fn locate_sources(&mut self, root: &Path, exists: impl Fn(&Path) -> bool) {
         let paths = self.debug_info().files.values().map(|file| file.path.as_str());
-        let paths = paths.filter(|path| !is_library_path(path));
+        let paths = paths.filter(|path| !is_library_path(path) && !path.starts_with(DOCTESTS));
         if paths.clone().any(|path| Path::new(path).strip_prefix(root).is_ok_and(&exists)) {
             return;
         }

@@ -1,5 +1,6 @@
 mod mutants;
 mod revisions;
+mod run_time_inputs;
 
 use std::path::{Path, PathBuf};
 

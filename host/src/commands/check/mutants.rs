@@ -45,7 +45,7 @@ impl Mutating {
             }
         }
         let (notes, left_out) = (built.notes.clone(), filter.unexcused(left_out));
-        let module = first.with_context(|| LeftOut::why_no_tests(&left_out))?;
+        let module = first.with_context(|| LeftOut::why_no_tests(&left_out, &notes))?;
         let diff = Diff::new(Both { old: module.clone(), new: module });
         inputs::protect_sources(system, &diff)?;
         let report = CheckReport { notes, left_out, ..CheckReport::untested([]) };

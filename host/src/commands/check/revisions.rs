@@ -13,8 +13,8 @@ use ripple_core::suite::Suite;
 use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Subject};
 
-use super::Checking;
 use super::mutants::target;
+use super::{Checking, run_time_inputs};
 use crate::config::Config;
 use crate::filter::Filter;
 use crate::mutants::explain_any;
@@ -49,7 +49,7 @@ impl Checking {
         let mut html = self.html.page_builder(limits);
         let (filter, mut left_out) = (filter.also_skipping(&config.skip), built.left_out.clone());
         let (mut targets, mut added) = (Vec::new(), std::collections::BTreeMap::new());
-        let mut last = None;
+        let (mut pairs, mut last) = (Vec::new(), None);
         for pair in &built.pairs {
             let diff = built.diff(system, pair, &mut edits)?;
             let subject = Subject::Pair(&diff);
@@ -114,6 +114,7 @@ impl Checking {
             combined.add(report, &prefix);
             targets.push(target(system, built, pair, suite));
             added.extend(diff.added_changes());
+            pairs.push(pair);
             last = Some(diff);
             if combined.report.interrupted {
                 break;
@@ -124,7 +125,12 @@ impl Checking {
             bail!("no test is named `{name}`");
         }
         let left_out = filter.unexcused(left_out);
-        let diff = last.with_context(|| LeftOut::why_no_tests(&left_out))?;
+        let diff = last.with_context(|| LeftOut::why_no_tests(&left_out, &built.notes))?;
+        let checked = Vec::from_iter(pairs.into_iter().zip(targets.iter().map(|it| &it.suite)));
+        let (report, workers) =
+            (&mut combined.report, self.engines.workers(system, &self.running)?);
+        run_time_inputs::add(system, (built, &mut edits), &checked, report, limits, &workers)
+            .await?;
         let mut report = CheckReport { left_out, ..combined.finish(edits.accounts()) };
         report.notes.splice(..0, built.notes.clone());
         if self.mutants.are_wanted(true, self.gate.or(config.gate())) {

@@ -36,6 +36,8 @@ pub struct Target {
     /// What messages call the command.
     pub shown: String,
     pub words: Vec<String>,
+    /// What it prints is shown only if it fails for good, and not while tests are being removed.
+    pub is_quiet: bool,
     pub env: &'static [(&'static str, &'static str)],
     /// Where the command and the tests run, relative to the repository's root.
     pub folder: PathBuf,
@@ -75,6 +77,7 @@ pub fn build(base: Option<&str>, recipe: &CommandRecipe) -> Result<Built> {
         label: module.display().to_string(),
         shown: command.clone(),
         words: vec![SHELL[0].to_owned(), SHELL[1].to_owned(), format!("{}{command}", SHELL[2])],
+        is_quiet: false,
         env: &[],
         folder,
         module: module.clone(),
@@ -132,9 +135,9 @@ impl Project {
         let is_test_code = |path: &str| {
             Path::new(path).ancestors().any(is_listed) || has_go_tests && go::is_for_tests(path)
         };
+        let mut backported = self.sources.old.clone();
+        backport::take_files(&mut backported.files, &today.files, is_test_code);
         let (old, base) = if self.has_base {
-            let mut backported = self.sources.old.clone();
-            backport::take_files(&mut backported.files, &today.files, is_test_code);
             let has_tests = has_go_tests || !test_code.is_empty();
             let this_run = self.has_outside_dependencies.then(std::time::SystemTime::now);
             let key = (&self.sources.old, &backported, &built, has_tests, environment(), this_run);
@@ -145,23 +148,25 @@ impl Project {
             Default::default()
         };
 
-        let mut files = files::of_repository(&self.folder, &self.sources.new.files);
-        if has_go_tests {
-            files.mount("/tmp");
-        }
-        let files = Arc::new(files);
+        let files = Both { old: &backported.files, new: &self.sources.new.files };
+        let files = files::of_repository(&self.folder, files)?.map(|mut files| {
+            if has_go_tests {
+                files.mount("/tmp");
+            }
+            Arc::new(files)
+        });
         let pair = |target: &&Target| {
             Some(BuiltPair {
                 label: target.label.clone(),
-                kind: TestKind::Unknown,
+                kind: if test_code.is_empty() { TestKind::Unknown } else { TestKind::FromTestCode },
                 old: old.get(&target.label),
                 new: new.get(&target.label)?,
                 has_same_tests: base.with_todays_tests.contains(&target.label),
-                surroundings: Surroundings {
-                    files: files.clone(),
+                surroundings: files.clone().map(|files| Surroundings {
+                    files,
                     folder: files::in_tree(&self.folder.copy.join(&target.folder)),
                     env: BTreeMap::new(),
-                },
+                }),
             })
         };
         let pairs = built.iter().filter_map(pair).collect();
@@ -230,7 +235,11 @@ impl Project {
             let mut command = Command::new(&target.words[0]);
             command.args(&target.words[1..]).envs(target.env.iter().copied()).current_dir(&folder);
             go::without_version_stamp(&mut command);
-            let finished = self.folder.run(&mut command, |line| Native.print_error(line))?;
+            let finished = self.folder.run(&mut command, |line| {
+                if !target.is_quiet {
+                    Native.print_error(line);
+                }
+            })?;
             let (status, log) = (finished.status, finished.stderr);
             let error = if status.success() {
                 let module = folder.join(&target.module);
@@ -250,6 +259,9 @@ impl Project {
                 removed.extend(tests);
                 continue;
             } else {
+                if target.is_quiet {
+                    Native.print_error(&log);
+                }
                 let hint = self.folder.git.hint_at_ignored_file(&target.folder, &log);
                 anyhow!("`{}` failed on {what} ({status}){hint}", target.shown)
             };

@@ -1,8 +1,10 @@
-//! The files that tests see: today's, at the paths that they had when the tests were compiled.
+//! The files that tests see, at the paths that they had when the tests were compiled.
 
 use std::fs;
 use std::path::Path;
 
+use anyhow::Result;
+use ripple_core::Both;
 use ripple_core::suite::harness::FileTree;
 
 use super::folder::BuildFolder;
@@ -11,8 +13,20 @@ use crate::System;
 use crate::inputs::MAX_INPUT_BYTES;
 use crate::native::Native;
 
-/// The contents come from the user's working tree, since the copy may hold the base by now.
-pub fn of_repository(folder: &BuildFolder, files: &Entries) -> FileTree {
+/// The old tree is today's, with the base's version of each file that the base has.
+pub fn of_repository(folder: &BuildFolder, files: Both<&Entries>) -> Result<Both<FileTree>> {
+    let mut trees = Both::from_fn(|_| of_working_tree(folder, files.new));
+    for (path, entry) in files.old.iter().filter(|&(path, it)| files.new.get(path) != Some(it)) {
+        if ![SUBMODULE_MODE, LINK_MODE].contains(&entry.mode.as_str()) {
+            let bytes = folder.git.bytes(entry)?;
+            trees.old.add_file(&in_tree(&folder.copy.join(path)), || bytes.into());
+        }
+    }
+    Ok(trees)
+}
+
+/// The contents come from the user's files, since the copy may hold the base by now.
+fn of_working_tree(folder: &BuildFolder, files: &Entries) -> FileTree {
     let mut tree = FileTree::default();
     tree.mount(&in_tree(&folder.copy));
     for (path, entry) in files {

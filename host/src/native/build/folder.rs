@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! builds/DIGEST/lock
+//!               0/doctests/workspace               a link into the copy
 //!               0/git/                             our indexes and objects
 //!               0/modules/                         see `cache`
 //!               0/running                          exists while a build runs
@@ -95,6 +96,20 @@ impl BuildFolder {
                 }
             }
         }
+    }
+
+    /// Rustdoc credits a doctest's code to the first lines of the file that holds it. If it sees
+    /// that file by another path, the two can be told apart.
+    pub fn seen_by_rustdoc(&self) -> PathBuf {
+        self.path.join("doctests/workspace")
+    }
+
+    pub fn link_for_rustdoc(&self, workspace: &Path) -> Result<()> {
+        let path = self.seen_by_rustdoc();
+        // This removes a link, and never what it leads to.
+        let _ = fs::remove_dir_all(&path);
+        fs::create_dir_all(path.with_file_name(""))?;
+        link(workspace, &path).with_context(|| path.display().to_string())
     }
 
     /// Makes the copy hold the snapshot and no other files, but for those named `kept`.

@@ -196,8 +196,11 @@ impl Git {
 
     /// Nothing, for a file that is not UTF-8.
     pub fn read(&self, entry: &Entry) -> Result<Option<String>> {
-        Ok(String::from_utf8(output(self.git("scratch").args(["cat-file", "blob", &entry.id]))?)
-            .ok())
+        Ok(String::from_utf8(self.bytes(entry)?).ok())
+    }
+
+    pub fn bytes(&self, entry: &Entry) -> Result<Vec<u8>> {
+        output(self.git("scratch").args(["cat-file", "blob", &entry.id]))
     }
 
     /// Says whether the file has changed. `edit` gives nothing to leave it as it is.

@@ -14,8 +14,9 @@ use crate::inputs::portable_name;
 use crate::revisions::Built;
 
 const MODULE: &str = "wasm-ripple-tests.wasm";
-/// Without inlining, an edit's code stays in the function that was edited.
-const COMPILE_TESTS: [&str; 7] = ["go", "test", "-c", "-vet=off", "-gcflags=-l", "-o", MODULE];
+/// Without inlining, an edit's code stays in the function that was edited. With `-e`, the compiler
+/// gives all its errors at once.
+const COMPILE_TESTS: [&str; 7] = ["go", "test", "-c", "-vet=off", "-gcflags=-l -e", "-o", MODULE];
 const FOR_WASI: [(&str, &str); 2] = [("GOOS", "wasip1"), ("GOARCH", "wasm")];
 const DECLARATIONS: [&str; 5] = ["func", "var", "const", "type", "import"];
 
@@ -34,6 +35,7 @@ pub fn build(base: Option<&str>, patterns: &[String]) -> Result<Built> {
             label: package.to_owned(),
             shown: format!("go test -c {package}"),
             words: COMPILE_TESTS.map(String::from).to_vec(),
+            is_quiet: true,
             env: &FOR_WASI,
             folder: Path::new(folder).strip_prefix(&project.folder.copy).ok()?.to_owned(),
             module: MODULE.into(),

@@ -40,15 +40,34 @@ pub fn build(base: Option<&str>, recipe: &Recipe) -> Result<Built> {
 fn without_pairs(folder: BuildFolder, sources: Both<Snapshot>) -> Built {
     let files = sources.map(|snapshot| snapshot.files);
     let paths = std::collections::BTreeSet::from_iter(files.old.keys().chain(files.new.keys()));
-    let changed = paths.into_iter().filter(|&path| files.old.get(path) != files.new.get(path));
-    let changed = changed.map(PathBuf::from).collect();
+    let changed = paths.iter().copied().filter(|&path| files.old.get(path) != files.new.get(path));
+    let only_in = changed.clone().filter_map(|path| {
+        let lacking = Side::BOTH.into_iter().find(|&side| !files[side].contains_key(path))?;
+        Some((path.into(), lacking.other()))
+    });
+    let (only_in, changed) = (only_in.collect(), changed.map(PathBuf::from).collect());
     let (copy, root) = (folder.copy.clone(), folder.git.root.clone());
+    let seen_by_rustdoc = folder.seen_by_rustdoc();
     // This keeps the folder, and so its lock, for as long as the modules in it are in use.
     let source = move |side: Side, path: &Path| {
         folder.git.read(files[side].get(&portable_name(path))?).ok()?
     };
-    let (pairs, roles, features, notes, left_out) = Default::default();
-    Built { pairs, copy, root, source: Box::new(source), changed, roles, features, notes, left_out }
+    let (pairs, roles, features, compiled_names, notes, left_out) = Default::default();
+    let source = Box::new(source);
+    Built {
+        pairs,
+        copy,
+        root,
+        seen_by_rustdoc,
+        source,
+        changed,
+        only_in,
+        roles,
+        features,
+        compiled_names,
+        notes,
+        left_out,
+    }
 }
 
 /// Puts the file or package that a test is in before its name.

@@ -35,12 +35,24 @@ fn backport(
 ) {
     let tests = items.map(|items| Vec::from_iter(items.iter().filter(|item| is_test_item(item))));
     let known = tests.as_ref().map(|tests| HashSet::<_>::from_iter(tests.iter().map(tokens)));
-    for removed in tests.old.iter().filter(|item| !known.new.contains(&tokens(item))) {
+    // An item whose `cfg` was widened is still needed, and is not among today's test items.
+    let shared = items.new.iter().filter(|item| !is_test_item(item));
+    let shared = HashSet::<_>::from_iter(shared.map(without_attributes));
+    let is_kept = |item: &Item| {
+        known.new.contains(&tokens(item)) || shared.contains(&without_attributes(item))
+    };
+    for removed in tests.old.iter().filter(|item| !is_kept(item)) {
         let range = removed.span().byte_range();
         edits.push((range.clone(), texts.old[range].matches('\n').collect()));
     }
     let added = tests.new.iter().filter(|item| !known.old.contains(&tokens(item)));
-    let added = added.map(|item| match brace {
+    // A macro is in scope only after its definition.
+    let first = tests.old.first().map(|item| item.span().byte_range().start);
+    let (macros, added): (Vec<&Item>, Vec<&Item>) =
+        added.copied().partition(|item| first.is_some() && defines_macros(item));
+    let macros = String::from_iter(macros.into_iter().map(tokens));
+    edits.extend(first.filter(|_| !macros.is_empty()).map(|at| (at..at, macros)));
+    let added = added.into_iter().map(|item| match brace {
         Some(_) => tokens(item),
         None => format!("\n{}\n", &texts.new[item.span().byte_range()]),
     });
@@ -52,6 +64,20 @@ fn backport(
             backport(texts, Both { old, new }, Some(brace), edits);
         }
     }
+}
+
+fn defines_macros(item: &Item) -> bool {
+    match item {
+        Item::Macro(it) => it.ident.is_some(),
+        Item::Mod(it) => it.attrs.iter().any(|it| it.path().is_ident("macro_use")),
+        _ => false,
+    }
+}
+
+fn without_attributes(item: &Item) -> String {
+    let all = Vec::from_iter(item.to_token_stream());
+    let attributes = all.chunks(2).take_while(|it| it[0].to_string() == "#").count();
+    all.iter().skip(2 * attributes).map(ToString::to_string).collect()
 }
 
 /// The name, closing brace and items of each inline module that is not a test's.

@@ -101,7 +101,7 @@ pub(super) fn name(tokens: &[Token], language: Language, kind: StatementKind) ->
 pub(super) fn is_test(tokens: &[Token], language: Language) -> bool {
     match language {
         Language::Rust => attributes(tokens).any(|attribute| match attribute {
-            [name, predicate @ ..] if name.text == "cfg" => needs_test(inside(predicate)),
+            [name, predicate @ ..] if name.text == "cfg" => needs(inside(predicate), &["test"]),
             _ => {
                 let path = attribute.iter().take_while(|it| !it.is_any(&["(", "="]));
                 path.last().is_some_and(|it| it.is_any(&["test", "bench", "wasm_bindgen_test"]))
@@ -112,11 +112,12 @@ pub(super) fn is_test(tokens: &[Token], language: Language) -> bool {
     }
 }
 
-fn needs_test(predicate: &[Token]) -> bool {
+/// Whether the predicate of a `cfg` cannot hold without one of the flags.
+pub(super) fn needs(predicate: &[Token], flags: &[&str]) -> bool {
     match predicate {
-        [word] => word.text == "test",
+        [word] => word.is_any(flags),
         [word, list @ ..] => {
-            word.text == "all" && top_level(inside(list)).any(|it| it.text == "test")
+            word.text == "all" && top_level(inside(list)).any(|it| it.is_any(flags))
         }
         [] => false,
     }
@@ -132,7 +133,7 @@ pub(super) fn attributes(mut tokens: &[Token]) -> impl Iterator<Item = &[Token]>
     })
 }
 
-pub(super) fn after_attributes(tokens: &[Token]) -> &[Token] {
+pub fn after_attributes(tokens: &[Token]) -> &[Token] {
     let length: usize = attributes(tokens).map(|it| it.len() + "#[]".len()).sum();
     tokens.get(length..).unwrap_or_default()
 }

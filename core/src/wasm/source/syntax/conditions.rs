@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use cranelift_entity::EntityRef;
 
-use super::classify::{attributes, group, inside};
+use super::classify::{attributes, group, inside, needs};
 use super::{Language, Outline, Position, StatementId, StatementKind, Token, TokenKind};
 
 const END_OF_FILE: Position = (u32::MAX, 0);
@@ -25,6 +25,11 @@ impl Condition {
     /// Whether it holds on wasm32, if that can be told. `features` are Cargo's that are on.
     pub fn holds(&self, features: Option<&BTreeSet<String>>) -> Option<bool> {
         evaluate(&self.predicate, features).map(|holds| holds != self.is_negated)
+    }
+
+    /// Whether rustdoc alone sees the text.
+    pub fn is_for_documentation(&self) -> bool {
+        !self.is_negated && needs(&self.predicate, &["doc", "docsrs", "doctest"])
     }
 
     fn unknown(text: String, span: Range<Position>) -> Condition {

@@ -12,7 +12,7 @@ mod lexer;
 mod outline;
 mod parser;
 
-pub use classify::meaningful;
+pub use classify::{after_attributes, meaningful};
 pub use conditions::Condition;
 pub use lexer::{Position, Token, TokenKind, tokens};
 pub use outline::{Outline, Statement, StatementId, StatementKind};

@@ -127,6 +127,18 @@ impl Outline {
         self.ancestors(id).find(|&it| self.statements[it].kind == StatementKind::Function)
     }
 
+    /// The name of the function that the statement is in, if the compiler can evaluate that.
+    pub fn constant_function_of(&self, id: StatementId) -> Option<&str> {
+        let function = self.function_of(id)?;
+        let name = self.statements[function].name.as_deref()?;
+        let keywords: &[&str] = match self.language {
+            Language::Rust => &["const"],
+            _ => &["constexpr", "consteval"],
+        };
+        let mut before_name = self.words_of(function).take_while(|&it| it != name);
+        before_name.any(|it| keywords.contains(&it)).then_some(name)
+    }
+
     /// The statements whose own tokens lie at a position. Column 0 stands for the whole line.
     pub fn statements_at(&self, (line, column): Position) -> impl Iterator<Item = StatementId> {
         let last_column = if column == 0 { u32::MAX } else { column };

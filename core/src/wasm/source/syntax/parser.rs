@@ -133,7 +133,7 @@ impl Parser<'_> {
         kind: Option<StatementKind>,
     ) -> Option<StatementId> {
         let tokens = &self.tokens[range.clone()];
-        if tokens.iter().all(|it| it.is_any(&["]", ";", ","]) || it.text == ")") {
+        if tokens.iter().all(|it| it.is_any(&[")", "]", "}", ";", ","])) {
             return None;
         }
         let parent = scope.parent.map(|it| &self.statements[it]);

@@ -79,12 +79,15 @@ pub fn build(
         let package = manifest_folder.and_then(|(_, it)| cargo.in_copy(it)).unwrap_or_default();
         let kept = tempfile::tempdir_in(&cargo.folder.path)?;
         let is_for_wasi = call.args.iter().any(|arg| arg == TARGET);
-        let finished = cargo.folder.run(&mut rustdoc(call, kept.path())?, |_| ())?;
+        cargo.folder.link_for_rustdoc(&call.folder)?;
+        let link = cargo.folder.seen_by_rustdoc();
+        let finished = cargo.folder.run(&mut rustdoc(call, &link, kept.path())?, |_| ())?;
         if !finished.stdout.contains("test result: ") {
             let name = format!("{ALL} of {}", cargo.label_of(&package.join("Cargo.toml")));
             doctests.left_out.push(LeftOut { name, reason: complaint(&finished.stderr) });
         }
         for (name, module) in read_results(&finished.stdout, kept.path())? {
+            let name = name.split_once(['/', '\\']).map_or(name, |(_link, rest)| rest);
             match module.and_then(|it| {
                 is_for_wasi.then_some(it).ok_or(anyhow!("it tests a procedural macro"))
             }) {
@@ -102,14 +105,18 @@ pub fn build(
     Ok(doctests)
 }
 
-fn rustdoc(call: RustdocCall, kept: &Path) -> Result<Command> {
+/// `link` leads to the folder that cargo would run it in.
+fn rustdoc(call: RustdocCall, link: &Path, kept: &Path) -> Result<Command> {
     let mut rustdoc = Command::new(std::env::var_os("RUSTDOC").unwrap_or("rustdoc".into()));
-    rustdoc.envs(call.env).current_dir(call.folder);
+    rustdoc.envs(call.env).current_dir(link.with_file_name(""));
     // The project's own runner gives way to ours, and its errors are read as plain text.
     let mut args = call.args.into_iter();
     while let Some(arg) = args.next() {
         match arg.to_str() {
             Some("--test-runtool" | "--test-runtool-arg" | "--error-format") => drop(args.next()),
+            Some(root) if root.ends_with(".rs") => {
+                rustdoc.arg(Path::new(link.file_name().unwrap_or_default()).join(root));
+            }
             _ => drop(rustdoc.arg(arg)),
         }
     }

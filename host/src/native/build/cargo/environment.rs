@@ -1,7 +1,6 @@
 //! Cargo's settings files, and the variables that cargo gives a test when it runs.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use cargo_metadata::{BuildScript, Package};
@@ -16,10 +15,9 @@ use crate::native::build::git::Entries;
 pub struct Settings(Vec<(PathBuf, Table)>);
 
 impl Settings {
-    pub fn read(start: &Path) -> Settings {
+    pub fn read(start: &Path, text_of: impl Fn(&Path) -> Option<String>) -> Settings {
         let folders = start.ancestors().map(|folder| folder.join(".cargo")).chain(cargo_home());
-        let read =
-            |path: PathBuf| Some((path.clone(), fs::read_to_string(path).ok()?.parse().ok()?));
+        let read = |path: PathBuf| Some((path.clone(), text_of(&path)?.parse().ok()?));
         let files = folders
             .filter_map(|it| read(it.join("config")).or_else(|| read(it.join("config.toml"))));
         Settings(Vec::from_iter(files).into_iter().rev().collect())

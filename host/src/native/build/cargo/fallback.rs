@@ -26,13 +26,13 @@ pub struct Outcome {
     pub removed: Vec<LeftOut>,
     /// The labels of the targets that something was taken out of.
     pub reduced: BTreeSet<String>,
-    /// On the dev-dependencies that were taken out.
-    pub notes: Vec<String>,
+    /// The dev-dependencies that were taken out, each with the error that is to blame.
+    dropped: Vec<LeftOut>,
 }
 
 pub fn build(cargo: &mut Cargo<'_>, layout: &Layout, snapshot: Snapshot) -> Result<Outcome> {
-    let (compiled, removed, reduced, notes) = Default::default();
-    let mut outcome = Outcome { snapshot, compiled, removed, reduced, notes };
+    let (compiled, removed, reduced, dropped) = Default::default();
+    let mut outcome = Outcome { snapshot, compiled, removed, reduced, dropped };
     loop {
         cargo.check_out(&outcome.snapshot)?;
         outcome.compiled = cargo.build()?;
@@ -47,6 +47,13 @@ pub fn build(cargo: &mut Cargo<'_>, layout: &Layout, snapshot: Snapshot) -> Resu
 }
 
 impl Outcome {
+    pub fn notes(&self) -> Vec<String> {
+        let note = |LeftOut { name, reason }: &LeftOut| {
+            format!("the tests are built without {name}, which does not build for WASI: {reason}")
+        };
+        self.dropped.iter().map(note).collect()
+    }
+
     /// The targets and dependencies that still do not build, each with its first error.
     pub fn failures(&self) -> Vec<LeftOut> {
         let Compiled { succeeded, errors, log, .. } = &self.compiled;
@@ -138,10 +145,9 @@ impl Outcome {
                         has_changed = true;
                     } else if replace(None)? {
                         has_changed = true;
-                        let failed = Vec::from_iter(failed.iter().map(String::as_str)).join(", ");
-                        self.notes.push(format!(
-                            "the tests are built without {name}, since {failed} cannot be built for WASI"
-                        ));
+                        let first = self.compiled.errors.first().map(|it| it.message.clone());
+                        let reason = first.unwrap_or_else(|| complaint(&self.compiled.log));
+                        self.dropped.push(LeftOut { name: name.clone(), reason });
                     }
                 }
             }

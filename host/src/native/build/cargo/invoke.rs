@@ -1,6 +1,7 @@
 //! Runs cargo in the copy, where it finds each side's own settings, and reads what it says.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -50,6 +51,9 @@ pub struct Compiled {
     pub packages: BTreeSet<PathBuf>,
     /// Those that are on in the repository's own packages.
     pub features: BTreeSet<String>,
+    /// The names of the files that rustc read for those packages.
+    names: BTreeSet<String>,
+    has_own_build_script: bool,
     /// All but the sources that a build depends on. Cargo digests the compiler, flags, profile and
     /// features into the names of its files, and renews a dependency's file when that changes.
     pub circumstances: BTreeSet<String>,
@@ -204,6 +208,8 @@ impl Cargo<'_> {
         let Some(package) = package else { return };
         compiled.packages.insert(package.clone());
         compiled.features.extend(artifact.features);
+        compiled.names.extend(artifact.filenames.iter().flat_map(|it| names_read_for(it.as_ref())));
+        compiled.has_own_build_script |= artifact.target.is_custom_build();
         let (target, is_test) = (&artifact.target, artifact.profile.test);
         let executable = artifact.executable.filter(|_| is_test && self.is_chosen(target));
         let Some((module, label)) = executable.zip(self.label(target)) else { return };
@@ -273,7 +279,24 @@ impl Cargo<'_> {
     }
 }
 
+/// Beside `libNAME.rlib` or `NAME.wasm`, rustc leaves `NAME.d`, with a line `PATH:` for each input.
+fn names_read_for(output: &Path) -> Vec<String> {
+    let stem = output.file_stem().unwrap_or_default().to_string_lossy();
+    let stems = [Some(&*stem), stem.strip_prefix("lib")].into_iter().flatten();
+    let lists =
+        stems.filter_map(|it| fs::read_to_string(output.with_file_name(format!("{it}.d"))).ok());
+    let text = String::from_iter(lists).replace("\\ ", " ");
+    let names =
+        text.lines().filter_map(|it| Path::new(it.strip_suffix(':')?).file_name()?.to_str());
+    names.map(str::to_owned).collect()
+}
+
 impl Compiled {
+    /// Nothing if one of the repository's packages has a build script, which may read any file.
+    pub fn all_names(&self) -> Option<BTreeSet<String>> {
+        (!self.has_own_build_script).then(|| self.names.clone())
+    }
+
     pub fn has_tests_of(&self, package: &PackageId) -> bool {
         self.binaries.values().any(|binary| binary.package_id == *package)
     }

@@ -18,9 +18,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use cargo_metadata::{Metadata, Package};
 pub use invoke::native_tests;
-use ripple_core::Side;
 use ripple_core::propagation::LeftOut;
 use ripple_core::suite::harness::{FileTree, Surroundings};
+use ripple_core::{Both, Side};
 pub use tool::run_as_tool;
 
 use self::conditions::Targets;
@@ -48,7 +48,7 @@ struct Workspace<'a> {
     /// Of the user's own files, without dependencies.
     metadata: Metadata,
     layout: Layout,
-    settings: Settings,
+    settings: Both<Settings>,
 }
 
 pub fn build(base: Option<&str>, options: &CargoOptions) -> Result<Built> {
@@ -65,13 +65,22 @@ pub fn build(base: Option<&str>, options: &CargoOptions) -> Result<Built> {
     // A base that locks nothing gets today's dependencies, and not whichever are newest.
     let sources = folder.git.snapshots(base, &[&portable_name(&workspace.join(LOCK_FILE))])?;
 
-    let settings = Settings::read(&root.join(&start));
+    let settings = Both::from_fn(|side| {
+        Settings::read(&root.join(&start), |path| {
+            let inner = path.strip_prefix(&root).map(portable_name).unwrap_or_default();
+            match sources[side].files.get(&inner) {
+                Some(entry) => folder.git.read(entry).ok()?,
+                None if sources.new.files.contains_key(&inner) => None,
+                None => fs::read_to_string(path).ok(),
+            }
+        })
+    });
     let cargo = Cargo {
         options: options.clone(),
         folder: &folder,
         manifest: in_repository(&manifest)?,
         target: target_folder(&folder, metadata.target_directory.as_ref())?,
-        settings: settings.missing_from_copy(&root, &sources.new.files),
+        settings: settings.new.missing_from_copy(&root, &sources.new.files),
         start,
         workspace,
     };
@@ -104,8 +113,12 @@ pub fn build(base: Option<&str>, options: &CargoOptions) -> Result<Built> {
         Default::default()
     };
 
-    let files = Arc::new(workspace.files(&sources.new, &today.compiled));
-    let surroundings = |package: &Path| workspace.surroundings(package, &files, &today.compiled);
+    let files = Both { old: backported.as_ref().unwrap_or(&sources.new), new: &sources.new };
+    let files = files::of_repository(&folder, files.map(|it| &it.files))?;
+    let files = files.map(|tree| Arc::new(workspace.with_build_folders(tree, &today.compiled)));
+    let surroundings = |package: &Path| {
+        Both::from_fn(|side| workspace.surroundings(side, package, &files[side], &today.compiled))
+    };
     let binaries = today.compiled.binaries.iter().filter_map(|(label, binary)| {
         Some(BuiltPair {
             label: label.clone(),
@@ -130,8 +143,17 @@ pub fn build(base: Option<&str>, options: &CargoOptions) -> Result<Built> {
     left_out.extend(base.left_out.into_iter().chain(doctests.left_out));
     let roles = workspace.layout.roles(&today.compiled.packages);
     let features = Some(today.compiled.features.clone());
-    let notes = [today.notes, base.notes].concat();
-    Ok(Built { pairs, left_out, roles, features, notes, ..without_pairs(folder, sources) })
+    let compiled_names = today.compiled.all_names();
+    let notes = [today.notes(), base.notes].concat();
+    Ok(Built {
+        pairs,
+        left_out,
+        roles,
+        features,
+        compiled_names,
+        notes,
+        ..without_pairs(folder, sources)
+    })
 }
 
 /// Cargo tells what is fresh by the times of files, so a target folder serves one copy alone.
@@ -339,9 +361,8 @@ impl<'a> Workspace<'a> {
         Ok(doctests)
     }
 
-    fn files(&self, sources: &Snapshot, compiled: &Compiled) -> FileTree {
+    fn with_build_folders(&self, mut tree: FileTree, compiled: &Compiled) -> FileTree {
         let Cargo { folder, target, workspace, .. } = &self.cargo;
-        let mut tree = files::of_repository(folder, &sources.files);
         tree.add_folder(&in_tree(&folder.copy.join(workspace).join("target")));
         tree.mount(&in_tree(target));
         // `CARGO_TARGET_TMPDIR` is one of these, depending on cargo's version.
@@ -358,13 +379,14 @@ impl<'a> Workspace<'a> {
 
     fn surroundings(
         &self,
+        side: Side,
         package: &Path,
         files: &Arc<FileTree>,
         compiled: &Compiled,
     ) -> Surroundings {
         let BuildFolder { git, copy, .. } = self.cargo.folder;
         let folder = PathBuf::from_iter(copy.join(package).components());
-        let mut env = self.settings.variables(|path| match path.strip_prefix(&git.root) {
+        let mut env = self.settings[side].variables(|path| match path.strip_prefix(&git.root) {
             Ok(inner) => copy.join(inner),
             Err(_) => path,
         });
