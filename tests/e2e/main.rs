@@ -5,6 +5,7 @@ mod budget;
 mod calls;
 mod cases;
 mod ci;
+mod components;
 mod criteria;
 mod experiments;
 mod generated;

@@ -27,7 +27,7 @@ const FILES: [(&str, &str); 5] = [
 fn a_c_program_does_as_under_wasmtime() {
     let module = build_folder("wasi").join("c.wasm");
     finish(clang().arg(fixture("wasi/files.c")).arg("-o").arg(&module)).succeeded();
-    compare(&module);
+    compare(&module, 3);
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn a_go_program_does_as_under_wasmtime() {
     let mut go = tool("go");
     go.envs([("GOOS", "wasip1"), ("GOARCH", "wasm")]).args(["build", "-o"]).arg(&module);
     finish(go.arg(fixture("wasi/files.go"))).succeeded();
-    compare(&module);
+    compare(&module, 3);
 }
 
 #[test]
@@ -57,10 +57,19 @@ fn a_rust_program_does_as_under_wasmtime() {
     cargo.current_dir(fixture("wasi/rust")).envs(wasip1_variables());
     finish(cargo.args(["build", "--target=wasm32-wasip1", "--target-dir"]).arg(&target))
         .succeeded();
-    compare(&target.join("wasm32-wasip1/debug/files.wasm"));
+    compare(&target.join("wasm32-wasip1/debug/files.wasm"), 3);
 }
 
-fn compare(module: &Path) {
+/// WASI 0.2 tells only whether a program failed, so the status is 1.
+#[test]
+fn a_rust_component_does_as_under_wasmtime() {
+    let (mut rustc, module) = (tool("rustc"), build_folder("wasi").join("component.wasm"));
+    rustc.args(["--target=wasm32-wasip2", "--edition=2024", "-o"]).arg(&module);
+    finish(rustc.arg(fixture("wasi/rust/files.rs"))).succeeded();
+    compare(&module, 1);
+}
+
+fn compare(module: &Path, status: u8) {
     let folder = tempfile::tempdir().unwrap();
     let (suite, root) = (folder.path().join("tests.jsonl"), folder.path().join("root"));
     let test = json!({
@@ -85,8 +94,13 @@ fn compare(module: &Path) {
     python.arg(fixture("wasi/under_wasmtime.py")).arg(module).arg(&root).args(ARGS);
     let theirs = finish(python.stdin(stdin));
 
-    assert_eq!(theirs.status, 3, "{}", theirs.stderr);
-    assert_eq!(ours.ending, Ending::Exit { status: 3 }, "{}", ours.stderr.escape_ascii());
+    assert_eq!(theirs.status, i32::from(status), "{}", theirs.stderr);
+    assert_eq!(
+        ours.ending,
+        Ending::Exit { status: status.into() },
+        "{}",
+        ours.stderr.escape_ascii()
+    );
     let stdout = str::from_utf8(&ours.stdout).unwrap();
     let unequal = stdout.lines().zip(theirs.stdout.lines()).filter(|(ours, theirs)| ours != theirs);
     assert_eq!(unequal.collect::<Vec<_>>(), []);

@@ -17,7 +17,7 @@ let panic: string | undefined;
 
 /**
  * Loads the analyzer. Every job does so by itself: call this only to load it early, or from
- * elsewhere than beside the package's JavaScript. The assembler is loaded only for the text format.
+ * elsewhere than beside the package's JavaScript. The assembler is loaded only for text and components.
  */
 export function init(source?: InitInput, assembler?: InitInput): Promise<void> {
   if (assembler) findAssemblerAt(assembler);

@@ -1,9 +1,10 @@
-// Loads the parser of the text format when a module first needs it.
+// Loads the parsers of the text format and of components when a module first needs them.
 
 import { loadAssembler } from "#platform";
 import instantiate, { __wbg_reset_state, assemble, type InitInput } from "#wasm/assembler.js";
 
-const MAGIC = [0, 0x61, 0x73, 0x6d];
+/** How a core module starts. A component has another version. */
+const HEADER = [0, 0x61, 0x73, 0x6d, 1];
 
 let source: InitInput | undefined;
 let started: Promise<unknown> | undefined;
@@ -12,9 +13,9 @@ export function findAssemblerAt(given: InitInput): void {
   source = given;
 }
 
-/** A module in the binary format, with the lines of the text if it was given as that. */
+/** A core module in the binary format, with the lines of the text if it was given as that. */
 export async function toBinary(name: string, bytes: Uint8Array) {
-  if (MAGIC.every((byte, index) => bytes[index] === byte)) return { binary: bytes };
+  if (HEADER.every((byte, index) => bytes[index] === byte)) return { binary: bytes };
   started ??= instantiate({ module_or_path: source ?? loadAssembler() }).catch((cause: unknown) => {
     started = undefined;
     throw new Error("wasm-ripple could not load its assembler", { cause });

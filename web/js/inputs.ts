@@ -7,7 +7,7 @@ import { instantiate, type MakeImports } from "./imports.ts";
 import { finish, type Control } from "./job.ts";
 import { plain } from "./plain.ts";
 
-/** A module in the binary or the text format. */
+/** A module in the binary or the text format, or a component. */
 export type ModuleInput = Contents | DescribedModule;
 
 interface DescribedModule {

@@ -5,7 +5,10 @@ import { both } from "./sources.ts";
 
 /** Each output by its name. */
 export function outputTexts(outputs: Outputs): Map<string, string> {
-  const results = outputs.results.map((it) => (Array.isArray(it) ? it.join(", ") : text(it.bytes)));
+  const results = outputs.results.map((it) => {
+    if (Array.isArray(it)) return it.join(", ");
+    return "bytes" in it ? text(it.bytes) : JSON.stringify(it.value);
+  });
   const files = Object.entries(outputs.files);
   return new Map([
     ...results.map((it, index) => [results.length > 1 ? `result ${index + 1}` : "result", it]),

@@ -10,10 +10,12 @@ use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
 use wasm_encoder::{
-    CodeSection, Encode, ExportKind, InstructionSink, MemoryType, RawSection, SectionId, ValType,
+    CodeSection, CustomSection, Encode, ExportKind, InstructionSink, MemoryType, RawSection,
+    SectionId, ValType,
 };
 use wasmparser::{BinaryReader, FunctionBody, Parser};
 
+use crate::wasm::component;
 use crate::wasm::module::{FEATURES, FuncId, LoadError, Module};
 
 const VALIDATED: &str = "the module was validated when it was loaded";
@@ -23,7 +25,7 @@ const SCRATCH_LOCALS: [ValType; 7] = {
     [I32, I32, I64, I64, I64, F32, F64]
 };
 
-/// Custom sections are left out: they would describe the code as it was.
+/// Custom sections would describe the code as it was, so only a component's types are kept.
 #[derive(Default)]
 pub(super) struct Splice {
     bodies: SecondaryMap<FuncId, Additions>,
@@ -157,6 +159,9 @@ impl Splice {
             } else if let Some(data) = self.extended(id, found).as_deref().or(found) {
                 output.section(&RawSection { id: id as u8, data });
             }
+        }
+        if let Some(data) = module.custom_section(component::SECTION) {
+            output.section(&CustomSection { name: component::SECTION.into(), data: data.into() });
         }
         output.finish()
     }

@@ -20,7 +20,7 @@ pub struct Call {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(untagged, deny_unknown_fields)]
-#[serde(expecting = r#"expected an argument: a number, {"bytes": …} or {"string": …}"#)]
+#[serde(expecting = "expected an argument: a number, bytes, a string or a WIT value")]
 pub enum Argument {
     Number(Number),
     /// Fills two parameters: a pointer and a length.
@@ -31,6 +31,14 @@ pub enum Argument {
     String {
         string: Bytes,
     },
+    /// Any other value, which only a component's function can take.
+    Value(
+        #[cfg_attr(
+            feature = "typescript",
+            tsify(type = "boolean | null | unknown[] | Record<string, unknown>")
+        )]
+        serde_json::Value,
+    ),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,6 +60,28 @@ pub enum Returns {
 pub enum Number {
     Plain(#[cfg_attr(feature = "typescript", tsify(type = "number"))] serde_json::Number),
     Text(String),
+}
+
+impl Argument {
+    /// The bits of a number, as [`Number::bits`] gives them.
+    pub fn bits(&self, ty: Type) -> Result<u128, String> {
+        match self {
+            Argument::Number(number) => number.bits(ty),
+            _ => Err(format!("`{}` is not a number", self.to_json())),
+        }
+    }
+
+    pub(super) fn bytes_mut(&mut self) -> Option<&mut Bytes> {
+        match self {
+            Argument::Bytes { bytes } | Argument::String { string: bytes } => Some(bytes),
+            Argument::Number(_) | Argument::Value(_) => None,
+        }
+    }
+
+    /// As the suite has it, but with the contents of a file in place of its path.
+    pub fn to_json(&self) -> serde_json::Value {
+        serde_json::to_value(self).expect("it was read from JSON")
+    }
 }
 
 impl Number {

@@ -44,9 +44,9 @@ pub struct Test {
     /// Without calls, the test runs `_start`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub calls: Option<Vec<Call>>,
-    /// What each import, named `module.name`, returns: one number after another, then the last again.
+    /// What each import, named `module.name`, returns: one value after another, then the last again.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub imports: BTreeMap<String, Vec<Number>>,
+    pub imports: BTreeMap<String, Vec<Argument>>,
     /// These come before `imports`.
     #[serde(skip)]
     pub live_imports: Option<LiveImports>,
@@ -91,6 +91,10 @@ impl Suite {
             let line = test.line;
             faults::check(test)
                 .and_then(|()| test.inputs_mut().try_for_each(|bytes| bytes.resolve(&mut read)))
+                .and_then(|()| {
+                    let results = test.imports.values_mut().flatten();
+                    results.filter_map(Argument::bytes_mut).try_for_each(|it| it.resolve(&mut read))
+                })
                 .map_err(|cause| error(line, cause))?;
         }
         Ok(Suite { name: name.to_owned(), tests })
@@ -127,10 +131,7 @@ impl Test {
     /// Standard input, each file, and each call argument that is bytes.
     pub fn inputs_mut(&mut self) -> impl Iterator<Item = &mut Bytes> {
         let arguments = self.calls.iter_mut().flatten().flat_map(|call| &mut call.args);
-        let passed = arguments.filter_map(|argument| match argument {
-            Argument::Bytes { bytes } | Argument::String { string: bytes } => Some(bytes),
-            Argument::Number(_) => None,
-        });
+        let passed = arguments.filter_map(Argument::bytes_mut);
         std::iter::once(&mut self.stdin).chain(self.files.values_mut()).chain(passed)
     }
 }

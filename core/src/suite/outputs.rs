@@ -68,7 +68,14 @@ impl Outputs {
 #[serde(untagged)]
 pub enum CallResult {
     Numbers(Vec<Number>),
-    Bytes { bytes: Bytes },
+    Bytes {
+        bytes: Bytes,
+    },
+    /// What a component's function returned.
+    Value {
+        #[cfg_attr(feature = "typescript", tsify(type = "unknown"))]
+        value: serde_json::Value,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,6 +114,8 @@ pub enum Trap {
     UnalignedAtomic,
     WaitOnUnsharedMemory,
     UncaughtException,
+    /// A string, a case or a handle at a component's boundary is not what its type allows.
+    InvalidValue,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -168,6 +177,7 @@ impl fmt::Display for Trap {
             Trap::UnalignedAtomic => "unaligned atomic",
             Trap::WaitOnUnsharedMemory => "expected shared memory",
             Trap::UncaughtException => "uncaught exception",
+            Trap::InvalidValue => "invalid WIT value",
         })
     }
 }
@@ -191,6 +201,7 @@ impl fmt::Display for CallResult {
             CallResult::Numbers(numbers) => formatter
                 .write_str(&numbers.iter().map(Number::to_string).collect::<Vec<_>>().join(", ")),
             CallResult::Bytes { bytes } => write!(formatter, "\"{}\"", bytes.escape_ascii()),
+            CallResult::Value { value } => value.fmt(formatter),
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! This layer never knows of a second build, or of tests.
 
+pub mod component;
 pub mod ir;
 pub mod module;
 pub mod source;

@@ -92,7 +92,7 @@ fn streams_of(outputs: &mut Outputs) -> HashMap<String, &mut Bytes> {
         files.iter_mut().filter_map(|(path, it)| Some((format!("file {path}"), it.as_mut()?)));
     let results = results.iter_mut().enumerate().filter_map(|(index, result)| match result {
         CallResult::Bytes { bytes } => Some((format!("result {index}"), bytes)),
-        CallResult::Numbers(_) => None,
+        CallResult::Numbers(_) | CallResult::Value { .. } => None,
     });
     standard.chain(files).chain(results).collect()
 }

@@ -205,5 +205,11 @@ pub enum SlowKind {
     /// The body of an imported function.
     Host {
         function: u32,
+        /// It gives a request for its callback, and no results.
+        has_callback: bool,
+    },
+    /// Goes on with such a function, once its callback has returned.
+    Resume {
+        function: u32,
     },
 }

@@ -149,7 +149,7 @@ impl Machine {
                 false => self.effects.read(span, value),
             }
         }
-        self.with_guest(instance, |guest, _| script.complete(&results, guest))
+        self.with_guest(instance, |guest, world| script.complete(&results, guest, world))
     }
 
     pub fn with_guest<T>(

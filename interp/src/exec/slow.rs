@@ -1,15 +1,17 @@
 //! Runs the operations that leave the dispatch loop, and reports their effects.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
 use ripple_core::suite::outputs::{Ending, Limit, Trap};
 use ripple_core::wasm::ir::Bulk;
+use ripple_core::wasm::module::{FuncId, Module};
 
 use super::state::apply_vector;
 use super::{Machine, from_registers, to_registers, window};
 use crate::code::{SideCode, SlowKind, SlowOp};
-use crate::sandbox::Space;
-use crate::sandbox::{self, GuestMemory};
+use crate::sandbox::{self, GuestMemory, REQUEST_VALUES, Space};
+use crate::store::Function;
 
 /// Exceptions are kept until the test ends. They may take this share of the memory limit.
 const EXCEPTION_SHARE: u64 = 8;
@@ -69,7 +71,16 @@ impl Machine {
             SlowKind::JavaScript => unreachable!("only a replay goes there, and runs it itself"),
             SlowKind::Allocator(_) => {}
             SlowKind::Throw => return self.throw(code, first),
-            SlowKind::Host { function } => self.call_host(function, slow)?,
+            SlowKind::Host { function, has_callback } => {
+                self.call_host(function, has_callback, slow)?
+            }
+            SlowKind::Resume { function } => {
+                let (instance, module, function) = self.import_at(function);
+                let request = self.with_guest(instance, |guest, world| {
+                    world.resume(&module, function, first, guest)
+                })?;
+                self.give_request(slow, &request);
+            }
         }
         self.slot += 1;
         self.check_steps()
@@ -87,13 +98,11 @@ impl Machine {
             SlowKind::Bulk(Bulk::MemoryCopy(..)) => 0b11,
             SlowKind::Bulk(Bulk::MemoryFill(_) | Bulk::MemoryInit(..))
             | SlowKind::Load(_)
-            | SlowKind::Store(_) => 1,
-            SlowKind::Host { function } => {
+            | SlowKind::Store(_)
+            | SlowKind::Resume { .. } => 1,
+            SlowKind::Host { function, .. } => {
                 let source = self.source(function);
-                source.instance.module.functions[source.function]
-                    .import
-                    .as_ref()
-                    .map_or(0, sandbox::pointer_params)
+                sandbox::pointer_params(&source.instance.module, source.function)
             }
             _ => 0,
         };
@@ -154,15 +163,34 @@ impl Machine {
         }
     }
 
-    fn call_host(&mut self, function: u32, slow: &SlowOp) -> Result<(), Ending> {
-        let instance = self.store.functions[function as usize].instance as usize;
-        let (module, function) =
-            (self.store.instances[instance].module.clone(), self.source(function).function);
+    /// The instance that imports the function at an address, its module, and the function's index there.
+    fn import_at(&self, address: u32) -> (usize, Arc<Module>, FuncId) {
+        let Function { instance, id, .. } = self.store.functions[address as usize];
+        (instance as usize, self.store.instances[instance as usize].module.clone(), id)
+    }
+
+    fn give_request(&mut self, slow: &SlowOp, request: &[u128]) {
+        let values: [u64; REQUEST_VALUES] =
+            std::array::from_fn(|index| request.get(index).map_or(0, |&bits| bits as u64));
+        self.give(slow, &values);
+    }
+
+    fn call_host(
+        &mut self,
+        function: u32,
+        has_callback: bool,
+        slow: &SlowOp,
+    ) -> Result<(), Ending> {
+        let (instance, module, function) = self.import_at(function);
         let signature = module.signature(function);
         let operands = slow.operands.iter().map(|&register| self.register(register));
         let args = from_registers(&signature.params, operands);
         let results =
             self.with_guest(instance, |guest, world| world.call(&module, function, &args, guest))?;
+        if has_callback {
+            self.give_request(slow, &results);
+            return Ok(());
+        }
         let halves = to_registers(&signature.results, &results);
         slow.results.clone().zip(halves).for_each(|(register, value)| self.assign(register, value));
         Ok(())

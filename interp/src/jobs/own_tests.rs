@@ -70,7 +70,7 @@ async fn list(
     surroundings: &Surroundings,
     limits: Limits,
 ) -> Result<(TestBinary, Vec<String>), SuiteError> {
-    let cause = "no suite was given, and this is no test binary of Rust's or Go's for wasip1";
+    let cause = "no suite was given, and this is no test binary of Rust's or Go's for WASI";
     let harness = Harness::of(module).ok_or_else(|| error(module, cause.to_owned()))?;
     let binary = Arc::new(TestBinary::new(harness, surroundings.clone()));
     let mut solo = Solo::new(module, limits);

@@ -172,7 +172,7 @@ impl Replay {
         let (source, slot) = (self.source.clone(), machine.slot);
         let mut javascript = JavaScript { replay: self, machine };
         match code.slow_ops[code.instrs[slot].x as usize].kind {
-            SlowKind::Host { function } => javascript.call_javascript(function),
+            SlowKind::Host { function, .. } => javascript.call_javascript(function),
             SlowKind::JavaScript if slot == ACT => javascript.act(&source, code),
             SlowKind::JavaScript if slot == RETURNED => javascript.take_outcome(&source),
             SlowKind::JavaScript => javascript.enter_javascript(&source, None),

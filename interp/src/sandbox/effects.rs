@@ -36,6 +36,10 @@ pub enum Space {
     Random,
     /// A cell for each import outside WASI: how far its list of results is used up.
     Imports,
+    /// The result of a component's import, while the guest allocates room for it.
+    Reply,
+    /// A cell for each handle to a resource of the guest's, after one for which handles are free.
+    Handles,
     /// A cell for each call that the test makes.
     Results,
     /// What the JavaScript of a recorded test has been given.

@@ -7,6 +7,7 @@ mod guest;
 mod limits;
 mod script;
 mod wasi;
+mod wit;
 
 pub use driver::{Executor, play};
 pub(crate) use effects::{Content, Write};
@@ -14,5 +15,5 @@ pub use effects::{Effects, Space, Span};
 pub use guest::{Guest, GuestMemory, NoMemory, ProbedMemory};
 pub use limits::{Limits, RUNAWAY_STEPS, runaway_limit};
 pub use script::{Invocation, Script};
-pub(crate) use wasi::pointer_params;
 pub use wasi::{Channel, World, check_imports};
+pub(crate) use wasi::{REQUEST_VALUES, pointer_params};

@@ -16,7 +16,9 @@ impl Finder<'_> {
             modules.old.exports.keys().chain(modules.new.exports.keys()).collect();
         for name in names {
             let items = modules.map(|module| module.exports.get(name).copied());
-            let is_same = items.transpose().is_some_and(|items| self.builds.is_same_item(items));
+            let wit_types = modules.map(|module| module.component.as_ref()?.exports.get(name));
+            let is_same = items.transpose().is_some_and(|items| self.builds.is_same_item(items))
+                && wit_types.agree();
             if !is_same && !self.is_dealt_anew(items) {
                 let side = if items.new.is_some() { Side::New } else { Side::Old };
                 let change = self.add_named(
@@ -53,8 +55,12 @@ impl Finder<'_> {
         for side in [Side::New, Side::Old] {
             let module = builds.modules[side];
             let functions = module.functions.iter().filter(|(id, _)| {
-                builds.functions.partner(side, *id).is_none()
-                    && self.owners.of(side, Lead::Function(*id)).flatten().is_none()
+                match builds.functions.partner(side, *id) {
+                    Some(partner) => {
+                        module.imported(*id) != builds.modules[side.other()].imported(partner)
+                    }
+                    None => self.owners.of(side, Lead::Function(*id)).flatten().is_none(),
+                }
             });
             let mut imports: Vec<_> = functions.map(|(_, function)| &function.import).collect();
             imports.extend(items.globals.lone(side, &module.globals).map(|it| &it.import));

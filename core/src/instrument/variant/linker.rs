@@ -8,6 +8,7 @@ use walrus::{ConstExpr, FunctionBuilder, FunctionId, RefType, ValType};
 use super::data::Copies;
 use super::prerequisites::Prerequisites;
 use crate::diff::{ChangeId, Diff, Pairing};
+use crate::wasm::component::{self, Component};
 use crate::wasm::module::{FuncId, GlobalId, MemoryId, Signature, TableId, Type};
 use crate::{Both, Side};
 
@@ -39,7 +40,8 @@ pub(super) enum Number {
 impl<'a> Linker<'a> {
     pub fn new(diff: &'a Diff) -> Option<Linker<'a>> {
         let parse = |side| walrus::Module::from_buffer(&diff.modules[side].bytes);
-        let modules = Both::try_from_fn(parse).ok()?;
+        let mut modules = Both::try_from_fn(parse).ok()?;
+        add_old_wit_imports(diff, &mut modules.new);
         // walrus keeps each kind of item in the order of the indices.
         let functions = modules.as_ref().map(|it| it.funcs.iter().map(|it| it.id()).collect());
         Some(Linker {
@@ -147,6 +149,19 @@ impl<'a> Linker<'a> {
 
     pub fn ty(&mut self, signature: &Signature) -> walrus::TypeId {
         self.output.types.add(&value_types(&signature.params), &value_types(&signature.results))
+    }
+}
+
+/// Old code may call an import that the new component lacks, and the host needs its WIT type.
+fn add_old_wit_imports(diff: &Diff, output: &mut walrus::Module) {
+    if let Some(Both { old, new }) =
+        diff.modules.as_ref().map(|it| it.component.as_ref()).transpose()
+    {
+        let mut merged = Component { imports: old.imports.clone(), exports: new.exports.clone() };
+        merged.imports.extend(new.imports.clone());
+        let name = component::SECTION.to_owned();
+        output.customs.remove_raw(&name);
+        output.customs.add(walrus::RawCustomSection { name, data: merged.to_section() });
     }
 }
 

@@ -55,7 +55,7 @@ impl TestBinary {
 impl Harness {
     /// Goes by the names of options that the harness reads, which stripping leaves in.
     pub fn of(module: &Module) -> Option<Harness> {
-        module.exported_function("_start")?;
+        module.exported_function(module.command())?;
         let marks = [("RUST_TEST_NOCAPTURE", Harness::Libtest), ("test.paniconexit0", Harness::Go)];
         marks.into_iter().find(|(mark, _)| mentions(module, mark)).map(|(_, harness)| harness)
     }

@@ -1,6 +1,6 @@
 //! Which WebAssembly features are accepted, and what to tell the user about the others.
 
-use wasmparser::{BinaryReaderError, Parser, Validator, WasmFeatures};
+use wasmparser::{BinaryReaderError, Validator, WasmFeatures};
 
 pub const FEATURES: WasmFeatures = WasmFeatures::WASM2
     .union(WasmFeatures::TAIL_CALL)
@@ -29,20 +29,16 @@ const REFUSED: [(WasmFeatures, &str); 3] = [
     ),
 ];
 
-/// Says why validation failed, naming the feature where one is the cause.
-pub(super) fn explain_invalid(bytes: &[u8], error: &BinaryReaderError) -> String {
-    if Parser::is_component(bytes) {
-        return "it is a component, and only core modules are supported; build it for \
-                wasm32-wasip1, or take its module out with `wasm-tools component unbundle`"
-            .to_owned();
-    }
+/// Names the feature for whose sake a module is refused, if there is one.
+pub(super) fn refused_feature(bytes: &[u8]) -> Option<String> {
     let is_valid_with =
         |extra| Validator::new_with_features(FEATURES | extra).validate_all(bytes).is_ok();
-    match REFUSED.iter().find(|(feature, _)| is_valid_with(*feature)) {
-        Some((_, advice)) => (*advice).to_owned(),
-        None if error.message().starts_with("unexpected end") => {
-            format!("it is cut short: the module goes on past byte {}", error.offset())
-        }
-        None => format!("it is not a valid module: {error}"),
+    REFUSED.iter().find(|(feature, _)| is_valid_with(*feature)).map(|(_, it)| (*it).to_owned())
+}
+
+pub(in crate::wasm) fn explain_invalid(error: &BinaryReaderError) -> String {
+    match error.message().starts_with("unexpected end") {
+        true => format!("it is cut short: the module goes on past byte {}", error.offset()),
+        false => format!("it is not a valid module: {error}"),
     }
 }

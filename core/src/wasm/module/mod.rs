@@ -14,16 +14,20 @@ use std::sync::OnceLock;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
-use wasmparser::{BinaryReader, FunctionBody, Operator, OperatorsReader, ValidatorResources};
+use wasmparser::{
+    BinaryReader, FunctionBody, Operator, OperatorsReader, Parser, ValidatorResources,
+};
 
 pub use const_expr::{ConstExpr, ConstOp};
 pub use features::FEATURES;
+pub(super) use features::explain_invalid;
 pub(crate) use static_data::known_value;
 pub use static_data::{GRANULE, StaticData};
 pub use text::{TextLines, assemble};
 pub use types::{Signature, Size, Type};
 
 use crate::pause::at_once;
+use crate::wasm::component::{self, Component, Imported};
 use crate::wasm::ir::{self, Body};
 use crate::wasm::source::DebugInfo;
 
@@ -50,6 +54,8 @@ pub struct Module {
     pub start: Option<FuncId>,
     /// Where things stand in the source, for a module that was given as text.
     pub text: Option<TextLines>,
+    /// Set for the guest of a component.
+    pub component: Option<Component>,
     pub(crate) custom_sections: Vec<(String, Range<usize>)>,
     pub(crate) code_section_start: usize,
     pub(crate) resources: Option<ValidatorResources>,
@@ -139,17 +145,27 @@ pub enum Placement<Target> {
     Declared,
 }
 
+/// Turns text, or a component, into the binary of a core module.
+pub fn to_binary(name: &str, bytes: Vec<u8>) -> Result<(Vec<u8>, Option<TextLines>), LoadError> {
+    let (binary, lines) = match bytes.starts_with(b"\0asm") {
+        true => (bytes, None),
+        false => assemble(name, &bytes).map(|(binary, lines)| (binary, Some(lines)))?,
+    };
+    match Parser::is_component(&binary) {
+        true => Ok((component::unbundle(name, &binary)?, None)),
+        false => Ok((binary, lines)),
+    }
+}
+
 impl Module {
-    /// Loads a module in the binary or the text format.
+    /// Loads a module or a component, in the binary or the text format.
     pub fn load(name: &str, bytes: Vec<u8>) -> Result<Module, LoadError> {
-        if bytes.starts_with(b"\0asm") {
-            return Module::from_binary(name, bytes, None);
-        }
-        let (binary, lines) = assemble(name, &bytes)?;
-        Module::from_binary(name, binary, Some(lines))
+        let (binary, lines) = to_binary(name, bytes)?;
+        Module::from_binary(name, binary, lines)
     }
 
-    /// All that the npm package's analyzer reaches must use this, or it would link the text parser.
+    /// All that the npm package's analyzer reaches must use this, or it would link the parsers of
+    /// text and of WIT.
     pub fn from_binary(
         name: &str,
         bytes: Vec<u8>,
@@ -205,6 +221,16 @@ impl Module {
             Item::Function(function) => Some(*function),
             _ => None,
         }
+    }
+
+    /// The name of the export that runs the module as a command, whether or not it has one.
+    pub fn command(&self) -> &str {
+        self.component.as_ref().and_then(Component::command).unwrap_or("_start")
+    }
+
+    /// What an imported function is to the component around the module.
+    pub fn imported(&self, function: FuncId) -> Option<&Imported> {
+        self.component.as_ref()?.import(self.functions[function].import.as_ref()?)
     }
 
     /// Imports of every kind.

@@ -30,6 +30,7 @@ pub(super) async fn load(
         exports: FxHashMap::default(),
         start: None,
         text,
+        component: None,
         custom_sections: Vec::new(),
         code_section_start: 0,
         resources: None,
@@ -37,8 +38,12 @@ pub(super) async fn load(
         stack_pointer: OnceLock::new(),
         fingerprint: OnceLock::new(),
     };
-    read(&mut module, &bytes).await.map_err(|error| features::explain_invalid(&bytes, &error))?;
+    read(&mut module, &bytes).await.map_err(|error| {
+        features::refused_feature(&bytes).unwrap_or_else(|| explain_invalid(&error))
+    })?;
     module.bytes = bytes;
+    let section = module.custom_section(component::SECTION);
+    module.component = section.map(Component::from_section).transpose()?;
     Ok(module)
 }
 

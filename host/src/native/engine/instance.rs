@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ripple_core::instrument::probes::{CoverageBitmap, Probes, memory_export};
 use ripple_core::suite::Test;
 use ripple_core::suite::outputs::{Ending, Limit, Trap};
+use ripple_core::wasm::component::Imported;
 use ripple_core::wasm::module::{FuncId, MemoryId, Module};
 use ripple_interp::engine::{Compiled, Run};
 use ripple_interp::sandbox::{
@@ -12,8 +13,8 @@ use ripple_interp::sandbox::{
 };
 use ripple_interp::{Limits, block_on};
 use wasmtime::{
-    Caller, Extern, ExternType, Global, Instance, InstancePre, Linker, Memory, ModuleExport, Ref,
-    ResourceLimiter, Store, StoreContextMut, Table, Val, format_err,
+    Caller, Extern, ExternType, Func, Global, Instance, InstancePre, Linker, Memory, ModuleExport,
+    Ref, ResourceLimiter, Store, StoreContextMut, Table, Val, format_err,
 };
 
 use super::values;
@@ -142,7 +143,9 @@ impl<'a> Executor<Script<'a>> for Calls<'_> {
     async fn run_call(&mut self, script: &mut Script<'a>) -> Result<(), Stop> {
         // The start function has no name. Instantiating has run it.
         let Some(export) = script.running().and(script.export()) else { return Ok(()) };
-        let called = call_export(self.store, self.instance, export, &self.values);
+        let function =
+            self.instance.get_func(&mut *self.store, export).ok_or(Stop::LeftToInterpreter)?;
+        let called = call((&mut *self.store).into(), function, &self.values);
         self.values = called.map_err(|error| {
             let trap = error.downcast_ref().copied().and_then(values::trap).map(Ending::from);
             self.store
@@ -157,7 +160,9 @@ impl<'a> Executor<Script<'a>> for Calls<'_> {
 
     fn complete_call(&mut self, script: &mut Script<'a>) -> Result<(), Stop> {
         let store = (&mut *self.store).into();
-        Ok(with_guest(store, self.main, |guest, _| script.complete(&self.values, guest))?)
+        Ok(with_guest(store, self.main, |guest, world| {
+            script.complete(&self.values, guest, world)
+        })?)
     }
 
     fn start_call(&mut self, script: &mut Script<'a>) -> Result<(), Stop> {
@@ -219,14 +224,12 @@ impl Compiled for CompiledModule {
     }
 }
 
-fn call_export(
-    store: &mut Store<Host>,
-    instance: Instance,
-    export: &str,
+fn call(
+    store: StoreContextMut<'_, Host>,
+    function: Func,
     args: &[u128],
 ) -> wasmtime::Result<Vec<u128>> {
-    let function = instance.get_func(&mut *store, export).ok_or_else(unsupported)?;
-    let ty = function.ty(&*store);
+    let ty = function.ty(&store);
     let args = args.iter().zip(ty.params()).map(|(&bits, ty)| values::from_bits(bits, &ty));
     let mut results = vec![Val::I32(0); ty.results().len()];
     function.call(
@@ -249,10 +252,30 @@ fn call_import(
     let main = main.map(|main| {
         caller.get_module_export(&main).and_then(Extern::into_memory).ok_or_else(unsupported)
     });
-    let called = with_guest((&mut caller).into(), main.transpose()?, |guest, world| {
-        world.call(module, function, &args, guest)
-    });
-    called.map_err(|ending| {
+    let main = main.transpose()?;
+    let mut results =
+        in_world(&mut caller, main, |guest, world| world.call(module, function, &args, guest))?;
+    let Some(callback) = module.imported(function).and_then(Imported::callback) else {
+        return Ok(results);
+    };
+    while let [1, request @ ..] = &results[..] {
+        let callback = caller.get_export(callback).and_then(Extern::into_func);
+        let returned = call((&mut caller).into(), callback.ok_or_else(unsupported)?, request)?;
+        let result = returned.first().map_or(0, |&bits| bits as u64);
+        results = in_world(&mut caller, main, |guest, world| {
+            world.resume(module, function, result, guest)
+        })?;
+    }
+    Ok(Vec::new())
+}
+
+/// Does an import's work, and stops the module if that ends the test.
+fn in_world(
+    caller: &mut Caller<'_, Host>,
+    main: Option<Memory>,
+    work: impl FnOnce(&mut Guest<'_>, &mut World) -> Result<Vec<u128>, Ending>,
+) -> wasmtime::Result<Vec<u128>> {
+    with_guest((&mut *caller).into(), main, work).map_err(|ending| {
         caller.data_mut().ending = Some(ending);
         format_err!("the test has ended")
     })

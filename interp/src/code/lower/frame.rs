@@ -13,6 +13,7 @@ use ripple_core::wasm::module::{Module, Signature, Type};
 
 use super::shortcuts::{Shortcut, Shortcuts};
 use crate::code::{FIRST_RESULT, Reg};
+use crate::sandbox::REQUEST_VALUES;
 use crate::store::width;
 
 pub struct FrameLayout {
@@ -64,7 +65,10 @@ impl FrameLayout {
         let params_end = first_param(signature) + total_width(&signature.params);
         let scratch = size.max(params_end);
 
-        let (mut scratch_size, mut call_size) = (4, 0);
+        // An import has no nodes, but may make a frame for its callback.
+        let callback_size = usize::from(FIRST_RESULT) + REQUEST_VALUES;
+        let (mut scratch_size, mut call_size) =
+            (4, if body.nodes.is_empty() { callback_size } else { 0 });
         for (id, node) in &body.nodes {
             if let ir::Op::Call { .. } = node.op {
                 let callee = callee_signature(module, body, id);

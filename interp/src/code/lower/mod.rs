@@ -2,6 +2,7 @@
 
 mod calls;
 mod frame;
+mod imports;
 mod jumps;
 mod operands;
 mod own_loops;
@@ -21,7 +22,7 @@ use rustc_hash::FxHashSet;
 use self::frame::FrameLayout;
 pub use self::frame::{first_param, total_width};
 use self::shortcuts::{Shortcut, Shortcuts};
-use super::{Allocator, Code, FIRST_RESULT, Instr, Layout, Meta, Op, Reg, Role, SlowKind, SlowOp};
+use super::{Allocator, Code, Instr, Layout, Meta, Op, Reg, Role, SlowKind, SlowOp};
 use crate::store::{Entry, Instance};
 
 #[derive(Clone, Copy)]
@@ -351,24 +352,6 @@ impl<'a> Lowering<'a> {
                 }
             }
         }
-    }
-
-    fn host_function(&mut self) {
-        let Input { module, source, .. } = *self.lead().0;
-        let signature = module.signature(source.function);
-        let first = first_param(signature) as Reg;
-        let params = first..first + total_width(&signature.params) as Reg;
-        let results = FIRST_RESULT..FIRST_RESULT + total_width(&signature.results) as Reg;
-        self.emit_slow(Op::Slow, |input, _| SlowOp {
-            kind: SlowKind::Host {
-                function: input.source.instance.functions[input.source.function],
-            },
-            operands: params.clone().collect(),
-            results: results.clone(),
-        });
-        let result = if results.is_empty() { super::ZERO } else { FIRST_RESULT };
-        self.emit(|_, _| Instr { dst: FIRST_RESULT, b: result, ..Instr::new(Op::Return) });
-        self.emit(|_, _| Instr::new(Op::Unreachable));
     }
 
     /// The side whose node stands for the pair: the new one, where there are two.

@@ -26,6 +26,8 @@ pub enum Errno {
     NotSocket = 57,
     NotSupported = 58,
     NotPermitted = 63,
+    /// Only a stream of WASI 0.2 is ever closed at its other end.
+    Closed = 64,
     NotSeekable = 70,
     NotCapable = 76,
 }

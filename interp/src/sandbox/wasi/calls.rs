@@ -1,6 +1,7 @@
-//! The list of WASI calls, with their signatures.
+//! The list of preview 1's calls, with their signatures.
 
-use ripple_core::wasm::module::{Import, Module, Signature, Type};
+use ripple_core::wasm::component::Imported;
+use ripple_core::wasm::module::{FuncId, Import, Module, Signature, Type};
 
 use super::abi::Outcome;
 use super::{Guest, World};
@@ -95,8 +96,14 @@ pub fn check_imports(module: &Module) -> Result<(), String> {
 }
 
 /// A bit for each parameter of an import that only says where data is.
-pub fn pointer_params(import: &Import) -> u32 {
-    let params = find(import).map_or("", |call| call.params);
+pub fn pointer_params(module: &Module, function: FuncId) -> u32 {
+    match module.imported(function) {
+        Some(Imported::Function(function)) => return function.pointers,
+        Some(Imported::NewHandle) => return 1,
+        _ => {}
+    }
+    let params =
+        module.functions[function].import.as_ref().and_then(find).map_or("", |it| it.params);
     params.match_indices('p').map(|(index, _)| 1 << index).sum()
 }
 

@@ -7,11 +7,11 @@ use crate::sandbox::{Effects, Space};
 /// Every test begins at the start of the year 2000, UTC.
 pub const EPOCH: u64 = 946_684_800 * 1_000_000_000;
 /// The nanoseconds that a look at the clock takes.
-const TICK: u64 = 1_000;
+pub const TICK: u64 = 1_000;
 
 const SUBSCRIPTION_BYTES: usize = 48;
 const EVENT_BYTES: usize = 32;
-const MAX_SUBSCRIPTIONS: u64 = 1 << 16;
+pub const MAX_SUBSCRIPTIONS: u64 = 1 << 16;
 const IS_ABSOLUTE: u64 = 1;
 
 /// A subscription of `poll_oneoff`, and the time from which it has something to report.
@@ -36,8 +36,7 @@ impl World {
         [id, _, result]: [u64; 3],
     ) -> Outcome {
         let origin = origin(id)?;
-        let now = self.elapsed(guest.effects).saturating_add(TICK);
-        guest.effects.assign(Space::Clock.cell(0u32), &mut self.clock, now);
+        let now = self.tick(guest.effects);
         Ok(guest.write(result, &now.saturating_add(origin).to_le_bytes())?)
     }
 
@@ -52,8 +51,7 @@ impl World {
         let mut awaited =
             starts.map(|start| self.subscribe(guest, start)).collect::<Outcome<Vec<_>>>()?;
         let first = awaited.iter().map(|it| it.due).min().unwrap_or(0);
-        let now = first.max(self.elapsed(guest.effects));
-        guest.effects.assign(Space::Clock.cell(0u32), &mut self.clock, now);
+        let now = self.wait_until(first, guest.effects);
         awaited.retain(|it| it.due <= now);
         for (start, it) in (events..).step_by(EVENT_BYTES).zip(&awaited) {
             guest.write(start, &words(it.event))?;
@@ -76,6 +74,18 @@ impl World {
             _ => return Err(Errno::Invalid.into()),
         };
         Ok(Awaited { event: [user_data, tag << 16, ready_bytes, 0], due })
+    }
+
+    /// Looks at the clock.
+    pub(super) fn tick(&mut self, effects: &mut Effects) -> u64 {
+        self.wait_until(self.clock.saturating_add(TICK), effects)
+    }
+
+    /// Gives the time after the wait.
+    pub(super) fn wait_until(&mut self, due: u64, effects: &mut Effects) -> u64 {
+        let now = due.max(self.elapsed(effects));
+        effects.assign(Space::Clock.cell(0u32), &mut self.clock, now);
+        now
     }
 
     pub(super) fn elapsed(&self, effects: &mut Effects) -> u64 {

@@ -23,22 +23,30 @@ pub struct Descriptor {
     pub offset: u64,
 }
 
+impl Descriptor {
+    /// For one of the three standard streams.
+    pub fn standard(inode: u32) -> Descriptor {
+        Descriptor::given(inode, if inode == STDIN { rights::READ } else { rights::WRITE })
+    }
+
+    /// For a folder that the test starts with.
+    pub fn folder(inode: u32) -> Descriptor {
+        Descriptor { kind: Kind::Folder, ..Descriptor::given(inode, rights::ALL) }
+    }
+
+    fn given(inode: u32, rights: u64) -> Descriptor {
+        let identity = inode.into();
+        Descriptor { inode, identity, rights, inherited_rights: rights, ..Descriptor::default() }
+    }
+}
+
 impl Descriptors {
     pub fn new<'a>(preopened: impl Iterator<Item = (&'a str, u32)>) -> Descriptors {
-        let pipe = |inode: u32, rights| Descriptor {
-            inode,
-            identity: inode.into(),
-            rights,
-            inherited_rights: rights,
-            ..Descriptor::default()
-        };
         let folders = preopened.enumerate().map(|(index, (_, inode))| Descriptor {
-            kind: Kind::Folder,
             preopened: Some(index),
-            ..pipe(inode, rights::ALL)
+            ..Descriptor::folder(inode)
         });
-        let pipes = [(STDIN, rights::READ), (STDOUT, rights::WRITE), (STDERR, rights::WRITE)];
-        let pipes = pipes.map(|(inode, rights)| pipe(inode, rights));
+        let pipes = [STDIN, STDOUT, STDERR].map(Descriptor::standard);
         Descriptors(pipes.into_iter().chain(folders).map(Some).collect())
     }
 
@@ -64,6 +72,14 @@ impl Descriptors {
             is_free
         };
         Ok((0..MAX_OPEN).find(is_free).ok_or(Errno::TooManyOpen)? as u64)
+    }
+
+    /// Gives the descriptor the lowest number that is not in use.
+    pub fn add(&mut self, descriptor: Descriptor, effects: &mut Effects) -> Outcome<u64> {
+        let number = self.free_number(effects)?;
+        self.put(number, Some(descriptor), effects);
+        effects.write(offset_cell(number), || false);
+        Ok(number)
     }
 
     pub fn put(&mut self, number: u64, descriptor: Option<Descriptor>, effects: &mut Effects) {

@@ -1,7 +1,7 @@
 //! Imports outside WASI. Each call is an output, and its results come from the test.
 
-use ripple_core::suite::Number;
 use ripple_core::suite::outputs::{Ending, Trap};
+use ripple_core::suite::{Argument, Number};
 use ripple_core::wasm::module::{Import, Signature, Type};
 
 use super::file_system::{IMPORT_LOG, STDERR};
@@ -42,17 +42,30 @@ impl World {
         }
 
         let name = import.to_string();
-        let index = self.import_results.keys().take_while(|given| **given < name).count();
-        let results = signature.results.iter().map(|&ty| {
-            let (given, used) = self.import_results.get_mut(&name).filter(|(given, _)| !given.is_empty()).ok_or_else(|| {
-                format!("the import `{name}` needs a result, which the test can give under `imports`")
-            })?;
-            let (cell, position) = (Space::Imports.cell(index as u64), *used);
-            guest.effects.read(cell, position);
-            guest.effects.assign(cell, used, (position + 1).min(given.len() as u64 - 1));
-            given[position as usize].bits(ty).map_err(|cause| format!("as a result of `{name}`, {cause}"))
-        });
-        results.collect::<Result<_, String>>().map_err(|cause| Ending::Stuck { cause })
+        let results = signature.results.iter();
+        results.map(|&ty| self.given_result(&name, guest.effects, |given| given.bits(ty))).collect()
+    }
+
+    /// Takes the next of the results that the test gives an import.
+    pub(super) fn given_result<T>(
+        &mut self,
+        name: &str,
+        effects: &mut Effects,
+        convert: impl FnOnce(&Argument) -> Result<T, String>,
+    ) -> Result<T, Ending> {
+        let index = self.import_results.keys().take_while(|given| given.as_str() < name).count();
+        let Some((given, used)) = self.import_results.get_mut(name).filter(|it| !it.0.is_empty())
+        else {
+            let cause = format!(
+                "the import `{name}` needs a result, which the test can give under `imports`"
+            );
+            return Err(Ending::Stuck { cause });
+        };
+        let (cell, position) = (Space::Imports.cell(index as u64), *used);
+        effects.read(cell, position);
+        effects.assign(cell, used, (position + 1).min(given.len() as u64 - 1));
+        convert(&given[position as usize])
+            .map_err(|cause| Ending::Stuck { cause: format!("as a result of `{name}`, {cause}") })
     }
 
     /// AssemblyScript's way to fail. Its message is compared, and not where that lies in memory.

@@ -4,7 +4,7 @@ use std::ops::Bound::{Excluded, Unbounded};
 
 use super::abi::{Errno, FOLLOW, Kind, Outcome, require, rights, words};
 use super::clock::EPOCH;
-use super::file_system::{size_cell, status_cell};
+use super::file_system::{Inode, size_cell, status_cell};
 use super::{Guest, World};
 use crate::sandbox::Effects;
 
@@ -30,16 +30,22 @@ impl World {
     }
 
     fn give_status(&self, guest: &mut Guest<'_>, inode: u32, result: u64) -> Outcome {
-        let it = &self.files[inode];
-        if it.kind == Kind::Pipe {
+        if self.files[inode].kind == Kind::Pipe {
             return Ok(guest.write(result, &words([0; 8]))?);
         }
+        let it = self.status(inode, guest.effects);
         let (size, [accessed, changed]) = (it.contents.len() as u64, it.times);
-        guest.effects.read(size_cell(inode), size);
-        guest.effects.read_hash(status_cell(inode), (it.links, it.times));
         let fields =
             [DEVICE, it.identity, it.kind as u64, it.links, size, accessed, changed, EPOCH];
         Ok(guest.write(result, &words(fields))?)
+    }
+
+    /// Reports a read of the size, the links and the times.
+    pub(super) fn status(&self, inode: u32, effects: &mut Effects) -> &Inode {
+        let it = &self.files[inode];
+        effects.read(size_cell(inode), it.contents.len() as u64);
+        effects.read_hash(status_cell(inode), (it.links, it.times));
+        it
     }
 
     pub(super) fn fd_filestat_set_size(
@@ -111,7 +117,6 @@ impl World {
         Ok(())
     }
 
-    /// Lists by name. A module may add and remove entries as it goes: see [`Cookie`].
     pub(super) fn fd_readdir(
         &mut self,
         guest: &mut Guest<'_>,
@@ -119,22 +124,9 @@ impl World {
     ) -> Outcome {
         let descriptor = self.descriptors.get(fd, guest.effects)?;
         require(descriptor.kind == Kind::Folder, Errno::BadDescriptor)?;
-        let folder = &self.files[descriptor.inode];
-        let cookie = Cookie::read(cookie, folder.names.len() as u64);
-
-        let dots = [(1, ".", descriptor.inode), (2, "..", folder.parent)];
-        let dots = dots.into_iter().filter(|&(number, ..)| number > cookie.last);
-        let after = match cookie.last.checked_sub(Cookie::FIRST_NAME) {
-            Some(position) => folder.names.get(position as usize).map(|it| Excluded(it.as_str())),
-            None => Some(Unbounded),
-        };
-        let rest = after.into_iter().flat_map(|it| folder.entries.range::<str, _>((it, Unbounded)));
-        let named = rest.filter(|(_, entry)| entry.position < cookie.name_count).filter_map(
-            |(name, entry)| Some((Cookie::FIRST_NAME + entry.position, &**name, entry.inode?)),
-        );
         let mut bytes = Vec::new();
-        for (last, name, inode) in dots.chain(named) {
-            let (next, it) = (Cookie { last, ..cookie }.bits(), &self.files[inode]);
+        for (next, name, inode) in self.entries_after(descriptor.inode, cookie) {
+            let it = &self.files[inode];
             bytes.extend(words([next, it.identity, name.len() as u64 | (it.kind as u64) << 32]));
             bytes.extend(name.as_bytes());
             if bytes.len() as u64 >= room {
@@ -144,12 +136,34 @@ impl World {
         guest.effects.read_hash(size_cell(descriptor.inode), &bytes);
         Ok(guest.write_up_to(start, room, &bytes, result)?)
     }
+
+    /// Lists by name, each entry with the cookie that follows it. A module may add and remove
+    /// entries as it goes: see [`Cookie`].
+    pub(super) fn entries_after(
+        &self,
+        inode: u32,
+        cookie: u64,
+    ) -> impl Iterator<Item = (u64, &str, u32)> {
+        let folder = &self.files[inode];
+        let cookie = Cookie::read(cookie, folder.names.len() as u64);
+        let dots = [(1, ".", inode), (2, "..", folder.parent)];
+        let dots = dots.into_iter().filter(move |&(number, ..)| number > cookie.last);
+        let after = match cookie.last.checked_sub(Cookie::FIRST_NAME) {
+            Some(position) => folder.names.get(position as usize).map(|it| Excluded(it.as_str())),
+            None => Some(Unbounded),
+        };
+        let rest = after.into_iter().flat_map(|it| folder.entries.range::<str, _>((it, Unbounded)));
+        let named = rest.filter(move |(_, entry)| entry.position < cookie.name_count).filter_map(
+            |(name, entry)| Some((Cookie::FIRST_NAME + entry.position, &**name, entry.inode?)),
+        );
+        dots.chain(named).map(move |(last, name, it)| (Cookie { last, ..cookie }.bits(), name, it))
+    }
 }
 
 /// Where a listing goes on. It names an entry, and not a count of entries, so each one that was
 /// there at the start is listed once, whatever has been added or removed since.
 #[derive(Clone, Copy)]
-struct Cookie {
+pub(super) struct Cookie {
     /// The entry listed last: 0 for none, 1 and 2 for `.` and `..`, and then by position.
     last: u64,
     /// How many names the folder had held at the start. Later ones are left out, so that a module
@@ -158,6 +172,7 @@ struct Cookie {
 }
 
 impl Cookie {
+    pub const AFTER_DOTS: u64 = 2;
     const FIRST_NAME: u64 = 3;
 
     /// The upper half is zero at the start, and after C's `telldir`, which keeps only 32 bits.

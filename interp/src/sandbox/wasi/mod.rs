@@ -6,6 +6,7 @@
 mod abi;
 mod calls;
 mod clock;
+mod component;
 mod descriptors;
 mod file_system;
 mod fixtures;
@@ -14,6 +15,7 @@ mod live;
 mod lookup;
 mod metadata;
 mod paths;
+mod preview2;
 mod process;
 mod should_panic;
 mod transfer;
@@ -23,11 +25,12 @@ use std::sync::Arc;
 
 use ripple_core::suite::harness::TestBinary;
 use ripple_core::suite::outputs::{CallResult, Ending, Limit, Outputs};
-use ripple_core::suite::{Number, Test};
+use ripple_core::suite::{Argument, Test};
 use ripple_core::wasm::module::{FuncId, Module};
 
 pub use calls::check_imports;
 pub(crate) use calls::pointer_params;
+pub(crate) use component::REQUEST_VALUES;
 
 use self::abi::Failure;
 use self::descriptors::Descriptors;
@@ -52,8 +55,10 @@ pub struct World {
     /// Our limit, and not the module's own maximum, has made `memory.grow` fail.
     pub(crate) was_denied_memory: bool,
     /// The results that the test gives each import, and how many have been used.
-    import_results: BTreeMap<String, (Vec<Number>, u64)>,
+    import_results: BTreeMap<String, (Vec<Argument>, u64)>,
     live: Option<live::Live>,
+    reply: Option<component::Reply>,
+    handles: component::Handles,
     binary: Option<Arc<TestBinary>>,
     panic: PanicExpectation,
 }
@@ -86,12 +91,14 @@ impl World {
             steps_left: limits.steps,
             import_results: imports.map(|(name, it)| (name.clone(), (it.clone(), 0))).collect(),
             live: test.live_imports.as_ref().map(live::Live::new),
+            reply: None,
+            handles: component::Handles::default(),
             binary: test.binary.clone(),
             panic: PanicExpectation::of(test),
         }
     }
 
-    /// Runs an imported function.
+    /// Runs an imported function. One that has a callback gives a request: see [`World::resume`].
     pub fn call(
         &mut self,
         module: &Module,
@@ -102,6 +109,11 @@ impl World {
         let import =
             module.functions[function].import.as_ref().expect("only imports call the host");
         let signature = module.signature(function);
+        if let Some(imported) = module.imported(function) {
+            self.panic.clear_mark(module, guest)?;
+            let results = self.call_component(import, imported, args, guest)?;
+            return self.charge(guest).map(|()| results);
+        }
         let Some(call) = calls::find(import) else {
             return self.call_other(import, signature, args, guest);
         };
@@ -110,11 +122,19 @@ impl World {
         let errno = match (call.run)(self, guest, args) {
             Ok(()) => 0,
             Err(Failure::Errno(errno)) => errno as u128,
+            // The adapter that a component has for preview 1 tells only success from failure.
+            Err(Failure::End(Ending::Exit { status: 1.. })) if module.component.is_some() => {
+                return Err(Ending::Exit { status: 1 });
+            }
             Err(Failure::End(ending)) => return Err(ending),
         };
+        self.charge(guest).map(|()| vec![errno])
+    }
+
+    fn charge(&mut self, guest: &mut Guest<'_>) -> Result<(), Ending> {
         let steps = STEPS_PER_CALL + guest.take_bytes_moved() / BYTES_PER_STEP;
         self.steps_left = self.steps_left.checked_sub(steps).ok_or(Limit::Steps)?;
-        Ok(vec![errno])
+        Ok(())
     }
 
     pub fn outputs(&self, ending: Ending, results: Vec<CallResult>) -> Outputs {

@@ -1,7 +1,7 @@
 //! The calls that open, make, move and remove things by their paths.
 
 use super::abi::{Errno, FOLLOW, Kind, Outcome, require, rights};
-use super::descriptors::{Descriptor, offset_cell};
+use super::descriptors::Descriptor;
 use super::file_system::size_cell;
 use super::lookup::{PathArgs, read_path};
 use super::{Guest, World};
@@ -16,13 +16,24 @@ impl World {
     pub(super) fn path_open(
         &mut self,
         guest: &mut Guest<'_>,
-        [fd, lookup, start, len, how, rights, inherited_rights, flags, result]: [u64; 9],
+        [request @ .., result]: [u64; 9],
     ) -> Outcome {
+        let number = self.open(guest, request)?;
+        Ok(guest.write_u32(result, number)?)
+    }
+
+    /// Gives the new descriptor's number.
+    pub(super) fn open(
+        &mut self,
+        guest: &mut Guest<'_>,
+        [fd, lookup, start, len, how, rights, inherited_rights, flags]: [u64; 8],
+    ) -> Outcome<u64> {
         let has = |bits| how & bits == bits;
         require(!has(ONLY_FOLDER) || how & (CREATE | EXCLUSIVE | TRUNCATE) == 0, Errno::Invalid)?;
         let follows = lookup & FOLLOW != 0 && !has(CREATE | EXCLUSIVE);
         let location = self.locate(guest, [fd, start, len], follows)?;
-        let number = self.descriptors.free_number(guest.effects)?;
+        // No file is made for which there would be no descriptor.
+        self.descriptors.free_number(guest.effects)?;
         let inode = if has(CREATE) && (has(EXCLUSIVE) || location.inode.is_none()) {
             require(!location.ends_in_slash, Errno::IsFolder)?;
             let name = location.vacancy(Kind::File)?;
@@ -45,9 +56,7 @@ impl World {
         let flags = flags & 0xffff;
         let opened =
             Descriptor { inode, identity, kind, flags, rights, inherited_rights, ..<_>::default() };
-        self.descriptors.put(number, Some(opened), guest.effects);
-        guest.effects.write(offset_cell(number), || false);
-        Ok(guest.write_u32(result, number)?)
+        self.descriptors.add(opened, guest.effects)
     }
 
     pub(super) fn path_create_directory(
@@ -137,10 +146,14 @@ impl World {
         guest: &mut Guest<'_>,
         [path @ .., start, room, result]: [u64; 6],
     ) -> Outcome {
+        let target = self.read_link(guest, path)?;
+        Ok(guest.write_up_to(start, room, target.as_bytes(), result)?)
+    }
+
+    pub(super) fn read_link(&self, guest: &mut Guest<'_>, path: PathArgs) -> Outcome<&str> {
         let link = self.locate(guest, path, false)?.existing()?;
         require(self.files[link].kind == Kind::Link, Errno::Invalid)?;
-        let target = self.link_target(link, guest.effects).as_bytes();
-        Ok(guest.write_up_to(start, room, target, result)?)
+        Ok(self.link_target(link, guest.effects))
     }
 
     fn require_empty_folder(&self, inode: u32, effects: &mut Effects) -> Outcome {

@@ -4,7 +4,7 @@ use ripple_core::suite::outputs::Ending;
 
 use super::abi::{Errno, Outcome};
 use super::{Guest, World};
-use crate::sandbox::Space;
+use crate::sandbox::{Effects, Space};
 
 impl World {
     pub(super) fn args_sizes_get(&mut self, guest: &mut Guest<'_>, targets: [u64; 2]) -> Outcome {
@@ -28,12 +28,23 @@ impl World {
     }
 
     pub(super) fn random_get(&mut self, guest: &mut Guest<'_>, [start, len]: [u64; 2]) -> Outcome {
-        let cell = Space::Random.cell(0u32);
-        guest.effects.read(cell, self.random);
         let mut random = fastrand::Rng::with_seed(self.random);
         random.fill(guest.overwrite(start, len)?);
-        guest.effects.assign(cell, &mut self.random, random.get_seed());
+        self.draw(guest.effects, |state| *state = random);
         Ok(())
+    }
+
+    /// Takes numbers from the test's one sequence of them.
+    pub(super) fn draw<T>(
+        &mut self,
+        effects: &mut Effects,
+        take: impl FnOnce(&mut fastrand::Rng) -> T,
+    ) -> T {
+        let (cell, mut random) = (Space::Random.cell(0u32), fastrand::Rng::with_seed(self.random));
+        effects.read(cell, self.random);
+        let drawn = take(&mut random);
+        effects.assign(cell, &mut self.random, random.get_seed());
+        drawn
     }
 
     pub(super) fn proc_exit(&mut self, _: &mut Guest<'_>, [status]: [u64; 1]) -> Outcome {

@@ -1,13 +1,17 @@
 //! The calls that make up a test, for any engine: start-up, allocation of byte arguments, and the
 //! test's own calls with their results.
 
+mod component;
+
 use ripple_core::instrument::SWITCH_EXPORT;
 use ripple_core::suite::outputs::{CallResult, Ending};
 use ripple_core::suite::{Argument, Call, Number, Returns, Test};
+use ripple_core::wasm::component::REALLOC;
 use ripple_core::wasm::module::{FuncId, Import, Module, Type};
 
-use crate::sandbox::Guest;
-use crate::sandbox::Space;
+use self::component::WitCall;
+use crate::sandbox::wit::Block;
+use crate::sandbox::{Guest, Space, World};
 
 /// Each takes a size, and perhaps an alignment.
 const ALLOCATORS: [&str; 4] = ["malloc", "alloc", "__wbindgen_malloc", "_malloc"];
@@ -15,13 +19,15 @@ const ALLOCATORS: [&str; 4] = ["malloc", "alloc", "__wbindgen_malloc", "_malloc"
 /// The second is what a module has that was linked with no entry point.
 const INITIALIZERS: [&str; 2] = ["_initialize", "__wasm_call_ctors"];
 
-/// The same test has the same stages for any module, so two scripts keep in step.
+/// The same test has the same stages for any two modules with one interface, so two scripts keep in step.
 pub struct Script<'a> {
     module: &'a Module,
     stages: std::vec::IntoIter<Stage<'a>>,
     running: Option<(Stage<'a>, Option<FuncId>)>,
     /// Where the byte arguments of the next call have been put.
-    pointers: Vec<u32>,
+    pointers: Vec<u64>,
+    /// The core values that one stage of a component's call hands to the next.
+    carried: Vec<u128>,
     results: Vec<CallResult>,
 }
 
@@ -39,6 +45,13 @@ enum Stage<'a> {
         ends_in_nul: bool,
     },
     Call(&'a Call),
+    /// The stages of a call to a component, in order.
+    Allocate(Block),
+    Lower(WitCall<'a>),
+    CallWit(WitCall<'a>),
+    PostReturn(WitCall<'a>),
+    /// It says which export the component lacks, or has twice.
+    Missing(&'a str),
 }
 
 /// A stage that a module has nothing for has no function.
@@ -51,10 +64,16 @@ impl<'a> Script<'a> {
     pub fn new(module: &'a Module, test: &'a Test) -> Script<'a> {
         let mut stages: Vec<_> = test.switches.iter().copied().map(Stage::Switch).collect();
         stages.push(Stage::Start);
-        stages.push(if test.calls.is_some() { Stage::Initialize } else { Stage::Command });
+        let is_initialized = test.calls.is_some() || module.component.is_some();
+        stages.extend(is_initialized.then_some(Stage::Initialize));
+        stages.extend(test.calls.is_none().then_some(Stage::Command));
         for call in test.calls.iter().flatten() {
+            if let Some(component) = &module.component {
+                stages.extend(WitCall::stages(component, call));
+                continue;
+            }
             stages.extend(call.args.iter().filter_map(|argument| match argument {
-                Argument::Number(_) => None,
+                Argument::Number(_) | Argument::Value(_) => None,
                 Argument::Bytes { bytes } => Some(Stage::Pass { bytes, ends_in_nul: false }),
                 Argument::String { string } => {
                     Some(Stage::Pass { bytes: string, ends_in_nul: true })
@@ -72,6 +91,7 @@ impl<'a> Script<'a> {
             stages: stages.into_iter(),
             running: None,
             pointers: Vec::new(),
+            carried: Vec::new(),
             results: Vec::new(),
         }
     }
@@ -105,31 +125,42 @@ impl<'a> Script<'a> {
     pub fn export(&self) -> Option<&'a str> {
         match self.running?.0 {
             Stage::Switch(_) => Some(SWITCH_EXPORT),
-            Stage::Start | Stage::Unrecorded => None,
+            Stage::Start | Stage::Unrecorded | Stage::Lower(_) => None,
             Stage::Initialize => Some(self.initializer().map_or(INITIALIZERS[0], |(name, _)| name)),
-            Stage::Command => Some("_start"),
+            Stage::Command => Some(self.module.command()),
             Stage::Pass { .. } => self.allocator().map(|(name, _)| name),
             Stage::Call(call) => Some(&call.export),
+            Stage::Allocate(_) => Some(REALLOC),
+            Stage::CallWit(call) => Some(call.export),
+            Stage::PostReturn(call) => call.post_return(self.module).map(|(name, _)| name),
+            Stage::Missing(name) => Some(name),
         }
     }
 
     /// Whether the current call's first result only says where something is.
     pub fn returns_pointer(&self) -> bool {
-        matches!(
-            self.running,
-            Some((Stage::Pass { .. } | Stage::Call(Call { returns: Some(_), .. }), _))
-        )
+        self.running.is_some_and(|(stage, _)| match stage {
+            Stage::Pass { .. } | Stage::Allocate(_) => true,
+            Stage::Call(call) => call.returns.is_some(),
+            Stage::CallWit(call) => call.function.has_result_in_memory(),
+            _ => false,
+        })
     }
 
     /// Takes what the current call returned.
-    pub fn complete(&mut self, results: &[u128], guest: &mut Guest<'_>) -> Result<(), Ending> {
+    pub fn complete(
+        &mut self,
+        results: &[u128],
+        guest: &mut Guest<'_>,
+        world: &World,
+    ) -> Result<(), Ending> {
         match self.running {
             Some((Stage::Pass { bytes, ends_in_nul }, _)) => {
                 if results[0] == 0 && (ends_in_nul || !bytes.is_empty()) {
                     let cause = format!("the allocator gave no room for {} bytes", bytes.len());
                     return Err(Ending::Stuck { cause });
                 }
-                self.pointers.push(results[0] as u32);
+                self.pointers.push(results[0] as u64);
                 guest.write(results[0] as u64, bytes)?;
                 guest.write(results[0] as u64 + bytes.len() as u64, &[0][..ends_in_nul.into()])?;
             }
@@ -148,12 +179,28 @@ impl<'a> Script<'a> {
                             .collect(),
                     ),
                 };
-                guest.effects.write(Space::Results.cell(self.results.len() as u64), || false);
-                self.results.push(result);
+                self.add_result(result, guest);
+            }
+            Some((Stage::Allocate(_), _)) => self.pointers.push(results[0] as u64),
+            Some((Stage::Lower(call), _)) => {
+                self.carried = call.lower(&std::mem::take(&mut self.pointers), guest, world)?;
+            }
+            Some((Stage::CallWit(call), _)) => {
+                self.carried = results.to_vec();
+                let result = call.lift(results, guest)?;
+                self.add_result(result, guest);
+            }
+            Some((Stage::Command, _)) if self.module.component.is_some() && results == [1] => {
+                return Err(Ending::Exit { status: 1 });
             }
             _ => {}
         }
         Ok(())
+    }
+
+    fn add_result(&mut self, result: CallResult, guest: &mut Guest<'_>) {
+        guest.effects.write(Space::Results.cell(self.results.len() as u64), || false);
+        self.results.push(result);
     }
 
     pub fn take_results(&mut self) -> Vec<CallResult> {
@@ -168,9 +215,10 @@ impl<'a> Script<'a> {
             Stage::Start => (module.start, Vec::new()),
             Stage::Initialize => (self.initializer().map(|(_, it)| it), Vec::new()),
             Stage::Command => {
+                let command = if module.component.is_some() { "wasi:cli/run" } else { "_start" };
                 let missing =
-                    || format!("{} exports no `_start`, so the test needs `calls`", module.name);
-                (Some(self.without_params("_start").ok_or_else(missing)?), Vec::new())
+                    || format!("{} exports no `{command}`, so the test needs `calls`", module.name);
+                (Some(self.without_params(module.command()).ok_or_else(missing)?), Vec::new())
             }
             Stage::Pass { bytes, ends_in_nul } => {
                 let missing = || {
@@ -189,6 +237,22 @@ impl<'a> Script<'a> {
                 let function = module.exported_function(&call.export).ok_or_else(missing)?;
                 (Some(function), self.arguments(call, function)?)
             }
+            Stage::Allocate(block) => {
+                let missing = || format!("{} exports no `{REALLOC}`", module.name);
+                (
+                    Some(module.exported_function(REALLOC).ok_or_else(missing)?),
+                    block.request().into(),
+                )
+            }
+            Stage::Lower(call) => call.arguments().map(|_| (None, Vec::new()))?,
+            Stage::CallWit(call) => (module.exported_function(call.export), self.carried.clone()),
+            Stage::PostReturn(call) => {
+                (call.post_return(module).map(|it| it.1), self.carried.clone())
+            }
+            Stage::Missing(name) => {
+                let cause = module.component.as_ref().and_then(|it| it.export(name).err());
+                return Err(format!("{} {}", module.name, cause.unwrap_or_default()));
+            }
         };
         Ok(Invocation { function, args })
     }
@@ -199,7 +263,12 @@ impl<'a> Script<'a> {
     }
 
     fn initializer(&self) -> Option<(&'static str, FuncId)> {
-        INITIALIZERS.into_iter().find_map(|name| Some((name, self.without_params(name)?)))
+        // A component calls only the first, and a command runs its constructors itself.
+        let count = if self.module.component.is_some() { 1 } else { INITIALIZERS.len() };
+        INITIALIZERS
+            .into_iter()
+            .take(count)
+            .find_map(|name| Some((name, self.without_params(name)?)))
     }
 
     fn allocator(&self) -> Option<(&'static str, FuncId)> {
@@ -213,12 +282,20 @@ impl<'a> Script<'a> {
 
     fn arguments(&self, call: &Call, function: FuncId) -> Result<Vec<u128>, String> {
         let (name, signature) = (&call.export, self.module.signature(function));
+        if let Some(Argument::Value(value)) =
+            call.args.iter().find(|it| matches!(it, Argument::Value(_)))
+        {
+            return Err(format!(
+                r#"in the call to `{name}`, `{value}` is not a number, {{"bytes": …}} or {{"string": …}}"#
+            ));
+        }
         let mut pointers = self.pointers.iter().copied().chain(std::iter::repeat(0));
         let mut pointer = || Number::Plain(pointers.next().unwrap_or(0).into());
         let numbers = call.args.iter().flat_map(|argument| match argument {
             Argument::Number(number) => [Some(number.clone()), None],
             Argument::Bytes { bytes } => [Some(pointer()), Some(Number::Plain(bytes.len().into()))],
             Argument::String { .. } => [Some(pointer()), None],
+            Argument::Value(_) => [None, None],
         });
         let numbers: Vec<Number> = numbers.flatten().collect();
         if numbers.len() != signature.params.len() {
@@ -239,6 +316,7 @@ impl<'a> Script<'a> {
 /// A value that does not fit would otherwise be found late, or for a global never.
 fn check_import_values(module: &Module, test: &Test) -> Result<(), String> {
     for (name, values) in &test.imports {
+        component::check_import_values(module, name, values)?;
         let is_named = |it: &Option<Import>| it.as_ref().is_some_and(|it| it.to_string() == *name);
         let globals = module.globals.values().filter(|it| is_named(&it.import)).map(|it| it.ty);
         let functions = module.functions.iter().take_while(|(_, it)| it.import.is_some());
