@@ -26,7 +26,12 @@ pub fn upgrade(report: &CheckReport, explain: Option<&[String]>) -> String {
 }
 
 fn differing_tests(report: &CheckReport, explain: Option<&[String]>) -> String {
-    let differing = Vec::from_iter(report.tests.iter().filter(|test| test.differs));
+    let differing = report.tests.iter().filter(|test| test.differs);
+    // Added or removed lines are often only the glue's or a logger's, so changed ones come first.
+    let (changed, others): (Vec<_>, Vec<_>) = differing.partition(|test| {
+        test.difference.as_ref().is_some_and(|it| !it.old.is_empty() && !it.new.is_empty())
+    });
+    let differing = [changed, others].concat();
     let all = count(report.tests.len(), "test");
     let mut out = match differing.len() {
         0 => format!("{BOLD}Outputs are the same in {all}.{BOLD:#}\n"),
@@ -35,11 +40,11 @@ fn differing_tests(report: &CheckReport, explain: Option<&[String]>) -> String {
     for test in differing.iter().take(TESTS_SHOWN) {
         out += &format!("  {}\n", text(&test.name));
         if let Some(difference) = &test.difference {
-            let [output, old, new] =
-                [&difference.output, &difference.old, &difference.new].map(|it| text(it));
-            out += &format!(
-                "    {FAINT}{output}{FAINT:#}\n    {OLD}- {old}{OLD:#}\n    {NEW}+ {new}{NEW:#}\n"
-            );
+            out += &format!("    {FAINT}{}{FAINT:#}\n", text(&difference.output));
+            let lines = [(OLD, '-', &difference.old), (NEW, '+', &difference.new)];
+            for (style, sign, line) in lines.into_iter().filter(|(.., line)| !line.is_empty()) {
+                out += &format!("    {style}{sign} {}{style:#}\n", text(line));
+            }
         }
     }
     if differing.len() > TESTS_SHOWN {
