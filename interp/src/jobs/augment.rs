@@ -104,7 +104,7 @@ pub async fn augment(
         remaining: candidates.remaining(),
         incomplete,
         generation: None,
-        notes: diff.notes.clone(),
+        notes: scope.notes().collect(),
         interrupted: !is_done,
     })
 }

@@ -16,7 +16,12 @@ pub struct Observer {
 
 impl Observer {
     pub fn new(scope: &Arc<Scope>, limits: Limits) -> Observer {
-        Observer { scope: scope.clone(), pair: Pair::for_criteria(scope, limits) }
+        Observer::within(scope, scope.distance, limits)
+    }
+
+    /// One that follows chains only this far.
+    pub fn within(scope: &Arc<Scope>, distance: u32, limits: Limits) -> Observer {
+        Observer { scope: scope.clone(), pair: Pair::for_criteria(scope, distance, limits) }
     }
 
     /// One that may leave out the chains that it has reported for an earlier test.

@@ -67,7 +67,7 @@ impl Accumulator {
             distance: self.criterion.has_chains().then_some(distance),
             requirements: self.requirements().count() as u32,
             covered: covered.len() as u32,
-            total: (self.targets.distance >= distance)
+            total: (self.targets.distance >= distance && !self.targets.is_partial)
                 .then_some((covered.len() + open.len()) as u32),
             open: self.next_steps(&open),
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Branch, Criterion, Fork, Goal, Requirement, Strategy};
 use crate::Side;
@@ -27,7 +27,7 @@ pub struct Scope {
 impl Scope {
     pub fn new(diff: &Arc<Diff>, criteria: &[Criterion], distance: u32) -> Arc<Scope> {
         let slicer = Slicer::new(diff);
-        let mut slices = diff.changes.keys().map(|change| slicer.slice(change)).collect();
+        let mut slices = slicer.slice_each();
         super::prune::trim(diff, &slicer, &mut slices);
         let wants_branches = criteria.contains(&Criterion::Branch);
         let branches = if wants_branches { branches(diff, &slicer, &slices) } else { Vec::new() };
@@ -44,6 +44,26 @@ impl Scope {
     /// Also asks that each change is run, so that there is a test to offer where none infects.
     pub fn for_augmenting(diff: &Arc<Diff>, strategy: Strategy) -> Arc<Scope> {
         Scope::new(diff, &[strategy.criterion, Criterion::Random], strategy.distance)
+    }
+
+    pub(super) fn is_partial(&self) -> bool {
+        self.slices.values().any(|slice| slice.is_partial)
+    }
+
+    /// The diff's notes, and whether the slices are partial.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let partial = "with this many changes in this much code, only what is near each change counts \
+                       as open, or for `branch` and `du`";
+        self.diff.notes.iter().cloned().chain(self.is_partial().then(|| partial.to_owned()))
+    }
+
+    /// For each site, the changes whose slices hold it.
+    pub fn changes_by_site(&self) -> FxHashMap<Site, Vec<ChangeId>> {
+        let mut changes = FxHashMap::<Site, Vec<ChangeId>>::default();
+        for (change, slice) in &self.slices {
+            slice.sites.keys().for_each(|&site| changes.entry(site).or_default().push(change));
+        }
+        changes
     }
 
     /// The sites that decide whether others run.

@@ -26,11 +26,14 @@ pub struct Targets {
     pub list: Vec<Target>,
     /// The list has every chain up to this length.
     pub distance: u32,
+    /// It has only what is near each change.
+    pub is_partial: bool,
 }
 
 impl Targets {
     pub fn new(scope: &Scope, criterion: Criterion) -> Targets {
-        let mut targets = Targets { list: Vec::new(), distance: scope.distance };
+        let is_partial = scope.is_partial() && criterion != Criterion::Random;
+        let mut targets = Targets { list: Vec::new(), distance: scope.distance, is_partial };
         for (change, slice) in &scope.slices {
             targets.add(change, Goal::Execute, 0, None, None);
             match criterion {
@@ -63,8 +66,9 @@ impl Targets {
     }
 
     fn add_branches(&mut self, change: ChangeId, slice: &Slice, branches: &[(Site, Branch)]) {
-        for &(to, branch) in branches {
-            if let Some(reach) = slice.sites.get(&to) {
+        for (&to, reach) in &slice.sites {
+            let from_site = &branches[branches.partition_point(|(site, _)| *site < to)..];
+            for &(_, branch) in from_site.iter().take_while(|(site, _)| *site == to) {
                 let edge = Edge { from: None, to, dependence: Dependence::Control };
                 self.add(change, Goal::Branch(to, branch), reach.distance, Some(edge), None);
             }

@@ -14,6 +14,9 @@ use crate::propagation::CheckedTest;
 /// Stands for the distance of a test that a suite does not hold at any.
 const NEVER: u8 = u8::MAX;
 
+/// Past this many pairs of a test and a chain that it meets, the longest chains stop counting.
+const MOST_MEETINGS: u64 = 120_000_000;
+
 /// What each test of a pool does on one pair of builds.
 pub struct Pool {
     catalog: Catalog,
@@ -39,6 +42,22 @@ impl Pool {
             }
             self.differs.push(test.differs);
         }
+    }
+
+    /// Lowers the distance until a pool of this size, whose tests are like those so far, is within
+    /// the budget. Gives the distance.
+    pub fn afford(&mut self, size: usize) -> u32 {
+        let mut meetings = vec![0; self.catalog.distance() as usize + 1];
+        for (goal, tests) in self.requirements() {
+            meetings[goal.distance() as usize] += tests.len() as u64;
+        }
+        let most = MOST_MEETINGS * u64::from(self.tests) / size.max(1) as u64;
+        while meetings.len() > 2 && meetings.iter().sum::<u64>() > most {
+            meetings.pop();
+        }
+        let distance = meetings.len() as u32 - 1;
+        self.catalog.enter(&Covered { requirements: Vec::new(), distance });
+        distance
     }
 
     pub fn study(&self, name: &str, seed: u64) -> StudiedVersion {

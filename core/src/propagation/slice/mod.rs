@@ -30,6 +30,12 @@ use crate::wasm::ir::NodeId;
 use crate::wasm::module::FuncId;
 use crate::{Both, Side};
 
+/// The steps of searching that all whole slices may take together: about a second's worth.
+const WHOLE_STEPS: u64 = 8_000_000;
+/// The same for partial slices in one build, and the least that each gets.
+const PARTIAL_STEPS: u64 = 500_000;
+const LEAST_PARTIAL_STEPS: u64 = 500;
+
 /// Holds the graphs, which cost far more to build than a slice does to find.
 pub struct Slicer<'a> {
     diff: &'a Diff,
@@ -47,6 +53,8 @@ pub struct Slice {
     pub edges: BTreeSet<Edge>,
     /// The exported functions whose calls can meet the change or its effects.
     pub exports: BTreeSet<String>,
+    /// It holds only what is near the change. See [`Slicer::slice_each`].
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -77,11 +85,31 @@ impl<'a> Slicer<'a> {
     }
 
     pub fn slice(&self, change: ChangeId) -> Slice {
-        let mut slice = Slice::default();
-        for side in [Side::New, Side::Old] {
-            search::extend(&mut slice, self, side, &self.origins[change][side]);
-        }
-        slice
+        self.search(change, None).0
+    }
+
+    /// In a large module nearly every slice holds nearly every site, so hundreds of whole ones take
+    /// minutes and gigabytes. Once they are on course to pass a budget, the rest are partial.
+    pub fn slice_each(&self) -> PrimaryMap<ChangeId, Slice> {
+        let count = self.diff.changes.len() as u64;
+        let share = (PARTIAL_STEPS / count.max(1)).max(LEAST_PARTIAL_STEPS);
+        let (mut steps, mut is_affordable) = (0, true);
+        let slices = self.diff.changes.keys().zip(1..).map(|(change, done)| {
+            let (slice, taken) = self.search(change, (!is_affordable).then_some(share));
+            steps += taken;
+            is_affordable &= steps / done * count <= WHOLE_STEPS;
+            slice
+        });
+        slices.collect()
+    }
+
+    /// Also gives the steps that it took.
+    fn search(&self, change: ChangeId, most_steps: Option<u64>) -> (Slice, u64) {
+        let mut slice = Slice { is_partial: most_steps.is_some(), ..Slice::default() };
+        let steps = [Side::New, Side::Old].map(|side| {
+            search::extend(&mut slice, self, side, &self.origins[change][side], most_steps)
+        });
+        (slice, steps.iter().sum())
     }
 
     /// Whether a node is own code that calls the C library to print.

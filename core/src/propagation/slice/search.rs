@@ -46,17 +46,29 @@ struct Search<'a> {
     side: Side,
     graph: &'a Graph,
     reached: Vec<Context>,
+    /// The vertices that are not `Unreached`.
+    visited: Vec<NodeIndex>,
+    /// Only a partial search has a limit.
+    most_steps: Option<u64>,
 }
 
-pub fn extend(slice: &mut Slice, slicer: &Slicer<'_>, side: Side, origin: &Origin) {
+/// Gives the steps that it took. With a limit on them, it stays out of libraries and shared memory,
+/// which would use them up before the nearest sites were found.
+pub fn extend(
+    slice: &mut Slice,
+    slicer: &Slicer<'_>,
+    side: Side,
+    origin: &Origin,
+    most_steps: Option<u64>,
+) -> u64 {
     let (module, graph) = (&slicer.diff.modules[side], &slicer.graphs[side]);
     let reached = vec![Context::Unreached; graph.links.node_count()];
-    let mut search = Search { slicer, side, graph, reached };
-    search.find_sites(slice, origin);
+    let mut search = Search { slicer, side, graph, reached, visited: Vec::new(), most_steps };
+    let steps = search.find_sites(slice, origin);
     search.find_edges(slice);
 
     let anywhere =
-        graph.links.node_indices().filter(|it| search.reached[it.index()] == Context::Any);
+        search.visited.iter().copied().filter(|it| search.reached[it.index()] == Context::Any);
     let affected =
         graph.calls.with_callers(anywhere.filter_map(|it| Some(graph.links[it].node()?.0)));
     let is_affected = |function| affected.contains(&Target::Function(function));
@@ -67,12 +79,14 @@ pub fn extend(slice: &mut Slice, slicer: &Slicer<'_>, side: Side, origin: &Origi
             slice.exports.insert(name.clone());
         }
     }
+    steps
 }
 
 impl Search<'_> {
-    fn find_sites(&mut self, slice: &mut Slice, origin: &Origin) {
+    fn find_sites(&mut self, slice: &mut Slice, origin: &Origin) -> u64 {
         let (module, graph) = (&self.slicer.diff.modules[self.side], self.graph);
-        let later = origin.later(module, graph);
+        let later = self.most_steps.is_none().then(|| origin.later(module, graph)).flatten();
+        let (mut steps, most_steps) = (0, self.most_steps.unwrap_or(u64::MAX));
         let starts = origin.vertices(module, graph).into_iter().filter_map(|it| graph.find(it));
         let (context, dependence) = (Context::Any, Dependence::Data);
         let start = |vertex| Step { vertex, context, passed: 0, last: None, dependence };
@@ -95,11 +109,16 @@ impl Search<'_> {
                 queue.push_back(Step { passed: step.passed + 1, last: Some(to), ..step });
                 continue;
             }
-            self.reached[step.vertex.index()] = step.context;
+            let before = std::mem::replace(&mut self.reached[step.vertex.index()], step.context);
+            self.visited.extend((before == Context::Unreached).then_some(step.vertex));
             if node.is_some() && self.site(step.vertex).is_some() {
                 step.dependence = Dependence::Data;
             }
             for (vertex, link) in self.links_from(step.vertex, step.context) {
+                if steps == most_steps {
+                    break;
+                }
+                steps += 1;
                 let context = match (link, graph.links[vertex]) {
                     (_, Vertex::Shared(_)) => Context::Any,
                     (Link::Call, _) => Context::Called,
@@ -109,6 +128,7 @@ impl Search<'_> {
                 queue.push_front(Step { vertex, context, dependence, ..step });
             }
         }
+        steps
     }
 
     /// Adds the dependences that pass through nothing but variables, branches and calls.
@@ -124,7 +144,7 @@ impl Search<'_> {
             is_place && !(is_busy(Incoming) && is_busy(Outgoing))
         };
         let mut vertices = FxHashMap::<Site, Vec<_>>::default();
-        for vertex in links.node_indices().filter(is_reached) {
+        for &vertex in &self.visited {
             if let Some(site) = self.site(vertex) {
                 vertices.entry(site).or_default().push(vertex);
             }
@@ -153,7 +173,20 @@ impl Search<'_> {
         context: Context,
     ) -> impl Iterator<Item = (NodeIndex, Link)> {
         let links = self.graph.links.edges(vertex).map(|edge| (edge.target(), *edge.weight()));
-        links.filter(move |(_, link)| *link != Link::Return || context == Context::Any)
+        links.filter(move |&(to, link)| {
+            (link != Link::Return || context == Context::Any)
+                && (self.most_steps.is_none() || self.stays_near(to))
+        })
+    }
+
+    fn stays_near(&self, vertex: NodeIndex) -> bool {
+        match self.graph.links[vertex] {
+            Vertex::Shared(shared) => matches!(shared, Shared::Global(_) | Shared::Word(_)),
+            Vertex::Entry(target) | Vertex::Var(target, _) => {
+                matches!(target, Target::Function(function) if self.graph.is_own[function])
+            }
+            _ => true,
+        }
     }
 
     fn site(&self, vertex: NodeIndex) -> Option<Site> {

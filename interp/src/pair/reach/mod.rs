@@ -36,16 +36,14 @@ pub struct Reach {
 
 impl Pair {
     /// A pair that also follows reach, as far as the criteria need it.
-    pub(crate) fn for_criteria(
-        Scope { diff, criteria, distance, .. }: &Scope,
-        limits: Limits,
-    ) -> Pair {
+    pub(crate) fn for_criteria(scope: &Scope, distance: u32, limits: Limits) -> Pair {
+        let Scope { diff, criteria, .. } = scope;
         if !criteria.iter().any(|criterion| criterion.needs_reach()) {
             return Pair::new(diff, limits, Tracking::WhenNeeded);
         }
         let mut pair = Pair::new(diff, limits, Tracking::Always);
         let (plan, walkers, rules) =
-            (Plan::default(), Both::default(), Rules::new(criteria, *distance));
+            (Plan::default(), Both::default(), Rules::new(scope, distance));
         pair.tracker.reach = Some(Box::new(Reach { diff: diff.clone(), plan, walkers, rules }));
         pair
     }

@@ -1,8 +1,8 @@
 //! The operations on labels of reach. The first time that a test needs one, it meets requirements.
 
-use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use ripple_core::augment::criteria::{Branch, Covered, Criterion, Goal, Requirement};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use ripple_core::augment::criteria::{Branch, Covered, Criterion, Goal, Requirement, Scope};
 use ripple_core::diff::ChangeId;
 use ripple_core::diff::site::Site;
 use ripple_core::instrument::probes::Word;
@@ -42,6 +42,7 @@ pub struct Rules {
     wants_chains: bool,
     wants_infections: bool,
     asked_distance: u32,
+    changes_by_site: FxHashMap<Site, Vec<ChangeId>>,
     chains: Chains,
     sets: Sets,
     /// Results from any test, by the distance at that time.
@@ -50,7 +51,7 @@ pub struct Rules {
 
     /// The rest is about the current test, but for `met` where known chains are skipped.
     memo: Memo<ReachLabel>,
-    executed: Vec<ChangeId>,
+    executed: EntitySet<ChangeId>,
     met: SecondaryMap<GroupId, Met>,
     requirements: Vec<Requirement>,
     distance: u32,
@@ -66,8 +67,10 @@ struct Met {
 }
 
 impl Rules {
-    pub fn new(criteria: &[Criterion], distance: u32) -> Rules {
+    pub fn new(scope: &Scope, distance: u32) -> Rules {
+        let criteria = &scope.criteria;
         Rules {
+            changes_by_site: scope.changes_by_site(),
             wants_branches: criteria.contains(&Criterion::Branch),
             wants_pairs: criteria.contains(&Criterion::Du),
             wants_chains: criteria.iter().any(|criterion| criterion.has_chains()),
@@ -172,7 +175,8 @@ impl Rules {
             let from = this.sets.site(label).expand();
             if let Some(from) = from.filter(|_| this.wants_pairs && dependence == Dependence::Data)
             {
-                this.meet_after_changes(Goal::DefUse { definition: code.sites[from], usage: to.1 });
+                let pair = Goal::DefUse { definition: code.sites[from], usage: to.1 };
+                this.meet_after_changes(to.1, pair);
             }
             carried
         })
@@ -185,7 +189,9 @@ impl Rules {
         name: impl FnOnce() -> Option<(Site, Branch)>,
     ) {
         self.once(Operation::TakeBranch as u32, pack(from as u32, to as u32), |this| {
-            name().inspect(|&(site, branch)| this.meet_after_changes(Goal::Branch(site, branch)));
+            name().inspect(|&(site, branch)| {
+                this.meet_after_changes(site, Goal::Branch(site, branch))
+            });
             ReachLabel::NONE
         });
     }
@@ -256,18 +262,19 @@ impl Rules {
         for member in unmet {
             let (change, chain) = self.chains.name(member);
             self.requirements.push(Requirement { change, goal: Goal::Chain(chain) });
-            if chain.length == 0 && !self.executed.contains(&change) {
-                self.executed.push(change);
-                // Branches and pairs that came before must be noticed when they come again.
-                if self.wants_branches || self.wants_pairs {
-                    self.memo.clear();
-                }
+            let is_first_run = chain.length == 0 && self.executed.insert(change);
+            // Branches and pairs that came before must be noticed when they come again.
+            if is_first_run && (self.wants_branches || self.wants_pairs) {
+                self.memo.clear();
             }
         }
     }
 
-    fn meet_after_changes(&mut self, goal: Goal) {
-        self.requirements.extend(self.executed.iter().map(|&change| Requirement { change, goal }));
+    /// Meets a goal at a site for each change that has run, and that can affect the site.
+    fn meet_after_changes(&mut self, site: Site, goal: Goal) {
+        let changes = self.changes_by_site.get(&site).into_iter().flatten().copied();
+        let executed = changes.filter(|&change| self.executed.contains(change));
+        self.requirements.extend(executed.map(|change| Requirement { change, goal }));
     }
 
     /// The budget is charged even for a known result, so that no test depends on those before it.
