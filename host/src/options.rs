@@ -138,6 +138,7 @@ impl Running {
             call_depth: self.max_depth,
             output: self.max_output,
             tracked_steps: self.track_steps,
+            ..usual
         }
     }
 }

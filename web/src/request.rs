@@ -156,6 +156,7 @@ pub fn limits(given: JsValue, default: Limits) -> Result<Limits, JsError> {
         call_depth: given.call_depth.unwrap_or(default.call_depth),
         output: given.output.unwrap_or(default.output),
         tracked_steps: given.tracked_steps.unwrap_or(default.tracked_steps),
+        ..default
     })
 }
 

@@ -12,6 +12,8 @@ use ripple_core::suite::outputs::Ending;
 use super::{BOLD, ERROR, Sources, WARNING, changes, count, limit_advice, notes, text};
 
 const BROKEN: &str = "broken";
+pub(super) const OUT_OF_BUDGET: &str =
+    "tracking ran out of its budget, so a verdict may be too low; `--track-steps all` lifts it";
 const NAMES_SHOWN: usize = 5;
 
 /// `explain` is the command that explains a test of the same builds, up to the test's name.
@@ -129,12 +131,7 @@ pub(super) fn warnings(report: &CheckReport) -> impl Iterator<Item = Warning> {
             "only the new build was cut short, which is a difference",
             &stopped(Side::New, false),
         ),
-        list(
-            false,
-            "partial",
-            "tracking ran out of its budget, so a verdict may be too low; `--track-steps all` lifts it",
-            &|test| test.partly_tracked.then(String::new),
-        ),
+        list(false, "partial", OUT_OF_BUDGET, &|test| test.partly_tracked.then(String::new)),
         list(
             false,
             "layout",

@@ -35,6 +35,9 @@ pub fn explain(report: &ExplainReport, sources: &Sources<'_>) -> String {
         ),
         None => String::new(),
     };
+    if report.test.partly_tracked {
+        out += &format!("{WARNING}partial{WARNING:#}: {}\n", check::OUT_OF_BUDGET);
+    }
     out + &notes(sources.notes())
 }
 

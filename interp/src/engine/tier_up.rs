@@ -12,10 +12,12 @@ use ripple_core::wasm::module::Module;
 use super::{Effort, Engine};
 
 /// The prices are in interpreted steps.
-const COMPILING_A_BYTE: u64 = 500;
+const COMPILING_A_BYTE: u64 = 2_000;
 const LOADING_FROM_THE_CACHE: u64 = 2_000_000;
 /// What a compiled test costs more to set up than an interpreted one.
 const INSTANTIATING: u64 = 30_000;
+/// A test that is still running is taken to need this many times its steps so far.
+const STILL_TO_RUN: u64 = 2;
 /// The tests to come are taken to be like those so far, but only up to this many times as many.
 /// So one slow first test does not get a whole suite of quick ones compiled.
 const MOST_EXTRAPOLATION: u64 = 16;
@@ -57,7 +59,7 @@ impl<T> TierUp<T> {
         let done = self.tests_done.load(Relaxed);
         let saved = self.steps.load(Relaxed).saturating_sub(done * INSTANTIATING);
         let to_come = self.test_count.saturating_sub(done).min(done * MOST_EXTRAPOLATION);
-        let saving = steps + (saved / done.max(1)).saturating_mul(to_come);
+        let saving = STILL_TO_RUN * steps + (saved / done.max(1)).saturating_mul(to_come);
         let is_worth = |price| self.is_eager || saving >= price;
 
         let has_asked = |code: &OnceLock<_>| saving > 0 && code.get().is_some();

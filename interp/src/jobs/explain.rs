@@ -15,6 +15,9 @@ use super::suspects::trace;
 use crate::Limits;
 use crate::engine::Interpreter;
 
+/// How many times the usual work on labels a test may take. Only hundreds of changes use it up.
+const LABEL_BUDGETS: u64 = 4;
+
 /// Without a change's id, it follows the change that the test takes farthest.
 pub async fn explain(
     diff: &Arc<Diff>,
@@ -31,7 +34,8 @@ pub async fn explain(
         &[&diff.modules.old, &diff.modules.new],
     )?;
     // One test has been asked for by name, so it is followed to its end.
-    let limits = Limits { tracked_steps: u64::MAX, ..limits };
+    let tracked_steps = limits.tracked_steps.saturating_mul(LABEL_BUDGETS);
+    let limits = Limits { tracked_steps, tracks_to_end: true, ..limits };
     let (diff, comparison) = trace(diff, test, limits, &Interpreter).await;
     let diff = &diff;
     let asked = change.map(|id| {

@@ -13,7 +13,7 @@ use ripple_core::{Both, Side, pause};
 use super::labels::Label;
 use super::tracker::{ProgramPoint, Returned};
 use super::{Pair, Tracking, alone, together};
-use crate::code::{HALT, Rank};
+use crate::code::{Allocator, HALT, Rank};
 use crate::exec::{Exit, SLICE};
 use crate::sandbox::RUNAWAY_STEPS;
 
@@ -55,6 +55,14 @@ pub enum Interruption {
     OutOfSteps,
 }
 
+/// Why the sides stopped taking turns.
+enum Stop {
+    Ended,
+    Pause,
+    /// Both sides, or only this one, are about to run the allocator.
+    Allocator(Allocator, Option<Side>),
+}
+
 impl Pair {
     /// Runs both sides until each has halted or ended. `seed` labels the choice of function.
     pub(super) async fn run_call(&mut self, seed: Label) -> Result<(), Interruption> {
@@ -72,26 +80,78 @@ impl Pair {
         };
 
         let mut next_pause = self.total_steps() + SLICE;
-        while Side::BOTH
-            .into_iter()
-            .any(|side| self.endings[side].is_none() && self.machines[side].slot != HALT)
-        {
-            match self.next_turn() {
-                None => self.run_together().await,
-                Some((side, until)) => self.run_alone(side, until).await?,
-            }
-            self.check_budget()?;
-            // A budget bounds the labels, and must be spent alike however the run was sliced.
-            if self.budget.is_none() {
-                self.tracker.collect_garbage(self.ending_label);
-            }
-            if self.total_steps() > next_pause {
-                next_pause = self.total_steps() + SLICE;
-                self.progress.set(self.total_steps().max(0) as u64);
-                pause().await;
+        loop {
+            match self.run_turns(next_pause)? {
+                Stop::Ended => return Ok(()),
+                Stop::Allocator(kind, only) => {
+                    self.run_allocator(kind, only).await;
+                    self.end_turn(only)?;
+                }
+                Stop::Pause => {
+                    next_pause = self.total_steps() + SLICE;
+                    self.progress.set(self.total_steps().max(0) as u64);
+                    pause().await;
+                }
             }
         }
-        Ok(())
+    }
+
+    /// Where paths part, this loop turns every few instructions. It is no `async fn`, since those
+    /// are compiled with the crate that polls them, at that crate's level of optimisation.
+    fn run_turns(&mut self, next_pause: i64) -> Result<Stop, Interruption> {
+        while self.is_running(Side::Old) || self.is_running(Side::New) {
+            if self.total_steps() > next_pause {
+                return Ok(Stop::Pause);
+            }
+            let (only, exit) = match self.next_turn() {
+                None => (None, self.run_together()),
+                Some((side, until)) => (Some(side), self.run_alone(side, until)),
+            };
+            match (exit, only) {
+                (Exit::Halted | Exit::Moved, None) => {
+                    self.check_costs()?;
+                    continue;
+                }
+                (Exit::NeedsTracking, None) => self.wake_up(),
+                (Exit::Paused, None) => {
+                    Side::BOTH.into_iter().for_each(|side| self.check_steps(side));
+                    self.try_going_quiet();
+                }
+                (Exit::Fault, _) => self.recover(),
+                (Exit::Slow, _) => match (self.allocator_at(only.unwrap_or(Side::New)), only) {
+                    (Some(kind), _) => return Ok(Stop::Allocator(kind, only)),
+                    (None, None) => self.run_slow_together(),
+                    (None, Some(side)) => self.run_slow_alone(side),
+                },
+                (_, Some(_)) => {}
+            }
+            self.end_turn(only)?;
+        }
+        Ok(Stop::Ended)
+    }
+
+    fn is_running(&self, side: Side) -> bool {
+        self.endings[side].is_none() && self.machines[side].slot != HALT
+    }
+
+    /// `only` is the side that ran alone.
+    #[inline]
+    fn end_turn(&mut self, only: Option<Side>) -> Result<(), Interruption> {
+        match only {
+            Some(side) => self.check_runaway(side)?,
+            None if self.endings == Both::default() => self.position.common = self.shallowest(),
+            None => self.position.common = 0,
+        }
+        self.check_costs()
+    }
+
+    #[inline]
+    fn check_costs(&mut self) -> Result<(), Interruption> {
+        // A budget bounds the labels, and must be spent alike however the run was sliced.
+        if self.budget.is_none() {
+            self.tracker.collect_garbage(self.ending_label);
+        }
+        self.check_budget()
     }
 
     pub(super) fn total_steps(&self) -> i64 {
@@ -139,7 +199,7 @@ impl Pair {
         }
     }
 
-    async fn run_together(&mut self) {
+    fn run_together(&mut self) -> Exit {
         self.position.turn = None;
         self.rejoin();
         let exit = match self.position.is_quiet {
@@ -147,36 +207,20 @@ impl Pair {
             false => together::run::<true>(self, self.position.tracked_slice),
         };
         self.position.steps_at_parting = self.machines.as_ref().map(|machine| machine.steps);
-        match exit {
-            Exit::Halted | Exit::Moved => return,
-            Exit::NeedsTracking => self.wake_up(),
-            Exit::Paused => {
-                Side::BOTH.into_iter().for_each(|side| self.check_steps(side));
-                self.try_going_quiet();
-            }
-            Exit::Fault => self.recover(),
-            Exit::Slow => match self.allocator_at(Side::New) {
-                Some(kind) => self.run_allocator(kind, None).await,
-                None => self.run_slow_together(),
-            },
-        }
-        self.position.common = if self.endings == Both::default() { self.shallowest() } else { 0 };
+        exit
     }
 
-    async fn run_alone(&mut self, side: Side, until: Rank) -> Result<(), Interruption> {
+    fn run_alone(&mut self, side: Side, until: Rank) -> Exit {
         if self.position.turn.replace(side) != Some(side) {
             self.tracker.take_turn(self.code.metas[self.machines[side.other()].slot].site);
         }
         self.position.waits[side] = None;
         self.wake_up();
-        match alone::run(self, side, until) {
-            Exit::Halted | Exit::Moved | Exit::NeedsTracking | Exit::Paused => {}
-            Exit::Fault => self.recover(),
-            Exit::Slow => match self.allocator_at(side) {
-                Some(kind) => self.run_allocator(kind, Some(side)).await,
-                None => self.run_slow_alone(side),
-            },
-        }
+        alone::run(self, side, until)
+    }
+
+    #[inline]
+    fn check_runaway(&mut self, side: Side) -> Result<(), Interruption> {
         self.check_steps(side);
         let is_other_cut_short =
             self.endings[side.other()].as_ref().is_some_and(Ending::is_cut_short);

@@ -87,6 +87,10 @@ impl Findings {
         self.keeps_trails && self.steps.len() < EXACT_STEPS
     }
 
+    pub fn step_count(&self) -> usize {
+        self.steps.len()
+    }
+
     pub fn reached(&self) -> impl Iterator<Item = ChangeId> {
         self.records.keys().copied()
     }

@@ -21,6 +21,8 @@ pub struct Limits {
     /// For how many steps `check` follows values, once a test has reached a change. The rest of the
     /// test runs on the fast engine. `u64::MAX` follows every test to its end.
     pub tracked_steps: u64,
+    /// Follows a test to its end all the same, so that `tracked_steps` bounds only the labels.
+    pub tracks_to_end: bool,
 }
 
 impl Default for Limits {
@@ -31,6 +33,7 @@ impl Default for Limits {
             call_depth: 250_000,
             output: 64 << 20,
             tracked_steps: 10_000_000,
+            tracks_to_end: false,
         }
     }
 }

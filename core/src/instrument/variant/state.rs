@@ -166,6 +166,8 @@ impl Restorations {
             if let Some(global) = linker.switches[change] {
                 code.extend([constant(1, Type::I32), wasm::GlobalSet { global }.into()]);
             }
+            // Were the arms to join, Cranelift's time would grow with the square of their number.
+            code.push(wasm::Return {}.into());
             let mut body = builder.func_body();
             body.local_get(asked).i32_const(change.as_u32() as i32).binop(BinaryOp::I32Eq);
             body.if_else(None, |then| code.into_iter().for_each(|it| _ = then.instr(it)), |_| {});

@@ -69,7 +69,8 @@ impl<'a> Comparisons<'a> {
     }
 
     fn budget(&self) -> Option<Budget> {
-        Budget::new(self.limits.tracked_steps)
+        let budget = Budget::new(self.limits.tracked_steps)?;
+        Some(if self.limits.tracks_to_end { budget.without_steps() } else { budget })
     }
 
     fn builds(&self) -> &Both<ProbedBuild> {

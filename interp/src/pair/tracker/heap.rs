@@ -104,6 +104,9 @@ impl Heap {
         addresses: Both<u64>,
         word: impl Fn(Side, u64) -> u64,
     ) -> bool {
+        if self.next_id == 0 {
+            return false;
+        }
         ARRAY_LAYOUTS.into_iter().any(|offsets @ [pointer, _, capacity]| {
             [capacity, pointer].into_iter().any(|own_offset| {
                 self.differs_only_in_capacity(offsets.map(|offset| {

@@ -52,8 +52,13 @@ impl Cells<'_> {
 
 fn read(memory: &[u8], start: u64, len: u64) -> u64 {
     let bytes = usize::try_from(start).ok().and_then(|start| memory.get(start..));
-    let bytes = bytes.unwrap_or_default().iter().take(len as usize);
-    bytes.rfold(0, |value, &byte| value << 8 | u64::from(byte))
+    let bytes = bytes.unwrap_or_default();
+    match bytes.first_chunk() {
+        Some(word) if (1..=8).contains(&len) => {
+            u64::from_le_bytes(*word) & u64::MAX >> (64 - 8 * len)
+        }
+        _ => bytes.iter().take(len as usize).rfold(0, |value, &byte| value << 8 | u64::from(byte)),
+    }
 }
 
 impl Tracker {
@@ -70,9 +75,13 @@ impl Tracker {
             || (word.len == 4 && self.heap.is_spare_capacity(word.addresses, read_word))
     }
 
-    /// Whether each labelled word is. One load often copies two fields of a structure.
+    /// Whether each labelled word is, of cells that have some label. One load often copies two
+    /// fields of a structure.
     #[inline(never)]
     pub(super) fn has_same_words(&mut self, cells: Cells<'_>) -> bool {
+        if cells.len <= 4 {
+            return self.is_same_word(cells);
+        }
         cells
             .words()
             .all(|word| self.label_of_cells(word) == Both::default() || self.is_same_word(word))

@@ -117,6 +117,7 @@ impl Tracker {
 
     /// Frees the labels that nothing holds, once they are many. With hundreds of changes, a long run
     /// never stops making new sets of them.
+    #[inline]
     pub fn collect_garbage(&mut self, held_elsewhere: Label) {
         if self.labels.size() + self.memo.size() > FIRST_COLLECTION + 2 * self.kept {
             let in_state = self.shadows.old.labels().chain(self.shadows.new.labels());
@@ -160,7 +161,9 @@ impl Tracker {
             let count = members.len();
             edit(this, &mut members);
             this.findings.time += 1;
-            let work = WORK_OF_OPERATION + count.max(members.len()) as u64;
+            // While every step is kept, operations are repeated for the sake of their values.
+            let base = if this.findings.wants_every_step() { 0 } else { WORK_OF_OPERATION };
+            let work = base + count.max(members.len()) as u64;
             this.work_left = this.work_left.map(|left| left.saturating_sub(work));
             this.labels.intern(members)
         })
@@ -184,6 +187,7 @@ impl Tracker {
             if let Some(result) = this.memo.get(operation as u32, arguments) {
                 return result;
             }
+            let steps = this.findings.step_count();
             let result = match (this.is_exhausted(), operation) {
                 (false, _) => compute(this),
                 (true, Operation::Seed | Operation::Wake) => {
@@ -192,7 +196,7 @@ impl Tracker {
                 }
                 (true, _) => Label::NONE,
             };
-            if !this.findings.wants_every_step() || !operation.adds_step() {
+            if !this.findings.wants_every_step() || this.findings.step_count() == steps {
                 this.memo.put(operation as u32, arguments, result);
             }
             result
@@ -200,19 +204,6 @@ impl Tracker {
         self.memo
             .get_recent(operation as u32, arguments)
             .unwrap_or_else(|| miss(self, operation, arguments, compute))
-    }
-}
-
-impl Operation {
-    fn adds_step(self) -> bool {
-        matches!(
-            self,
-            Operation::Settle
-                | Operation::Expose
-                | Operation::Confirm
-                | Operation::ConfirmOnlyOld
-                | Operation::ConfirmOnlyNew
-        )
     }
 }
 

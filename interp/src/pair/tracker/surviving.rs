@@ -4,6 +4,8 @@
 //! write the same a little later. So such writes are noted, and compared when the call that holds the
 //! change has returned on both sides.
 
+use std::hash::{Hash, Hasher};
+
 use indexmap::IndexSet;
 use ripple_core::diff::Diff;
 use ripple_core::wasm::module::Type;
@@ -36,12 +38,19 @@ struct OpenCall {
 
 type Writes = IndexSet<Write, FxBuildHasher>;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Write {
     side: Side,
     span: Span,
     /// Library code has none.
     ty: Option<Type>,
+}
+
+/// A loop in changed code hashes a write on every turn, and the place nearly always tells them apart.
+impl Hash for Write {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.span.start << 1 | self.side as u64);
+    }
 }
 
 /// Both sides, just after a call has returned.
@@ -63,12 +72,9 @@ impl OpenCalls {
 
     #[inline(never)]
     pub fn note_write(&mut self, side: Side, span: Span, meta: &Meta) {
-        let is_compared = matches!(span.space, Space::Memory(0) | Space::Globals);
-        self.add(is_compared.then_some(Write {
-            side,
-            span,
-            ty: meta.site.map(|_| meta.operand_type),
-        }));
+        if matches!(span.space, Space::Memory(0) | Space::Globals) {
+            self.add([Write { side, span, ty: meta.site.map(|_| meta.operand_type) }]);
+        }
     }
 
     fn add(&mut self, writes: impl IntoIterator<Item = Write>) {
@@ -118,7 +124,7 @@ impl Tracker {
         let other = match block.zip(partner) {
             Some((block, partner)) => partner?.start + (span.start - block.start),
             None if is_on_stack => self.other_stack_address(returned, side, span.start)?,
-            None => other_static_address(returned.diff, side, span.start),
+            None => returned.diff.partner_address(side, span.start).unwrap_or(span.start),
         };
         let cells = Cells {
             memories: returned.machines.map(Machine::first_memory),
@@ -206,15 +212,6 @@ impl Tracker {
 
 fn seen(bits: u64, write: Write) -> Seen {
     write.ty.filter(|_| write.span.len <= 8).map_or(Seen::Opaque, |ty| Seen::Number(bits, ty))
-}
-
-fn other_static_address(diff: &Diff, side: Side, address: u64) -> u64 {
-    let mut others = diff.addresses.moves().iter().filter_map(|(old_addresses, distance)| {
-        let distance = if side == Side::Old { *distance } else { -distance };
-        let other = address.wrapping_add_signed(distance);
-        old_addresses.contains(if side == Side::Old { &address } else { &other }).then_some(other)
-    });
-    others.next().unwrap_or(address)
 }
 
 fn is_own_variable(diff: &Diff, side: Side, address: u64) -> bool {
