@@ -182,6 +182,29 @@ fn ctrl_c_ends_a_command_that_has_nothing_to_show() {
     }
 }
 
+#[test]
+fn ctrl_c_ends_a_stage_that_comes_after_the_tests() {
+    // Nothing reads the pipe, so writing the report never ends.
+    let scratch = pair(1, ["(nop)"; 2], 1);
+    command::finish(std::process::Command::new("mkfifo").arg(scratch.file("pipe"))).succeeded();
+    let output = command::interrupt(&mut scratch.command(&format!("{CHECK} --junit pipe")));
+    assert!(output.status == 3 && output.stderr.contains("interrupted"), "{}", output.stderr);
+}
+
+#[test]
+fn ctrl_c_ends_each_command_that_runs_tests() {
+    let commands = [
+        "run old.wat --tests tests.jsonl",
+        "mutate old.wat --tests tests.jsonl",
+        "augment old.wat new.wat --tests tests.jsonl --pool tests.jsonl",
+    ];
+    for words in commands {
+        let output = interrupt(&format!("{words} --max-steps 1000000000000000"));
+        let said = (output.stdout + &output.stderr).to_lowercase();
+        assert!(output.status == 3 && said.contains("interrupted"), "{words}: {said}");
+    }
+}
+
 fn interrupt(words: &str) -> Finished {
     command::interrupt(&mut pair(1, [ENDLESS_LOOP; 2], 1).command(words))
 }

@@ -7,24 +7,25 @@ use std::time::Duration;
 use super::Native;
 use crate::{Status, System, render};
 
-/// How long a command that has nothing to report is given to end by itself.
+/// How long the tests are given to stop. Other stages, such as matching, have nothing to report.
 const GRACE: Duration = Duration::from_millis(700);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
-static HAVE_TESTS_STARTED: AtomicBool = AtomicBool::new(false);
+static IS_ACKNOWLEDGED: AtomicBool = AtomicBool::new(false);
 static LISTENERS: Mutex<Vec<Box<dyn Fn() + Send>>> = Mutex::new(Vec::new());
 
 pub fn listen() {
     let _ = ctrlc::set_handler(|| {
+        IS_ACKNOWLEDGED.store(false, Relaxed);
         if IS_INTERRUPTED.swap(true, Relaxed) {
             give_up();
         }
         LISTENERS.lock().iter().flat_map(|it| it.iter()).for_each(|listener| listener());
-        // Loading and matching never pause to look at the flag.
+        // Not every stage pauses to look at the flag.
         std::thread::spawn(|| {
             std::thread::sleep(GRACE);
-            if !HAVE_TESTS_STARTED.load(Relaxed) {
+            if !IS_ACKNOWLEDGED.load(Relaxed) {
                 give_up();
             }
         });
@@ -60,8 +61,9 @@ pub fn forget() {
     IS_INTERRUPTED.store(false, Relaxed);
 }
 
-pub fn tests_have_started() {
-    HAVE_TESTS_STARTED.store(true, Relaxed);
+/// Says that the tests have stopped. If that was for Ctrl-C, their results are on the way.
+pub fn acknowledge() {
+    IS_ACKNOWLEDGED.fetch_or(is_interrupted(), Relaxed);
 }
 
 pub fn give_up() -> ! {

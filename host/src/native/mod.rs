@@ -47,6 +47,7 @@ pub fn cargo_main() -> ExitCode {
 
 fn finish(command: impl Future<Output = Status>) -> ExitCode {
     interrupt::listen();
+    progress::start_log();
     let status = std::panic::catch_unwind(AssertUnwindSafe(|| block_on(command, is_interrupted)));
     let status = status.map(|it| it.unwrap_or_else(|| interrupt::give_up())).ok();
     ExitCode::from(status.filter(|_| !is_interrupted()).unwrap_or(Status::Incomplete) as u8)

@@ -5,10 +5,9 @@ use std::ops::{ControlFlow, Range};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, mpsc};
 
-use ripple_core::suite::Test;
 use ripple_interp::block_on;
 use ripple_interp::engine::{Clock, Engine};
-use ripple_interp::jobs::{Agenda, Workers};
+use ripple_interp::jobs::{Agenda, Tasks, Workers};
 
 use super::interrupt::{self, is_interrupted};
 use super::progress::{self, Progress};
@@ -18,24 +17,19 @@ use crate::options::EngineChoice;
 pub struct Threads(pub usize);
 
 impl Workers for Threads {
-    async fn for_each<State, Done: Send>(
+    async fn for_each_task<State, Done: Send>(
         &self,
-        count: usize,
+        tasks: Tasks<'_>,
         prepare: impl Fn() -> State + Sync,
         work: impl AsyncFn(&mut State, usize) -> Done + Sync,
-        take: impl FnMut(usize, Done),
+        mut take: impl FnMut(usize, Done),
     ) -> bool {
-        self.count_off(count, &[], prepare, work, take)
-    }
-
-    async fn for_each_test<State, Done: Send>(
-        &self,
-        tests: &[Test],
-        prepare: impl Fn() -> State + Sync,
-        work: impl AsyncFn(&mut State, usize) -> Done + Sync,
-        take: impl FnMut(usize, Done),
-    ) -> bool {
-        self.count_off(tests.len(), tests, prepare, work, take)
+        let count = tasks.count;
+        let mut agenda = Indices { left: 0..count, taken: 0, take: &mut take };
+        let after_gap = run(self.0.min(count), &mut agenda, Progress::of(tasks), prepare, work);
+        let is_done = agenda.taken + after_gap.len() == count;
+        after_gap.into_iter().for_each(|(index, done)| take(index, done));
+        is_done
     }
 
     async fn follow<State, A: Agenda>(
@@ -61,25 +55,6 @@ impl Workers for Threads {
     }
 }
 
-impl Threads {
-    /// `tests` gives the tasks their names, unless it is empty.
-    fn count_off<State, Done: Send>(
-        &self,
-        count: usize,
-        tests: &[Test],
-        prepare: impl Fn() -> State + Sync,
-        work: impl AsyncFn(&mut State, usize) -> Done + Sync,
-        mut take: impl FnMut(usize, Done),
-    ) -> bool {
-        let mut agenda = Indices { left: 0..count, taken: 0, take: &mut take };
-        let progress = Progress::of_tests(count, tests);
-        let after_gap = run(self.0.min(count), &mut agenda, progress, prepare, work);
-        let is_done = agenda.taken + after_gap.len() == count;
-        after_gap.into_iter().for_each(|(index, done)| take(index, done));
-        is_done
-    }
-}
-
 /// Works until the agenda ends or Ctrl-C is pressed. Gives the results that the agenda did not get,
 /// by the numbers of their tasks.
 fn run<State, A: Agenda>(
@@ -89,7 +64,6 @@ fn run<State, A: Agenda>(
     prepare: impl Fn() -> State + Sync,
     work: impl AsyncFn(&mut State, A::Task) -> A::Done + Sync,
 ) -> BTreeMap<usize, A::Done> {
-    interrupt::tests_have_started();
     let (queue, (sender, results)) = (Queue::new(), mpsc::channel());
     let should_stop = || {
         progress.show_if_due();
@@ -110,7 +84,6 @@ fn run<State, A: Agenda>(
     std::thread::scope(|scope| {
         let _closer = Closer(&queue);
         (1..threads).for_each(|_| drop(scope.spawn(help)));
-        let _logger = progress.log_in(scope);
         let (mut state, mut posted, mut taken) = (None, 0, 0);
         while !is_interrupted() && !queue.is_closed() {
             while let Some(task) = agenda.next() {
@@ -133,6 +106,7 @@ fn run<State, A: Agenda>(
             }
         }
     });
+    interrupt::acknowledge();
     waiting.extend(results.try_iter());
     waiting
 }

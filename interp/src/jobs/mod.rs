@@ -32,7 +32,7 @@ pub use run::run;
 pub use select::{History, Question, predict, select};
 pub use study::study;
 pub use suspects::check;
-pub use workers::{Agenda, Configured, InTurn, Workers};
+pub use workers::{Agenda, Configured, InTurn, Tasks, Workers};
 
 use crate::sandbox::Script;
 

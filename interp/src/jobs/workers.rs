@@ -8,18 +8,37 @@ use ripple_core::suite::Test;
 use crate::engine::{Clock, Engine, Interpreter, NO_CLOCK};
 use crate::pause;
 
+/// What a person who waits is told about a job's tasks.
+pub struct Tasks<'a> {
+    pub count: usize,
+    /// What they are, in the plural.
+    pub noun: &'static str,
+    pub name: &'a (dyn Fn(usize) -> Option<&'a str> + Sync),
+}
+
 pub trait Workers: Sized {
-    /// Does `work` for each index below `count`, and hands the results to `take` in order. Each
+    /// Does `work` for the index of each task, and hands the results to `take` in order. Each
     /// worker keeps one state from `prepare`. Says whether all of the work was done.
+    fn for_each_task<State, Done: Send>(
+        &self,
+        tasks: Tasks<'_>,
+        prepare: impl Fn() -> State + Sync,
+        work: impl AsyncFn(&mut State, usize) -> Done + Sync,
+        take: impl FnMut(usize, Done),
+    ) -> impl Future<Output = bool>;
+
+    /// The same for tests that need not be named.
     fn for_each<State, Done: Send>(
         &self,
         count: usize,
         prepare: impl Fn() -> State + Sync,
         work: impl AsyncFn(&mut State, usize) -> Done + Sync,
         take: impl FnMut(usize, Done),
-    ) -> impl Future<Output = bool>;
+    ) -> impl Future<Output = bool> {
+        self.for_each_task(Tasks { count, noun: "tests", name: &|_| None }, prepare, work, take)
+    }
 
-    /// The same for the tests of a suite, whose names can be shown to a person who waits.
+    /// The same for the tests of a suite.
     fn for_each_test<State, Done: Send>(
         &self,
         tests: &[Test],
@@ -27,7 +46,11 @@ pub trait Workers: Sized {
         work: impl AsyncFn(&mut State, usize) -> Done + Sync,
         take: impl FnMut(usize, Done),
     ) -> impl Future<Output = bool> {
-        self.for_each(tests.len(), prepare, work, take)
+        async move {
+            let name = |index: usize| Some(tests[index].name.as_str());
+            let tasks = Tasks { count: tests.len(), noun: "tests", name: &name };
+            self.for_each_task(tasks, prepare, work, take).await
+        }
     }
 
     /// The same for tasks that depend on earlier results. Says whether it was not interrupted.
@@ -97,24 +120,14 @@ pub struct Configured<Inner> {
 }
 
 impl<Inner: Workers> Workers for Configured<Inner> {
-    fn for_each<State, Done: Send>(
+    fn for_each_task<State, Done: Send>(
         &self,
-        count: usize,
+        tasks: Tasks<'_>,
         prepare: impl Fn() -> State + Sync,
         work: impl AsyncFn(&mut State, usize) -> Done + Sync,
         take: impl FnMut(usize, Done),
     ) -> impl Future<Output = bool> {
-        self.inner.for_each(count, prepare, work, take)
-    }
-
-    fn for_each_test<State, Done: Send>(
-        &self,
-        tests: &[Test],
-        prepare: impl Fn() -> State + Sync,
-        work: impl AsyncFn(&mut State, usize) -> Done + Sync,
-        take: impl FnMut(usize, Done),
-    ) -> impl Future<Output = bool> {
-        self.inner.for_each_test(tests, prepare, work, take)
+        self.inner.for_each_task(tasks, prepare, work, take)
     }
 
     fn follow<State, A: Agenda>(
@@ -143,9 +156,9 @@ impl<Inner: Workers> Workers for Configured<Inner> {
 pub struct InTurn<Progress: Fn(usize, usize)>(pub Progress);
 
 impl<Progress: Fn(usize, usize)> Workers for InTurn<Progress> {
-    async fn for_each<State, Done: Send>(
+    async fn for_each_task<State, Done: Send>(
         &self,
-        count: usize,
+        Tasks { count, .. }: Tasks<'_>,
         prepare: impl Fn() -> State + Sync,
         work: impl AsyncFn(&mut State, usize) -> Done + Sync,
         mut take: impl FnMut(usize, Done),
