@@ -1,6 +1,7 @@
-//! What `check` says of tests that it cannot afford to track to their end.
+//! What the commands say of work that they cannot afford to finish.
 
 use ripple_tests::scratch::Scratch;
+use ripple_tests::workloads::shared_cells;
 use serde_json::{Value, json};
 
 /// Turn `n` of the loop adds `late(n)` to a global. `early` runs once before, and `unused` never.
@@ -96,4 +97,34 @@ fn labels_of_many_changes_have_a_budget_too() {
     assert_eq!(outcome(&report), ("infected", false, true));
     let changes = report["changes"].as_array().unwrap();
     assert_eq!(changes.iter().filter(|change| change["verdict"] != "unreached").count(), 300);
+}
+
+fn mixing_changes(changes: usize, calls: u32) -> Scratch {
+    let [old, new] = [0, changes].map(|edited| shared_cells(changes, edited));
+    let test = json!({"name": "t", "calls": [{"export": "run", "args": [1, calls]}]}).to_string();
+    Scratch::with(&[("old.wat", &old), ("new.wat", &new), ("tests.jsonl", &test)])
+}
+
+#[test]
+fn explain_follows_any_number_of_steps_but_not_of_labels() {
+    let explain = |changes| {
+        let words = "explain old.wat new.wat --tests tests.jsonl --test t --track-steps 500000";
+        mixing_changes(changes, 5_000).ripple(words).succeeded().stdout
+    };
+    let [few, many] = [1, 200].map(explain);
+    assert!(few.contains("infected[") && !few.contains("partial"), "{few}");
+    assert!(many.contains("partial: tracking ran out of its budget"), "{many}");
+}
+
+#[test]
+fn slices_are_partial_only_where_changes_are_many_and_code_is_large() {
+    let report = |changes| {
+        let words = "augment old.wat new.wat --tests tests.jsonl --pool tests.jsonl --json";
+        mixing_changes(changes, 3).ripple(words).json()
+    };
+    let is_noted = |it: &Value| it["notes"].to_string().contains("only what is near each change");
+    let [few, many] = [20, 2_000].map(report);
+    assert!(few["after"]["total"].is_u64() && !is_noted(&few), "{few}");
+    assert!(many["after"]["total"].is_null() && is_noted(&many));
+    assert!(!many["after"]["open"].as_array().unwrap().is_empty());
 }

@@ -8,7 +8,10 @@ use nix::sys::time::TimeValLike;
 
 use crate::command::{Finished, finish};
 
-const REPEATS: usize = 3;
+/// How many times each figure is measured.
+fn repeats() -> usize {
+    std::env::var("RIPPLE_REPEATS").map_or(3, |it| it.parse().expect("RIPPLE_REPEATS is a number"))
+}
 
 /// Seconds of CPU that some work takes, in this process and in those that it waits for.
 pub fn cpu_seconds(work: impl FnOnce()) -> f64 {
@@ -27,7 +30,7 @@ pub fn cpu_time() -> Duration {
 
 /// The least of a few runs, since noise only ever adds.
 pub fn least(mut measure: impl FnMut() -> f64) -> f64 {
-    (0..REPEATS).map(|_| measure()).fold(f64::INFINITY, f64::min)
+    (0..repeats()).map(|_| measure()).fold(f64::INFINITY, f64::min)
 }
 
 pub fn geometric_mean(values: &[f64]) -> f64 {
@@ -43,7 +46,7 @@ pub struct Usage {
 
 /// What a command that succeeds costs: the least of a few runs, for each measure.
 pub fn usage(command: &Command) -> Usage {
-    let runs = [(); REPEATS].map(|()| usage_once(command, Stdio::null()).0);
+    let runs = Vec::from_iter((0..repeats()).map(|_| usage_once(command, Stdio::null()).0));
     let least = |measure: fn(&Usage) -> f64| runs.iter().map(measure).fold(f64::INFINITY, f64::min);
     Usage {
         cpu_seconds: least(|run| run.cpu_seconds),
@@ -56,6 +59,8 @@ pub fn usage(command: &Command) -> Usage {
 pub fn usage_once(command: &Command, stdout: Stdio) -> (Usage, Finished) {
     let mut timed = Command::new("time");
     timed.args(["--format", "%M"]).arg(command.get_program()).args(command.get_args());
+    timed.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    timed.current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
     let (start, mut finished) = (Instant::now(), None);
     let cpu_seconds = cpu_seconds(|| finished = Some(finish(timed.stdout(stdout)).succeeded()));
     let (wall_seconds, finished) = (start.elapsed().as_secs_f64(), finished.unwrap());

@@ -35,14 +35,15 @@ pub enum Edit {
 }
 
 pub fn all() -> Vec<Workload> {
-    let sizes = [
-        (Language::C, false, [1200, 400, 2000]),
-        (Language::C, true, [3200, 1400, 7200]),
-        (Language::Rust, false, [120, 80, 400]),
-        (Language::Rust, true, [2400, 1400, 8000]),
+    let sizes: [(_, _, &[u32]); 4] = [
+        (Language::C, false, &[1200, 400, 2000, 2000, 1500, 1500]),
+        (Language::C, true, &[3200, 1400, 7200, 6000, 5000, 4000]),
+        (Language::Rust, false, &[120, 80, 400]),
+        (Language::Rust, true, &[2400, 1400, 8000]),
     ];
     let workloads = sizes.into_iter().flat_map(|(language, is_optimised, rounds)| {
-        let exports = ["parse", "sort", "floats"].into_iter().zip(rounds);
+        let exports = ["parse", "sort", "floats", "lookup", "compress", "machine"];
+        let exports = exports.into_iter().zip(rounds.iter().copied());
         exports.map(move |(export, rounds)| Workload { language, is_optimised, export, rounds })
     });
     workloads.collect()
@@ -110,4 +111,29 @@ impl Workload {
         std::fs::write(&path, test.to_string()).unwrap();
         path
     }
+}
+
+/// A module whose export `run` takes a seed and a number of calls, and makes those to functions
+/// picked at random. Each adds to one of 64 cells from another, so that changes mix without end.
+pub fn shared_cells(functions: usize, changes: usize) -> String {
+    let mut random = fastrand::Rng::with_seed(1);
+    let bodies = String::from_iter((0..functions).map(|index| {
+        let [to, from] = [(); 2].map(|()| 4 * random.u32(..64));
+        let added = 2 * index + usize::from(index < changes);
+        format!(
+            "(func $f{index} (param i32) (i32.store (i32.const {to})
+               (i32.add (i32.add (i32.load (i32.const {from})) (local.get 0)) (i32.const {added}))))\n"
+        )
+    }));
+    let names = String::from_iter((0..functions).map(|index| format!(" $f{index}")));
+    format!(
+        r#"(module (memory 1) (table funcref (elem {names})) {bodies}
+          (func (export "run") (param $state i32) (param $left i32) (result i32)
+            (loop $call
+              (local.set $state (i32.add (i32.mul (local.get $state) (i32.const 1664525)) (i32.const 1013904223)))
+              (call_indirect (param i32) (local.get $left)
+                (i32.rem_u (i32.shr_u (local.get $state) (i32.const 8)) (i32.const {functions})))
+              (br_if $call (local.tee $left (i32.sub (local.get $left) (i32.const 1)))))
+            (i32.load (i32.const 0))))"#
+    )
 }

@@ -1,4 +1,4 @@
-// Three kernels to time. A benchmark edits one of the knobs below to make the new build.
+// Kernels to time. A benchmark edits one of the knobs below to make the new build.
 
 #include <math.h>
 #include <stdint.h>
@@ -123,4 +123,75 @@ EXPORT(floats)(uint32_t rounds) {
     }
   }
   return late(sum + (uint32_t)fmod(energy + bodies[0].speed_x + bodies[0].speed_y, 1e9));
+}
+
+// In the rest, nearly every branch and address depends on the data, so both the salt and the seed
+// part the paths from start to end.
+
+EXPORT(lookup)(uint32_t rounds) {
+  enum { SLOTS = 1024, KEYS = 700 };
+  static uint32_t table[SLOTS];
+  uint32_t state = seed(rounds), shift = salt(rounds), probes = early(rounds) / 1000000;
+  for (uint32_t round = 0; round < rounds; round++) {
+    memset(table, 0, sizeof table);
+    for (int count = 0; count < 2 * KEYS; count++) {
+      uint32_t key = 1 + (next(&state) + shift) % 5000, slot = key * 2654435761u >> 22;
+      while (table[slot] != 0 && table[slot] != key) {
+        slot = (slot + 1) % SLOTS;
+        probes++;
+      }
+      if (count < KEYS)
+        table[slot] = key;
+      else if (table[slot] == key)
+        probes += key;
+    }
+  }
+  return late(probes);
+}
+
+EXPORT(compress)(uint32_t rounds) {
+  enum { LENGTH = 600, WINDOW = 24 };
+  uint8_t text[LENGTH];
+  uint32_t state = seed(rounds), shift = salt(rounds), hash = early(rounds) / 1000000;
+  for (uint32_t round = 0; round < rounds; round++) {
+    for (int index = 0; index < LENGTH; index++)
+      text[index] = (next(&state) % 97 + shift) % 7 / 3;
+    for (int at = WINDOW; at < LENGTH;) {
+      int longest = 0, distance = 0;
+      for (int back = 1; back <= WINDOW; back++) {
+        int length = 0;
+        while (at + length < LENGTH && text[at + length] == text[at + length - back])
+          length++;
+        if (length > longest) {
+          longest = length;
+          distance = back;
+        }
+      }
+      hash = hash * 31 + (longest > 2 ? distance * 256 + longest : text[at]);
+      at += longest > 2 ? longest : 1;
+    }
+  }
+  return late(hash);
+}
+
+EXPORT(machine)(uint32_t rounds) {
+  enum { LENGTH = 256, STEPS = 4000 };
+  uint8_t program[LENGTH];
+  uint32_t state = seed(rounds), cells[8] = {salt(rounds), early(rounds) / 1000000};
+  for (uint32_t round = 0; round < rounds; round++) {
+    for (int index = 0; index < LENGTH; index++)
+      program[index] = next(&state);
+    for (uint32_t step = 0, at = 0; step < STEPS; step++) {
+      uint32_t instruction = program[at++ % LENGTH], *cell = &cells[instruction >> 5];
+      switch (instruction % 6) {
+      case 0: cells[0] += *cell + step; break;
+      case 1: *cell ^= cells[0] >> 3; break;
+      case 2: *cell = *cell * 33 + 1; break;
+      case 3: if (*cell & 8) at += instruction; break;
+      case 4: if (*cell < cells[0]) *cell = cells[0] - at; break;
+      default: cells[0] = cells[0] << 5 | cells[0] >> 27;
+      }
+    }
+  }
+  return late(cells[0]);
 }

@@ -1,13 +1,11 @@
 //! Two releases of a published crate, on one long input.
 
-use std::path::Path;
-
 use ripple_tests::pairs::{self, Pair, Profile};
 use ripple_tests::timing::cpu_seconds;
 use ripple_tests::{build_folder, ripple};
 use serde_json::json;
 
-use super::{print_table, time, wasmi_instance};
+use super::{print_table, time, under_wasmi};
 
 /// An input is a piece that is repeated, between a head and a tail.
 const INPUTS: [(Pair, [&str; 3]); 5] = [
@@ -28,18 +26,21 @@ pub fn print(filter: &str) {
     let rows = builds
         .filter(|(name, ..)| name.contains(filter))
         .map(|(name, (pair, parts), profile)| (name, ratios(pair, *parts, profile)));
-    print_table(["`run` ÷ wasmi", "`check` ÷ wasmi on both"], rows);
+    print_table(["`run` ÷ wasmi", "`check --track-steps all` ÷ wasmi on both"], rows);
 }
 
 fn ratios(pair: &Pair, [head, piece, tail]: [&str; 3], profile: Profile) -> [f64; 2] {
     let modules = pair.build(profile);
-    let mut inputs = (8..).map(|power| [head, &piece.repeat(1 << power), tail].concat());
-    let is_long = |input: &String| cpu_seconds(|| under_wasmi(&modules.old, input)) > LONG_SECONDS;
-    let input = inputs.find(is_long).unwrap();
-    let wasmi = modules.as_ref().map(|module| time(|| under_wasmi(module, &input)));
-
     let folder = build_folder("workloads");
-    std::fs::write(folder.join("input"), input).unwrap();
+    let input = folder.join("input");
+    for power in 8.. {
+        std::fs::write(&input, [head, &piece.repeat(1 << power), tail].concat()).unwrap();
+        if cpu_seconds(|| under_wasmi(&modules.old, "run", &input)) > LONG_SECONDS {
+            break;
+        }
+    }
+    let wasmi = modules.as_ref().map(|module| time(|| under_wasmi(module, "run", &input)));
+
     let suite = |call| {
         let path = folder.join("crate.jsonl");
         std::fs::write(&path, json!({"name": "long", "calls": [call]}).to_string()).unwrap();
@@ -57,14 +58,4 @@ fn ratios(pair: &Pair, [head, piece, tail]: [&str; 3], profile: Profile) -> [f64
             .succeeded()
     });
     [run / wasmi.old, check / (wasmi.old + wasmi.new)]
-}
-
-fn under_wasmi(module: &Path, input: &str) {
-    let (mut store, instance) = wasmi_instance(module);
-    let (malloc, len) = (instance.get_typed_func::<u32, u32>(&store, "malloc"), input.len() as u32);
-    let pointer = malloc.unwrap().call(&mut store, len).unwrap();
-    let memory = instance.get_memory(&store, "memory").unwrap();
-    memory.write(&mut store, pointer as usize, input.as_bytes()).unwrap();
-    let run = instance.get_typed_func::<(u32, u32), u32>(&store, "run").unwrap();
-    run.call(&mut store, (pointer, len)).unwrap();
 }

@@ -6,17 +6,16 @@ use ripple_interp::Limits;
 use ripple_tests::ripple;
 use ripple_tests::workloads::{self, ENOUGH_STEPS, Edit, Workload};
 
-use super::{print_table, time, wasmi_instance};
+use super::{print_table, time, under_wasmi};
 
-const COLUMNS: [&str; 8] = [
-    "`run` ÷ wasmtime",
-    "`run` ÷ wasmi",
-    "all infected",
-    "paths part",
-    "dies early",
+const COLUMNS: [&str; 7] = [
+    "unreached",
     "reached late",
-    "unreached ÷ wasmtime",
-    "paths part ÷ wasmtime",
+    "dies early",
+    "paths part",
+    "`run`",
+    "all infected, tracked",
+    "paths part, tracked",
 ];
 
 /// Compiling would be most of a short run under wasmtime.
@@ -31,7 +30,7 @@ fn ratios(workload: Workload) -> [f64; COLUMNS.len()] {
     let (old, suite) = (workload.module(None), workload.suite());
 
     let run = time(|| ripple!("run", old, "--tests", suite, "--engine", "interp").succeeded());
-    let wasmi = time(|| under_wasmi(&old, workload));
+    let wasmi = time(|| under_wasmi(&old, workload.export, workload.rounds.to_string()));
     let check = |workload: Workload, edit, verdict: &str, tracked_steps: &str| {
         let (new, suite) = (workload.module(Some(edit)), workload.suite());
         time(|| {
@@ -56,21 +55,14 @@ fn ratios(workload: Workload) -> [f64; COLUMNS.len()] {
     let both_compiled = 2.0 * time(|| under_wasmtime(&old, longer));
     let budget = Limits::default().tracked_steps.to_string();
     [
-        run / time(|| under_wasmtime(&old, workload)),
+        check(longer, Edit::Unreached, "unreached", &budget) / both_compiled,
+        check(longer, Edit::ReachedLate, "revealed", &budget) / both_compiled,
+        check(longer, Edit::DiesEarly, "infected", &budget) / both_compiled,
+        check(longer, Edit::PartsPaths, "revealed", &budget) / both_compiled,
         run / wasmi,
         check(workload, Edit::InfectsEverything, "revealed", "all") / (2.0 * wasmi),
         check(workload, Edit::PartsPaths, "revealed", "all") / (2.0 * wasmi),
-        check(workload, Edit::DiesEarly, "infected", "all") / (2.0 * wasmi),
-        check(workload, Edit::ReachedLate, "revealed", "all") / (2.0 * wasmi),
-        check(longer, Edit::Unreached, "unreached", &budget) / both_compiled,
-        check(longer, Edit::PartsPaths, "revealed", &budget) / both_compiled,
     ]
-}
-
-fn under_wasmi(module: &Path, workload: Workload) {
-    let (mut store, instance) = wasmi_instance(module);
-    let export = instance.get_typed_func::<u32, u32>(&store, workload.export).unwrap();
-    export.call(&mut store, workload.rounds).unwrap();
 }
 
 fn under_wasmtime(module: &Path, workload: Workload) {

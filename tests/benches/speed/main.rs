@@ -4,11 +4,22 @@
 mod crates;
 mod kernels;
 
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
 
+use ripple_tests::command::{binary, finish};
 use ripple_tests::timing::{cpu_seconds, geometric_mean, least};
+use ripple_tests::toolchain::tool;
+use ripple_tests::{build_folder, fixture};
+
+static WASMI: LazyLock<PathBuf> = LazyLock::new(build_wasmi);
 
 fn main() {
+    // Both are built now, so that no figure includes that.
+    LazyLock::force(&WASMI);
+    binary("wasm-ripple");
     let filter = ripple_tests::bench_filter();
     kernels::print(&filter);
     crates::print(&filter);
@@ -28,14 +39,29 @@ fn print_table<const N: usize>(columns: [&str; N], rows: impl Iterator<Item = (S
     print_row("**geometric mean**", std::array::from_fn(|index| geometric_mean(&column(index))));
 }
 
+/// No run finds code that an earlier one has compiled.
 fn time<T>(work: impl Fn() -> T) -> f64 {
-    least(|| cpu_seconds(|| drop(work())))
+    least(|| {
+        std::fs::remove_dir_all(build_folder("cache")).unwrap();
+        cpu_seconds(|| drop(work()))
+    })
 }
 
-fn wasmi_instance(module: &Path) -> (wasmi::Store<()>, wasmi::Instance) {
-    let engine = wasmi::Engine::default();
-    let module = wasmi::Module::new(&engine, std::fs::read(module).unwrap()).unwrap();
-    let mut store = wasmi::Store::new(&engine, ());
-    let instance = wasmi::Linker::new(&engine).instantiate_and_start(&mut store, &module).unwrap();
-    (store, instance)
+fn under_wasmi(module: &Path, export: &str, input: impl AsRef<OsStr>) {
+    finish(Command::new(&*WASMI).arg(module).arg(export).arg(input)).succeeded();
+}
+
+fn build_wasmi() -> PathBuf {
+    let (folder, source) = (build_folder("wasmi"), fixture("benches/speed/wasmi.rs"));
+    let manifest = format!(
+        "[package]\nname = 'peer'\nedition = '2024'\n\
+         [[bin]]\nname = 'peer'\npath = {source:?}\n\
+         [dependencies.wasmi]\nversion = '2'\ndefault-features = false\n\
+         features = ['std', 'stable', 'validate', 'auto-dispatch']\n\
+         [profile.release]\nlto = 'fat'\ncodegen-units = 1\n\
+         [workspace]\n"
+    );
+    std::fs::write(folder.join("Cargo.toml"), manifest).unwrap();
+    finish(tool("cargo").current_dir(&folder).args(["build", "--release"])).succeeded();
+    folder.join("target/release/peer")
 }
