@@ -25,8 +25,24 @@ func Count_(text string, limit int) int {
 	return count
 }
 
+func Title_(name string, known map[string]bool) string {
+	if name == "" {
+		return "nobody"
+	}
+	if !known[name] {
+		return "stranger"
+	}
+	if name == "root" {
+		return "admin"
+	}
+	return name
+}
+
 func TestAll_(t *testing.T) {
 	if !Adult_(40) || Adult_(3) || Price_(10, 1) != 50 || Price_(10, 9) < 5 || Count_("banana", 9) != 6 {
+		t.Fail()
+	}
+	if Title_("", nil) != "nobody" || Title_("ada", map[string]bool{"ada": true}) != "ada" {
 		t.Fail()
 	}
 }

@@ -30,6 +30,20 @@ pub fn larger<T: PartialOrd>(left: T, right: T) -> T {
     if left > right { left } else { right }
 }
 
+pub fn kind(word: &str, limit: Option<usize>) -> &str {
+    if word.starts_with('-') && limit.map(|most| word.len() <= most).unwrap_or(true) {
+        return word.split_at(1).1;
+    }
+    if !matches!(word.chars().nth(2), Some('x' | 'y')) {
+        return "plain";
+    }
+    let is_number = word.len() > 3 && word.ends_with(char::is_numeric);
+    match is_number {
+        true => "number",
+        false => "name",
+    }
+}
+
 impl Tank {
     pub fn fill(&mut self, name: &str, litres: u8) -> usize {
         self.level += litres;
@@ -60,6 +74,11 @@ fn prices() {
 fn shares() {
     assert!(share(21, 2, 2.0) > 20.0 && share(1, 0, 1.0) < 1.0);
     assert_eq!((larger(1, 2), larger("b", "a")), (2, "b"));
+}
+
+#[test]
+fn kinds() {
+    assert_eq!([kind("-v", Some(2)), kind("a", None), kind("box1", None)], ["v", "plain", "number"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 use super::CheckReport;
@@ -43,13 +44,17 @@ impl Accept {
 
     /// Gives the reason to each change and surviving mutant that matches, and says whether any did.
     pub fn apply(&self, report: &mut CheckReport) -> bool {
-        let mut has_matched = false;
+        let (mut has_matched, mut changes) = (false, FxHashSet::default());
         for checked in report.changes.iter_mut().filter(|it| self.matches(&it.change)) {
             checked.accepted.get_or_insert_with(|| self.reason.clone());
+            changes.insert(&checked.change.id);
             has_matched = true;
         }
         for checked in report.mutants.iter_mut().flatten() {
-            if !checked.is_caught() && self.matches_mutant(&checked.mutant) {
+            // A mutant that only undoes a change has that change's id.
+            let is_meant =
+                changes.contains(&checked.mutant.id) || self.matches_mutant(&checked.mutant);
+            if !checked.is_caught() && is_meant {
                 checked.accepted.get_or_insert_with(|| self.reason.clone());
                 has_matched = true;
             }

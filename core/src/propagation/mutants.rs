@@ -1,16 +1,16 @@
 //! The verdicts on mutants, and which survivors to show.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{CheckReport, End, Tally, Verdict};
+use super::{CheckReport, CheckedChange, End, Tally, Verdict};
 use crate::Side;
-use crate::diff::Diff;
-use crate::diff::edits::{Account, AccountedHunk};
-use crate::instrument::mutant::{Edited, Mutant, MutantKind};
+use crate::diff::edits::{Account, AccountedHunk, FileDiff};
+use crate::diff::{Diff, Place};
+use crate::instrument::mutant::{Edited, EditedLiterals, Mutant};
 use crate::wasm::ir::Op;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -112,6 +112,38 @@ impl CheckReport {
         }
     }
 
+    /// The changes that tests reach, and on whose lines there is no mutant.
+    pub fn unmutated_changes(&self) -> Vec<&CheckedChange> {
+        let places = self.mutants().iter().map(|it| (&it.mutant.place.file, it.mutant.place.line));
+        let places = BTreeSet::from_iter(places);
+        let is_unmutated = |CheckedChange { change, verdict, .. }: &&CheckedChange| {
+            let Place { file, line, side, .. } = &change.place;
+            let mut own = places.range((file, *line)..=(file, change.end_line.max(*line)));
+            *verdict > Verdict::Unreached
+                && *side == Side::New
+                && line.is_some()
+                && own.next().is_none()
+        };
+        self.changes.iter().filter(is_unmutated).collect()
+    }
+
+    /// Gives a mutant to each change that has none and alters only literals: the change, undone.
+    pub fn add_edited_literals(&mut self, diffs: &[FileDiff]) {
+        let changes = self.unmutated_changes();
+        let by_id = FxHashMap::from_iter(changes.iter().map(|it| (&it.change.id, *it)));
+        let mutants = diffs
+            .iter()
+            .flat_map(|diff| EditedLiterals::find(diff, changes.iter().map(|it| &it.change)));
+        let checked = mutants.map(|mutant| {
+            let CheckedChange { verdict, witness, end, .. } = by_id[&mutant.id];
+            let advice =
+                (*verdict < Verdict::Revealed).then(|| "no test tells the two apart".to_owned());
+            let (verdict, witness, end) = (*verdict, witness.clone(), end.clone());
+            CheckedMutant { mutant, verdict, witness, end, advice, accepted: None }
+        });
+        self.add_mutants(checked.collect());
+    }
+
     /// Adds those that the report does not have yet.
     pub fn add_notes(&mut self, notes: impl IntoIterator<Item = String>) {
         super::merge::add_notes(&mut self.notes, notes.into_iter().collect());
@@ -136,12 +168,12 @@ impl CheckReport {
         });
     }
 
-    /// Drops the mutants that only ask whether a function is called, where other findings answer that.
+    /// Drops the mutants that only ask whether some code runs, where other findings answer that.
     /// This needs the verdicts of the whole suite.
     pub fn drop_redundant_mutants(&mut self) {
         let Some(mutants) = &mut self.mutants else { return };
         let line = |it: &CheckedMutant| (it.mutant.place.file.clone(), it.mutant.place.line);
-        let is_question = |it: &CheckedMutant| it.mutant.kind == MutantKind::Function;
+        let is_question = |it: &CheckedMutant| it.mutant.kind.is_about_reach();
         let mutated = FxHashSet::from_iter(mutants.iter().filter(|it| !is_question(it)).map(line));
         mutants.retain(|it| {
             !is_question(it) || (it.verdict == Verdict::Unreached && !mutated.contains(&line(it)))

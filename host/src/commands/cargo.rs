@@ -72,10 +72,12 @@ impl AfterDashes {
 
 impl CargoMutate {
     async fn run(self, system: &impl System) -> Result<Status> {
-        let system = &Guarded::new(system, self.mutating.outputs())?;
-        let (filter, config) = (self.after_dashes.filter()?, self.mutating.config.read(system)?);
+        let system = &Guarded::new(system, self.mutating.common.outputs())?;
+        let (filter, config) =
+            (self.after_dashes.filter()?, self.mutating.common.config.read(system)?);
         let words = ["cargo", "ripple", "mutate"].map(String::from).into_iter();
-        let words = words.chain(self.cargo.words()).chain(self.mutating.config.words()).collect();
+        let words =
+            words.chain(self.cargo.words()).chain(self.mutating.common.config.words()).collect();
         let built = system.build(None, &Recipe::Cargo(self.cargo))?;
         self.mutating.of_working_tree(system, &config, &built, filter, words).await
     }
@@ -88,12 +90,13 @@ impl CargoRipple {
             Some(CargoCommand::Select(command)) => return command.run(system).await,
             None => {}
         }
-        let system = &Guarded::new(system, self.checking.outputs())?;
+        let system = &Guarded::new(system, self.checking.common.outputs())?;
         let filter = self.after_dashes.filter()?;
-        let config = self.checking.config.read(system)?;
+        let config = self.checking.common.config.read(system)?;
         let base = self.base.as_deref().or(config.base.as_deref()).unwrap_or("HEAD");
         let words = ["cargo", "ripple", "--base", base].map(String::from).into_iter();
-        let words = words.chain(self.cargo.words()).chain(self.checking.config.words()).collect();
+        let words =
+            words.chain(self.cargo.words()).chain(self.checking.common.config.words()).collect();
         let built = system.build(Some(base), &Recipe::Cargo(self.cargo))?;
         self.checking.of_revisions(system, &config, &built, &Tests::default(), filter, words).await
     }

@@ -4,6 +4,7 @@ mod augment;
 mod cargo;
 mod cargo_select;
 mod check;
+mod common;
 mod completions;
 mod demo;
 mod diff;
@@ -78,8 +79,8 @@ impl Command {
     /// The files that the command may write.
     fn outputs(&self, system: &impl System) -> Vec<&Path> {
         match self {
-            Command::Check(command) => command.checking.outputs(),
-            Command::Mutate(command) => command.mutating.outputs(),
+            Command::Check(command) => command.checking.common.outputs(),
+            Command::Mutate(command) => command.mutating.common.outputs(),
             Command::Record(command) => Vec::from_iter(command.output(system)),
             Command::Select(command) => Vec::from_iter(command.output.as_deref()),
             Command::Augment(command) => Vec::from_iter(command.output.as_deref()),

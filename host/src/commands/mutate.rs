@@ -9,11 +9,10 @@ use ripple_core::wasm::source::{PathFilter, PathMapping};
 use ripple_interp::Limits;
 use ripple_interp::jobs::{Mutation, Subject, Target};
 
-use crate::config::{Config, ConfigOption};
+use crate::commands::common::Common;
+use crate::config::Config;
 use crate::filter::Filter;
-use crate::html::Html;
-use crate::options::{Builds, Engines, Running, SourceOptions, Tests};
-use crate::publish::Publish;
+use crate::options::{Builds, SourceOptions, Tests};
 use crate::render::Sources;
 use crate::shard::{self, Sharder};
 use crate::{Status, System, mutants};
@@ -58,22 +57,14 @@ pub struct Mutating {
     #[arg(long, visible_alias = "mutant", value_name = "ID", requires = "explain")]
     change: Option<String>,
     #[command(flatten)]
-    pub config: ConfigOption,
-    #[command(flatten)]
-    publish: Publish,
-    #[command(flatten)]
-    html: Html,
-    #[command(flatten)]
-    engines: Engines,
-    #[command(flatten)]
-    pub running: Running,
+    pub common: Common,
 }
 
 impl Mutate {
     pub async fn run(self, system: &impl System) -> Result<Status> {
-        let config = self.mutating.config.read(system)?;
+        let config = self.mutating.common.config.read(system)?;
         let tests = config.tests_unless(self.tests);
-        let limits = self.mutating.running.limits(&tests);
+        let limits = self.mutating.common.running.limits(&tests);
         let words = ["wasm-ripple", "mutate", &self.module.display().to_string()].map(String::from);
         let path_map = self.path_map.iter().map(|it| format!("--path-map={it}"));
         let debug = self.debug.iter().map(|it| format!("--debug={}", it.display()));
@@ -111,10 +102,6 @@ pub struct Subjects<'a> {
 }
 
 impl Mutating {
-    pub fn outputs(&self) -> Vec<&Path> {
-        self.publish.outputs().chain(self.html.output()).collect()
-    }
-
     /// Folders of tests are looked for below `root`.
     pub async fn run(
         &self,
@@ -140,12 +127,18 @@ impl Mutating {
             limits,
         };
         if let Some((test, id)) = self.explain.as_ref().zip(self.change.as_ref()) {
-            return mutants::explain(system, &mutation, (test, id), sources, &self.publish.format)
-                .await;
+            return mutants::explain(
+                system,
+                &mutation,
+                (test, id),
+                sources,
+                &self.common.publish.format,
+            )
+            .await;
         }
 
         let is_wanted = |id: &str| self.shard.as_ref().is_none_or(|shard| shard.holds_mutant(id));
-        mutation.run(&mut report, is_wanted, &self.engines.workers(system, &self.running)?).await?;
+        mutation.run(&mut report, is_wanted, &self.common.workers(system)?).await?;
         let is_whole = self.shard.is_none() && !report.interrupted;
         if is_whole {
             report.drop_redundant_mutants();
@@ -165,11 +158,11 @@ impl Mutating {
             }
             report.shard = Some(sharder.finish(gate));
         }
-        self.html.page_builder(limits).write(system, &report, sources)?;
+        self.common.html.page_builder(limits).write(system, &report, sources)?;
         let files = self.file.iter().map(|glob| format!("--file={glob}"));
         let explain =
             Vec::from_iter(words.into_iter().chain(files).chain(["--explain".to_owned()]));
         let gate = if self.shard.is_some() { Gate::default() } else { gate };
-        self.publish.publish(system, &report, gate, sources, Some(&explain))
+        self.common.publish.publish(system, &report, gate, sources, Some(&explain))
     }
 }

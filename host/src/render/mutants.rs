@@ -1,10 +1,11 @@
 //! Surviving mutants, for a terminal.
 
+use ripple_core::diff::Place;
 use ripple_core::propagation::{CheckReport, CheckedMutant, Verdict};
 
 use super::check::level;
 use super::snippet::Message;
-use super::{BOLD, Sources, count, quoted, text};
+use super::{BOLD, Sources, count, notes, quoted, text};
 
 /// The others get one line each.
 const SHOWN_WITH_SOURCE: usize = 10;
@@ -22,7 +23,18 @@ pub fn survivors(
         out += &format!("{BOLD}Mutants survive on {}:{BOLD:#}\n", count(rest.len(), "more line"));
         out.extend(rest.iter().map(|it| line(it, sources)).chain(["\n".to_owned()]));
     }
-    out
+    out + &unmutated(report, sources).unwrap_or_default()
+}
+
+/// Says where no mutant survives only because there is none.
+fn unmutated(report: &CheckReport, sources: &Sources<'_>) -> Option<String> {
+    let mut changes = report.mutants.as_ref().map(|_| report.unmutated_changes())?;
+    changes.retain(|it| it.verdict < Verdict::Revealed && it.accepted.is_none());
+    let others = Some(changes.len().checked_sub(1)?).filter(|&others| others > 0);
+    let others = others.map(|it| format!(" or {}", count(it, "other change"))).unwrap_or_default();
+    let first = place(&changes[0].change.place, sources);
+    let note = format!("no mutant applies at {first}{others}, so a slip there might go uncaught");
+    Some(notes([note]))
 }
 
 fn message<'a>(checked: &'a CheckedMutant, explain: Option<&[String]>) -> Message<'a> {
@@ -47,12 +59,15 @@ fn message<'a>(checked: &'a CheckedMutant, explain: Option<&[String]>) -> Messag
     Message { level, id: &mutant.id, title: mutant.description.clone(), labels, help }
 }
 
-fn line(checked: &CheckedMutant, sources: &Sources<'_>) -> String {
-    let place = &checked.mutant.place;
-    let place = match place.file.as_deref().zip(place.line) {
+fn place(place: &Place, sources: &Sources<'_>) -> String {
+    match place.file.as_deref().zip(place.line) {
         Some((file, line)) => format!("{}:{line}", sources.path(file)),
         None => text(&place.to_string()),
-    };
+    }
+}
+
+fn line(checked: &CheckedMutant, sources: &Sources<'_>) -> String {
+    let place = place(&checked.mutant.place, sources);
     let advice = text(checked.advice.as_deref().unwrap_or_default());
     format!("  {place}: {}: {advice} [{}]\n", text(&checked.mutant.description), checked.mutant.id)
 }

@@ -17,7 +17,7 @@ use ripple_core::suite::{Suite, SuiteError, Test};
 use ripple_core::wasm::module::{LoadError, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Workers, check_suite};
+use super::{Tasks, Workers, check_suite};
 use crate::engine::{Program, Runner};
 use crate::{Limits, Pair, Tracking};
 
@@ -25,6 +25,8 @@ use crate::{Limits, Pair, Tracking};
 const TRACKED_SURVIVORS: usize = 10;
 /// And only on a test of at most this [`Observation::cost`].
 const TRACKED_COST: u32 = 18;
+/// Each is matched with its whole module, so they stop once that adds up to this many bytes of code.
+const TRACKED_BYTES: usize = 4 << 20;
 
 /// Switches and probes take steps too, so the limit is this many times higher.
 const PROBED_STEPS: u64 = 16;
@@ -77,7 +79,8 @@ impl Mutation<'_> {
     ) -> Result<(), SuiteError> {
         report.add_mutants(Vec::new());
         // What it takes to track each infected survivor, by its id.
-        let mut witnesses = FxHashMap::default();
+        let mut witnesses = FxHashMap::<_, Option<(Arc<Mutants>, _, _)>>::default();
+        let mut useless = Vec::new();
         for target in self.targets {
             let module = target.module()?;
             check_suite(&target.suite, &[&module])?;
@@ -100,17 +103,32 @@ impl Mutation<'_> {
                 }
                 checked.push(found);
             };
-            self.run_target(target, &mutants, report, take, workers).await?;
+            report.interrupted |=
+                !self.run_target(target, &mutants, &mut useless, take, workers).await?;
             report.add_mutants(checked);
             if report.interrupted {
                 return Ok(());
             }
         }
+        // Where builds are compared, the report names the failing tests already.
+        if let Some(first) = useless.first().filter(|_| report.tests.is_empty()) {
+            let others = Some(useless.len() - 1).filter(|&others| others > 0);
+            let others = others.map(|it| format!(", nor can {}", count(it, "other test")));
+            let note = format!("{first} does not pass as it is, so it can catch no mutant");
+            report.add_notes([note + &others.unwrap_or_default()]);
+        }
         let tracked = report
             .survivors()
             .into_iter()
             .filter_map(|it| Some((it.mutant.id.clone(), witnesses.remove(&it.mutant.id)??)));
-        let (tracked, limits) = (Vec::from_iter(tracked.take(TRACKED_SURVIVORS)), self.limits);
+        let mut bytes = 0;
+        let tracked = tracked.take(TRACKED_SURVIVORS).take_while(|(_, (mutants, ..))| {
+            let code = mutants.module().functions.values().map(|it| it.code.len());
+            let before = bytes;
+            bytes += code.sum::<usize>();
+            before < TRACKED_BYTES
+        });
+        let (tracked, limits) = (Vec::from_iter(tracked), self.limits);
         let work = async |_: &mut (), index: usize| {
             let (_, (mutants, position, test)) = &tracked[index];
             end(mutants, *position, test, limits).await
@@ -153,17 +171,18 @@ impl Mutation<'_> {
         Ok(Some(report))
     }
 
+    /// Says whether it was not interrupted. Adds to `useless` the tests that can catch no mutant.
     async fn run_target(
         &self,
         target: &Target<'_>,
         mutants: &Mutants,
-        report: &mut CheckReport,
+        useless: &mut Vec<String>,
         mut take: impl FnMut(usize, CheckedMutant, Option<&Baseline<'_>>),
         workers: &impl Workers,
-    ) -> Result<(), SuiteError> {
+    ) -> Result<bool, SuiteError> {
         let count = mutants.iter().len();
         if count == 0 {
-            return Ok(());
+            return Ok(true);
         }
         let (schema, probes) = Schema::new(mutants).map_err(suite_error)?;
         let limits =
@@ -171,10 +190,9 @@ impl Mutation<'_> {
         let runs = target.suite.tests.len() + count;
         let program =
             Program::new(mutants.module(), limits, workers.engine(), runs).with_probes(probes);
-        let Some((baselines, samples)) = probe(target, &program, schema, report, workers).await
+        let Some((baselines, samples)) = probe(target, &program, schema, useless, workers).await
         else {
-            report.interrupted = true;
-            return Ok(());
+            return Ok(false);
         };
 
         let work = async |runner: &mut Runner<'_>, mutant: usize| {
@@ -207,8 +225,9 @@ impl Mutation<'_> {
                 baseline,
             );
         };
-        report.interrupted |= !workers.for_each(count, || program.runner(), work, take).await;
-        Ok(())
+        let name = |position| Some(mutants.get(position).description.as_str());
+        let tasks = Tasks { count, noun: "mutants", name: &name };
+        Ok(workers.for_each_task(tasks, || program.runner(), work, take).await)
     }
 }
 
@@ -227,11 +246,11 @@ async fn probe<'a>(
     target: &'a Target<'_>,
     program: &Program,
     schema: Schema,
-    report: &mut CheckReport,
+    useless: &mut Vec<String>,
     workers: &impl Workers,
 ) -> Option<(Vec<Baseline<'a>>, Samples)> {
     let tests = &target.suite.tests;
-    let (mut baselines, mut samples, mut useless) = (Vec::new(), Samples::default(), Vec::new());
+    let (mut baselines, mut samples) = (Vec::new(), Samples::default());
     let work = async |runner: &mut Runner<'_>, index: usize| {
         runner.run(&Test { switches: vec![Schema::PROBE], ..tests[index].clone() }).await
     };
@@ -247,11 +266,7 @@ async fn probe<'a>(
             observation: schema.observe(run.marks, &mut samples),
         });
     };
-    let is_done = workers.for_each(tests.len(), || program.runner(), work, take).await;
-    report.add_notes(useless.first().map(|first| {
-        let tests = count(useless.len(), "test");
-        format!("{tests} failed or were cut short with no mutant on, and so catch none. The first is {first}")
-    }));
+    let is_done = workers.for_each_test(tests, || program.runner(), work, take).await;
     baselines.sort_by_key(|baseline| baseline.observation.cost);
     is_done.then_some((baselines, samples))
 }

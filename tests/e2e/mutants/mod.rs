@@ -176,3 +176,11 @@ fn a_pattern_that_matches_nothing_is_refused() {
         refused.stderr
     );
 }
+
+#[test]
+fn a_test_that_fails_as_it_is_gets_one_note() {
+    let scratch = project(PROGRAM, "");
+    let notes = report(&scratch, "--max-steps 1")["notes"].clone();
+    assert_eq!(notes.as_array().unwrap().len(), 1, "{notes}");
+    assert!(notes[0].as_str().unwrap().ends_with("can catch no mutant, nor can 1 other test"));
+}

@@ -53,4 +53,13 @@ pub enum MutantKind {
     Constant,
     /// A function panics at once. Any test would catch that, so it is reported only if none calls it.
     Function,
+    /// The same for an arm of a `match`, or a `case`.
+    Arm,
+}
+
+impl MutantKind {
+    /// Whether it only asks if some code runs.
+    pub fn is_about_reach(self) -> bool {
+        matches!(self, MutantKind::Function | MutantKind::Arm)
+    }
 }

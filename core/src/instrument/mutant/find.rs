@@ -146,7 +146,17 @@ impl Mutants {
     ) {
         let (module, constructs) = (self.module.clone(), constructs(code));
         let (path, mut binder) = (module.path(file), Binder::new(index, file, code, &constructs));
+        // Two constructs can allow the same slip.
+        let mut known = FxHashSet::default();
         for construct in constructs.iter().rev().filter(|it| !is_skipped[it.token]) {
+            let is_idle =
+                |it: usize| is_skipped[it] || matches!(code.word(it), "{" | "}" | ";" | "break");
+            // With a base, an unreached change says what an arm's mutant would.
+            if matches!(construct.form, Form::Arm)
+                && (scope.edited.is_some() || construct.span.clone().all(is_idle))
+            {
+                continue;
+            }
             let Some(hooks) = binder.bind(construct) else { continue };
             let function = hooks.first().map(|hook| self.module.function_name(hook.function));
             let slips = slips(code, construct).into_iter().filter(|slip| match slip.kind {
@@ -157,6 +167,7 @@ impl Mutants {
                 }
                 _ => !hooks.is_empty() && hooks.iter().all(|hook| hook.shape.supports(slip.effect)),
             });
+            let slips = slips.filter(|it| known.insert((it.span.clone(), it.description.clone())));
             let mutants = slips.map(|slip| {
                 let (file, line) = (Some(path.to_owned()), Some(code.position(slip.span.start).0));
                 let place = Place { function: function.clone(), file, line, ..Place::default() };
@@ -229,7 +240,7 @@ impl Mutants {
 }
 
 /// Says for each token whether it is test code or arid.
-fn skipped_tokens(code: &Code<'_>) -> Vec<bool> {
+pub(super) fn skipped_tokens(code: &Code<'_>) -> Vec<bool> {
     let tokens = code.tokens.iter().zip(arid_tokens(code));
     tokens.map(|(token, is_arid)| is_arid || code.outline.is_in_test(token.start())).collect()
 }
@@ -245,7 +256,7 @@ fn is_always_built(code: &Code<'_>, function: &Construct) -> bool {
         .conditions
         .iter()
         .filter(|it| it.span.contains(&code.position(function.token)));
-    code.language == Language::Rust
+    matches!(code.language, Language::Rust | Language::Go)
         && !is_special
         && conditions.all(|it| it.holds(None) == Some(true))
 }

@@ -34,12 +34,19 @@ pub enum Shape {
         is_result: bool,
         is_inverted: bool,
     },
+    /// A jump that is the last step of a condition, and the only way into its branch. Forcing the
+    /// `i32` that it takes can keep the branch from running, but not make it run.
+    LastStep {
+        is_inverted: bool,
+    },
     /// The instruction stores a literal.
     Literal(Type),
     Store(Type, Access),
     Call {
         params: Vec<Type>,
         results: Vec<Type>,
+        /// By parameter: the argument, if it is a constant integer.
+        constants: Vec<Option<i64>>,
     },
     /// The start of a function, with the type of its result.
     Entry(Option<Type>),
@@ -87,6 +94,8 @@ pub enum Effect {
         side: usize,
         literal: i64,
     },
+    /// Adds one to the only argument of a call that is this literal.
+    IncrementArgument(i64),
     Negate,
     NegateIfEqual,
     Force(bool),
@@ -111,7 +120,10 @@ impl Shape {
             Effect::Increment { side, literal } => self.operands().is_some_and(|it| {
                 !it.number.is_float() && it.inputs[side] == Input::Constant(literal)
             }),
+            Effect::IncrementArgument(literal) => matches!(self, Shape::Call { constants, .. }
+                if constants.iter().filter(|&&it| it == Some(literal)).count() == 1),
             Effect::NegateIfEqual => matches!(self, Shape::Comparison { .. }),
+            Effect::Force(true) => !matches!(self, Shape::LastStep { .. }),
             Effect::Give(_) => matches!(self, Shape::Literal(_) | Shape::Entry(Some(_))),
             Effect::Skip => !matches!(self, Shape::Entry(Some(_)) | Shape::Reach),
             _ => true,

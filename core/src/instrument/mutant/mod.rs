@@ -12,6 +12,7 @@
 mod advice;
 mod binding;
 mod description;
+mod edited_literals;
 mod emit;
 mod find;
 mod hook;
@@ -24,6 +25,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use self::description::{Mutant, MutantKind};
+pub use self::edited_literals::EditedLiterals;
 pub use self::find::{Edited, Scope, is_test_file};
 use self::hook::{Effect, Hook};
 pub use self::schema::{Observation, Samples, Schema};

@@ -27,9 +27,9 @@ pub(super) const FIRST_MUTANT: i32 = 2;
 
 /// The probe run's first budget. It doubles whenever it runs out, and leaves a mark each time.
 const FIRST_BUDGET: u32 = 10;
-/// A mutant may take 8 to 16 times the turns of the original, and at least half a million.
+/// A mutant may take 8 to 16 times the turns of the original, and at least 65,536.
 const EXTRA_BUDGET: u32 = 3;
-const LEAST_BUDGET: u32 = 19;
+const LEAST_BUDGET: u32 = 16;
 
 /// The marks before the points' are those of the budgets, and this one.
 const RUNAWAY_MARK: u32 = 0;

@@ -31,7 +31,10 @@ pub fn slips(code: &Code<'_>, construct: &Construct) -> Vec<Slip> {
     match &construct.form {
         Form::Arithmetic(operator, operands) => {
             slips.extend(other_operator(code, construct, *operator));
-            slips.extend(increment(code, *operator, operands));
+            let side = operands.iter().rposition(|it| it.literal.is_some());
+            slips.extend(side.filter(|_| !operator.is_bitwise()).and_then(|side| {
+                incremented(code, &operands[side], |literal| Effect::Increment { side, literal })
+            }));
         }
         Form::Comparison(relation, _) => {
             let other = |kind, effect, relation: Relation| {
@@ -41,8 +44,13 @@ pub fn slips(code: &Code<'_>, construct: &Construct) -> Vec<Slip> {
             let bound = relation.with_other_bound();
             slips.extend(bound.map(|it| other(MutantKind::Bound, Effect::NegateIfEqual, it)));
         }
-        Form::Condition => {}
-        Form::Call => slips.push(left_out(MutantKind::Call, span.clone(), "")),
+        Form::Condition | Form::Branch { .. } => {}
+        Form::Call { is_removable, literals } => {
+            slips.extend(is_removable.then(|| left_out(MutantKind::Call, span.clone(), "")));
+            slips.extend(
+                literals.iter().filter_map(|it| incremented(code, it, Effect::IncrementArgument)),
+            );
+        }
         Form::Assignment => {
             let discard = if code.language == Language::Rust { "let _ =" } else { "" };
             slips.push(left_out(MutantKind::Store, span.start..token + 1, discard));
@@ -60,12 +68,24 @@ pub fn slips(code: &Code<'_>, construct: &Construct) -> Vec<Slip> {
             ));
         }
         Form::Function(returns) => slips.extend(results(code, construct, *returns)),
+        Form::Arm => slips.push(arm(code, construct)),
     }
-    // After `i < len(s)` Go drops the bounds check of `s[i]`, which is what would catch these.
-    if code.language == Language::Go && span.clone().any(|it| code.word(it) == "len") {
+    if code.language == Language::Go && may_guard_an_index(code, span) {
         slips.retain(|slip| !matches!(slip.kind, MutantKind::Bound | MutantKind::Branch));
     }
     slips
+}
+
+/// After `i < n` Go may drop the bounds check of `s[i]`, which is what would catch a wrong guard.
+fn may_guard_an_index(code: &Code<'_>, condition: &Span) -> bool {
+    let has = |word: &str| condition.clone().any(|it| code.word(it) == word);
+    let is_in_function = |&it: &usize| !(code.word(it) == "func" && code.position(it).1 == 1);
+    let mut later = (condition.end..code.tokens.len()).take_while(is_in_function);
+    let is_guarded_index = |open: usize| {
+        code.word(open) == "["
+            && (open..code.skip(open)).any(|it| code.is_name(it) && has(code.word(it)))
+    };
+    has("len") || (["<", "<=", ">", ">="].into_iter().any(has) && later.any(is_guarded_index))
 }
 
 fn replaced(
@@ -98,15 +118,31 @@ fn other_operator(code: &Code<'_>, construct: &Construct, operator: Operator) ->
 }
 
 /// Only decimal numbers: masks and characters are not mistaken by one.
-fn increment(code: &Code<'_>, operator: Operator, operands: &[Operand; 2]) -> Option<Slip> {
-    let side = operands.iter().rposition(|it| it.literal.is_some())?;
-    let (span, literal) = (operands[side].span.clone(), operands[side].literal?);
+fn incremented(code: &Code<'_>, operand: &Operand, effect: impl Fn(i64) -> Effect) -> Option<Slip> {
+    let (span, literal) = (operand.span.clone(), operand.literal?);
     let suffix = code.source(span.clone()).replace('_', "");
     let suffix =
         suffix.strip_prefix(&literal.to_string()).filter(|it| !it.starts_with(['x', 'b', 'o']))?;
-    let (effect, text) =
-        (Effect::Increment { side, literal }, format!("{}{suffix}", literal.checked_add(1)?));
-    (!operator.is_bitwise()).then(|| replaced(code, MutantKind::Constant, effect, span, &text))
+    let text = format!("{}{suffix}", literal.checked_add(1)?);
+    Some(replaced(code, MutantKind::Constant, effect(literal), span, &text))
+}
+
+fn arm(code: &Code<'_>, Construct { span, .. }: &Construct) -> Slip {
+    let (stop, source) = (stop(code.language), code.source(span.clone()));
+    let (span, replacement, what) = match code.language {
+        Language::Rust => (span.clone(), format!("{{ {stop}; {source} }}"), "arm"),
+        _ => (span.start..span.start, format!("{stop}; "), "case"),
+    };
+    let description = format!("this {what} could do anything");
+    Slip { kind: MutantKind::Arm, effect: Effect::Trap, span, replacement, description }
+}
+
+fn stop(language: Language) -> &'static str {
+    match language {
+        Language::Rust => "panic!()",
+        Language::Go => "panic(0)",
+        _ => "__builtin_trap()",
+    }
 }
 
 fn forced(code: &Code<'_>, construct: &Construct, truth: bool) -> Slip {
@@ -149,7 +185,7 @@ fn results(code: &Code<'_>, construct: &Construct, returns: Returns) -> Vec<Slip
         let (statement, could) = (format!("return {text}"), format!("return `{text}` at once"));
         at_start(MutantKind::Result, Effect::Give(value), &statement, &could)
     });
-    let stop = if code.language == Language::Rust { "panic!()" } else { "__builtin_trap()" };
+    let stop = stop(code.language);
     results.chain([at_start(MutantKind::Function, Effect::Trap, stop, "do anything")]).collect()
 }
 

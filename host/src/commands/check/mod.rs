@@ -2,7 +2,7 @@ mod mutants;
 mod revisions;
 mod run_time_inputs;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -13,13 +13,12 @@ use ripple_core::suite::Suite;
 use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Subject, Target};
 
-use crate::config::{Config, ConfigOption};
+use crate::commands::common::Common;
+use crate::config::Config;
 use crate::filter::Filter;
 use crate::gate::GateOptions;
-use crate::html::Html;
 use crate::mutants::{MutantOptions, of_edited_lines};
-use crate::options::{Builds, Engines, Running, SourceOptions, Tests};
-use crate::publish::Publish;
+use crate::options::{Builds, SourceOptions, Tests};
 use crate::render::Sources;
 use crate::revisions::{CommandRecipe, Recipe};
 use crate::shard::{self, Sharder};
@@ -73,20 +72,12 @@ pub struct Checking {
     #[arg(long, visible_alias = "mutant", value_name = "ID", requires = "explain")]
     change: Option<String>,
     #[command(flatten)]
-    pub config: ConfigOption,
-    #[command(flatten)]
-    publish: Publish,
-    #[command(flatten)]
-    html: Html,
-    #[command(flatten)]
-    engines: Engines,
-    #[command(flatten)]
-    running: Running,
+    pub common: Common,
 }
 
 impl Check {
     pub async fn run(self, system: &impl System) -> Result<Status> {
-        let config = self.checking.config.read(system)?;
+        let config = self.checking.common.config.read(system)?;
         let tests = config.tests_unless(self.tests);
         let is_built = self.base.is_some() || self.build.is_some() || config.build.is_some();
         let modules = match (self.old.zip(self.new), &tests.tests) {
@@ -111,7 +102,7 @@ impl Check {
             .chain(given.flatten())
             .chain(self.go.iter().map(|pattern| format!("--go={pattern}")))
             .chain(tests.words())
-            .chain(self.checking.config.words())
+            .chain(self.checking.common.config.words())
             .collect();
 
         let recipe = if self.go.is_empty() {
@@ -137,10 +128,6 @@ impl Check {
 }
 
 impl Checking {
-    pub fn outputs(&self) -> Vec<&Path> {
-        self.publish.outputs().chain(self.html.output()).collect()
-    }
-
     async fn of_modules(
         &self,
         system: &impl System,
@@ -148,7 +135,7 @@ impl Checking {
         builds: &Builds,
         tests: &Tests,
     ) -> Result<Status> {
-        let (diff, limits) = (builds.diff(system)?, self.running.limits(tests));
+        let (diff, limits) = (builds.diff(system)?, self.common.running.limits(tests));
         let mut suite = tests.or_own(system, Subject::Pair(&diff), limits).await?;
         Filter::default().also_skipping(&config.skip).apply(&mut suite, "");
         ensure!(!suite.tests.is_empty(), "`skip` in ripple.toml leaves no tests to run");
@@ -156,8 +143,8 @@ impl Checking {
         let mut report =
             self.check(system, config, &diff, &mut suite, limits, &mut sharder).await?;
         let sources = Sources::on_disk(system, &diff);
-        let mut html = self.html.page_builder(limits);
-        let workers = self.engines.workers(system, &self.running)?;
+        let mut html = self.common.html.page_builder(limits);
+        let workers = self.common.workers(system)?;
         html.add(&diff, &suite, &report, &sources, "", &workers).await?;
         let words = ["wasm-ripple", "explain"].map(String::from).to_vec();
         let explain = [words, builds.words(), tests.words(), vec!["--test".to_owned()]].concat();
@@ -168,7 +155,7 @@ impl Checking {
         }
         let gate = self.conclude(config, &mut report, sharder);
         html.write(system, &report, &sources)?;
-        self.publish.publish(system, &report, gate, &sources, Some(&explain))
+        self.common.publish.publish(system, &report, gate, &sources, Some(&explain))
     }
 
     fn sharder(&self, limits: Limits) -> Option<Sharder> {
@@ -186,7 +173,7 @@ impl Checking {
     ) -> Result<CheckReport> {
         let binary = suite.binary().cloned();
         sharder.iter_mut().try_for_each(|sharder| sharder.keep_own_tests(diff, suite))?;
-        let workers = self.engines.workers(system, &self.running)?;
+        let workers = self.common.workers(system)?;
         let mut report = jobs::check(diff, suite, &config.accepts(), limits, &workers).await?;
         // A shard that gets none of a binary's tests must still agree with the others.
         binary.filter(|_| suite.tests.is_empty()).inspect(|binary| binary.annotate(&mut report));
@@ -202,14 +189,7 @@ impl Checking {
         limits: Limits,
     ) -> Result<()> {
         let targets = if report.interrupted { &[] } else { targets };
-        of_edited_lines(
-            report,
-            targets,
-            sources,
-            limits,
-            &self.engines.workers(system, &self.running)?,
-        )
-        .await
+        of_edited_lines(report, targets, sources, limits, &self.common.workers(system)?).await
     }
 
     /// Completes the report, and gives the gate that it is held to.

@@ -26,7 +26,7 @@ impl Mutating {
         words: Vec<String>,
     ) -> Result<Status> {
         let (limits, filter) =
-            (self.running.limits(&Tests::default()), filter.also_skipping(&config.skip));
+            (self.common.running.limits(&Tests::default()), filter.also_skipping(&config.skip));
         let (mut targets, mut left_out, mut first) = (Vec::new(), built.left_out.clone(), None);
         for pair in &built.pairs {
             let module = built.load(system, Side::New, &pair.new, &pair.label)?;

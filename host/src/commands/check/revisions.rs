@@ -34,7 +34,7 @@ impl Checking {
         filter: Filter,
         words: Vec<String>,
     ) -> Result<Status> {
-        let limits = self.running.limits(tests);
+        let limits = self.common.running.limits(tests);
         let mut sharder = self.sharder(limits);
         let diffs = built.file_diffs();
         let (read, role) =
@@ -46,7 +46,7 @@ impl Checking {
             role: &role,
             features: built.features.as_ref(),
         });
-        let mut html = self.html.page_builder(limits);
+        let mut html = self.common.html.page_builder(limits);
         let (filter, mut left_out) = (filter.also_skipping(&config.skip), built.left_out.clone());
         let (mut targets, mut added) = (Vec::new(), std::collections::BTreeMap::new());
         let (mut pairs, mut last) = (Vec::new(), None);
@@ -82,7 +82,7 @@ impl Checking {
                             (&target, limits),
                             (name, id),
                             &sources,
-                            &self.publish.format,
+                            &self.common.publish.format,
                         )
                         .await;
                     }
@@ -90,7 +90,7 @@ impl Checking {
                         let report =
                             self.explain(&diff, &suite, &test.name, &edits, limits).await?;
                         let text = || render::explain(&report, &sources(system, built, &diff));
-                        system.print(&self.publish.format.render(&report, text));
+                        system.print(&self.common.publish.format.render(&report, text));
                         return Ok(if report.test.incomplete {
                             Status::Incomplete
                         } else {
@@ -108,7 +108,7 @@ impl Checking {
                     .iter_mut()
                     .for_each(|test| (test.only_in, test.fails_on_both) = (Some(Side::New), false));
             }
-            let workers = self.engines.workers(system, &self.running)?;
+            let workers = self.common.workers(system)?;
             html.add(&diff, &suite, &report, &sources(system, built, &diff), &prefix, &workers)
                 .await?;
             combined.add(report, &prefix);
@@ -127,8 +127,7 @@ impl Checking {
         let left_out = filter.unexcused(left_out);
         let diff = last.with_context(|| LeftOut::why_no_tests(&left_out, &built.notes))?;
         let checked = Vec::from_iter(pairs.into_iter().zip(targets.iter().map(|it| &it.suite)));
-        let (report, workers) =
-            (&mut combined.report, self.engines.workers(system, &self.running)?);
+        let (report, workers) = (&mut combined.report, self.common.workers(system)?);
         run_time_inputs::add(system, (built, &mut edits), &checked, report, limits, &workers)
             .await?;
         let mut report = CheckReport { left_out, ..combined.finish(edits.accounts()) };
@@ -137,11 +136,18 @@ impl Checking {
             self.mutate(system, &mut report, &targets, &sources(system, built, &diff), limits)
                 .await?;
             report.credit_added_code(&added);
+            report.add_edited_literals(&diffs);
         }
         let gate = self.conclude(config, &mut report, sharder);
         html.write(system, &report, &sources(system, built, &diff))?;
         let explain = [words, vec!["--explain".to_owned()]].concat();
-        self.publish.publish(system, &report, gate, &sources(system, built, &diff), Some(&explain))
+        self.common.publish.publish(
+            system,
+            &report,
+            gate,
+            &sources(system, built, &diff),
+            Some(&explain),
+        )
     }
 
     async fn explain(

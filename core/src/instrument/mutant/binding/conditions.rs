@@ -5,7 +5,7 @@ use super::{Binder, only};
 use crate::instrument::mutant::hook::{Hook, Shape};
 use crate::instrument::mutant::operators::Relation;
 use crate::instrument::mutant::source::Span;
-use crate::wasm::ir::{NodeId, Opcode};
+use crate::wasm::ir::{NodeId, Op, Opcode};
 
 /// A jump's operand, without the masks and negations around it.
 struct Tested {
@@ -23,6 +23,10 @@ impl Binder<'_> {
     ) -> Option<Vec<Hook>> {
         let span = self.code.with_parentheses(span.clone());
         let start = span.start - usize::from(self.code.before(span.start) == "!");
+        // `matches!` has jumps of its own. They store a result, and the last jump tests that.
+        let is_match = [0, 1].map(|it| self.code.word(span.start + it)) == ["matches", "!"]
+            && self.code.skip(span.start + 2) == span.end
+            && matches!(self.code.word(span.end), "{" | "&&" | "||");
         self.in_each(start..span.end, |instance| {
             let function = instance.function;
             let is_inside = |node| instance.nodes.binary_search(&node).is_ok();
@@ -35,7 +39,10 @@ impl Binder<'_> {
                 is_inside(if self.is_rust() { jump } else { tested.value })
                     .then_some((jump, tested))
             });
-            let (jump, Tested { is_inverted, is_bool, .. }) = only(jumps)?;
+            let is_stored =
+                |(_, it): &(_, Tested)| matches!(function.body.nodes[it.value].op, Op::Load { .. });
+            let (jump, Tested { is_inverted, is_bool, .. }) =
+                if is_match { jumps.last().filter(is_stored)? } else { only(jumps)? };
             // Otherwise a test for zero in inlined code was folded into the jump, and may have negated it.
             let is_certain = is_bool || against_zero.is_some() || !self.is_rust();
             let is_inverted = is_inverted != (against_zero == Some(Relation::Eq));

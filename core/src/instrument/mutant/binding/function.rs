@@ -8,7 +8,7 @@ use crate::instrument::mutant::operators::Operator;
 use crate::wasm::ir::{Body, Callee, NodeId, Op, Opcode};
 use crate::wasm::module::{FuncId, Module, Type};
 
-const IF: u8 = 0x04;
+pub const IF: u8 = 0x04;
 const BR_IF: u8 = 0x0d;
 
 pub struct Function<'a> {

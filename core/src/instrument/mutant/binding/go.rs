@@ -22,6 +22,11 @@ const COMPARING_FUNCTIONS: [&str; 4] = ["memequal", "cmpstring", "ifaceeq", "efa
 
 impl Binder<'_> {
     pub(super) fn bind_go(&self, construct: &Construct) -> Option<Vec<Hook>> {
+        match &construct.form {
+            Form::Function(_) | Form::Arm => return self.bind_go_reach(construct),
+            Form::Branch { body } => return self.bind_go_branch(&construct.span, body),
+            _ => {}
+        }
         let nearby = self.nearby(construct)?;
         let is_rival = |it: &&Construct| {
             it.token != construct.token && nearby.contains(&self.code.position(it.token))
@@ -40,6 +45,32 @@ impl Binder<'_> {
             (!is_contested).then(|| function.hook(node, shape))
         };
         self.index.instances(self.file, nearby.clone()).iter().map(bind).collect()
+    }
+
+    /// Blocks are in no fixed order, so each one that has code of the construct's lines gets a hook.
+    fn bind_go_reach(&self, Construct { form, span, token, .. }: &Construct) -> Option<Vec<Hook>> {
+        let line = |token| self.code.position(token).0;
+        let is_arm = matches!(form, Form::Arm);
+        // A `case`'s own line holds its test.
+        let first = if is_arm {
+            Some(line(span.start)).filter(|&it| it > line(*token))?
+        } else {
+            line(*token)
+        };
+        let mut hooks = Vec::new();
+        for Instance { function, nodes, is_inlined, .. } in
+            self.index.instances(self.file, (first, 0)..(line(span.end - 1) + 1, 0))
+        {
+            let is_label = |node: NodeId| function.body.nodes[node].op.is_label();
+            let mut last = None;
+            let starts = nodes.iter().filter(|&&node| !is_label(node)).filter(|node| {
+                let last = last.replace(node.as_u32());
+                last.is_none_or(|last| (last..node.as_u32()).map(NodeId::from_u32).any(is_label))
+            });
+            let starts = starts.take(if is_arm || is_inlined { usize::MAX } else { 1 });
+            hooks.extend(starts.map(|&node| function.hook(node, Shape::Reach)));
+        }
+        Some(hooks)
     }
 
     fn nearby(&self, construct: &Construct) -> Option<Range<Position>> {

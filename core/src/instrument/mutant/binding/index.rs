@@ -27,6 +27,8 @@ pub struct Index<'a> {
 pub struct Instance<'a> {
     pub function: &'a Function<'a>,
     pub is_inlined: bool,
+    /// The first position that has any of its nodes.
+    pub start: Position,
     /// In ascending order, and never empty.
     pub nodes: Vec<NodeId>,
 }
@@ -85,16 +87,19 @@ impl<'a> Index<'a> {
 
     /// The code of a part of a file.
     pub(super) fn instances(&self, file: FileId, part: Range<Position>) -> Vec<Instance<'_>> {
-        let mut found = BTreeMap::<usize, Vec<NodeId>>::new();
-        for (_, nodes) in self.nodes.range((file, part.start)..(file, part.end)) {
-            nodes
-                .iter()
-                .for_each(|&(instance, node)| found.entry(instance).or_default().push(node));
+        let mut found = BTreeMap::<usize, (Position, Vec<NodeId>)>::new();
+        // Where there are columns, a function's prologue has none.
+        let has_columns = part.start.1 > 0;
+        let places = self.nodes.range((file, part.start)..(file, part.end));
+        for (&(_, position), nodes) in places.filter(|((_, it), _)| it.1 > 0 || !has_columns) {
+            for &(instance, node) in nodes {
+                found.entry(instance).or_insert((position, Vec::new())).1.push(node);
+            }
         }
-        let instances = found.into_iter().map(|(instance, mut nodes)| {
+        let instances = found.into_iter().map(|(instance, (start, mut nodes))| {
             let (function, is_inlined) = self.instances[instance];
             nodes.sort_unstable();
-            Instance { function: &self.functions[function], is_inlined, nodes }
+            Instance { function: &self.functions[function], is_inlined, start, nodes }
         });
         instances.collect()
     }

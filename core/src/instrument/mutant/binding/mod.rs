@@ -8,6 +8,7 @@
 mod conditions;
 mod function;
 mod go;
+mod go_branches;
 mod index;
 pub mod instructions;
 mod operations;
@@ -24,7 +25,7 @@ use super::source::{Code, Construct, Form, Operand, Returns, Span};
 use crate::wasm::ir::{Callee, NodeId, Op};
 use crate::wasm::module::Type;
 use crate::wasm::source::FileId;
-use crate::wasm::source::syntax::{Language, Position};
+use crate::wasm::source::syntax::{Language, Position, Token};
 
 /// From `i32.store` to `i64.store32`.
 const PLAIN_STORES: Range<u8> = 0x36..0x3f;
@@ -71,10 +72,13 @@ impl<'a> Binder<'a> {
                 })
                 .filter(|hooks| !hooks.is_empty())
                 .or_else(|| self.by_jump(construct, (*relation, written))),
-            Form::Condition => self.condition(span, None),
-            Form::Call => {
-                self.in_each(span.start..span.end + 1, |instance| self.call(instance, *token))
+            Form::Condition => self.condition(span, None).or_else(|| self.predicate(span)),
+            Form::Branch { .. } => None,
+            Form::Call { is_removable, .. } => {
+                let end = span.end + usize::from(*is_removable);
+                self.in_each(span.start..end, |instance| self.call(instance, *token))
             }
+            Form::Arm => self.in_each(span.clone(), reach),
             Form::Assignment => self.in_each(anchor..anchor + 1, assignment),
             Form::Literal(value) => {
                 let anchor = if self.is_rust() { span.start } else { span.start - 1 };
@@ -82,7 +86,11 @@ impl<'a> Binder<'a> {
             }
             Form::Function(returns) => self.function(construct, *returns),
         }?;
-        let replaced = hooks.iter().filter(|hook| hook.shape.operands().is_some());
+        let is_replaced = |it: &&Hook| {
+            it.shape.operands().is_some()
+                || matches!(it.shape, Shape::Call { .. } | Shape::Truth { is_result: true, .. })
+        };
+        let replaced = hooks.iter().filter(is_replaced);
         self.taken.extend(replaced.map(|hook| hook.offset));
         Some(hooks)
     }
@@ -92,7 +100,8 @@ impl<'a> Binder<'a> {
     }
 
     fn positions(&self, span: Span) -> Range<Position> {
-        self.code.position(span.start)..self.code.position(span.end)
+        let last = self.code.tokens.get(span.end - 1).map_or((u32::MAX, 0), Token::end);
+        self.code.position(span.start)..last.max(self.code.position(span.start))
     }
 
     fn in_each(
@@ -100,7 +109,12 @@ impl<'a> Binder<'a> {
         span: Span,
         bind: impl Fn(&Instance<'_>) -> Option<Hook>,
     ) -> Option<Vec<Hook>> {
-        self.index.instances(self.file, self.positions(span)).iter().map(bind).collect()
+        let mut instances = self.index.instances(self.file, self.positions(span.clone()));
+        // A closure in the span is a function of its own, and no instance of the whole.
+        if let Some(closure) = span.into_iter().skip(1).find(|&it| self.code.starts_closure(it)) {
+            instances.retain(|instance| instance.start < self.code.position(closure));
+        }
+        instances.iter().map(bind).collect()
     }
 
     /// The nodes that could be the author's operations, last first.
@@ -204,8 +218,30 @@ impl<'a> Binder<'a> {
             .instructions()
             .find(|&it| it > call)
             .is_some_and(|it| body.nodes[it].op != Op::Unreachable);
-        (is_plain && returns)
-            .then(|| function.hook(call, Shape::Call { params, results: results.clone() }))
+        let integers = body.operands(call).iter().map(|&it| {
+            function
+                .constant(it)
+                .filter(|_| matches!(body.nodes[it].ty, Some(Type::I32 | Type::I64)))
+        });
+        let shape = Shape::Call { params, results: results.clone(), constants: integers.collect() };
+        (is_plain && returns && !self.taken.contains(&body.nodes[call].offset))
+            .then(|| function.hook(call, shape))
+    }
+
+    /// For a condition that decides no jump, as the last of `a && b()` need not, and that is a call.
+    fn predicate(&self, span: &Span) -> Option<Vec<Hook>> {
+        let name = self.code.partner(span.end - 1)?.checked_sub(1)?;
+        let is_whole =
+            !self.code.siblings(span.start).any(|it| it < span.end && self.code.is_binary(it));
+        if !self.is_rust() || !is_whole || self.code.word(span.end - 1) != ")" {
+            return None;
+        }
+        self.in_each(span.clone(), |instance| {
+            let hook = self.call(instance, name)?;
+            matches!(&hook.shape, Shape::Call { results, .. } if results[..] == [Type::I32]).then(
+                || Hook { shape: Shape::Truth { is_result: true, is_inverted: false }, ..hook },
+            )
+        })
     }
 
     /// Closures inside the function have code there too, and are passed over.
@@ -228,16 +264,17 @@ impl<'a> Binder<'a> {
             let offset = function.module.functions[function.id].code.start as u32;
             Some(Hook { function: function.id, offset, shape: Shape::Entry(result) })
         };
-        let reach = |Instance { function, nodes, .. }: &Instance<'_>| {
-            let first = nodes.iter().find(|&&node| !function.body.nodes[node].op.is_label())?;
-            Some(function.hook(*first, Shape::Reach))
-        };
         instances
             .iter()
             .map(entry)
             .collect::<Option<_>>()
             .or_else(|| instances.iter().map(reach).collect())
     }
+}
+
+fn reach(Instance { function, nodes, .. }: &Instance<'_>) -> Option<Hook> {
+    let first = nodes.iter().find(|&&node| !function.body.nodes[node].op.is_label())?;
+    Some(function.hook(*first, Shape::Reach))
 }
 
 fn assignment(instance: &Instance<'_>) -> Option<Hook> {

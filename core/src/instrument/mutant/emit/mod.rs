@@ -70,9 +70,10 @@ pub fn point(mutants: &Mutants, point: usize, mode: Mode, splice: &mut Splice) {
                 }
                 code.return_().end()
             }),
-            Shape::Truth { is_result: false, .. } | Shape::Literal(_) | Shape::Reach => {
-                splice.insert(function, offset, |code| code.call(helper))
-            }
+            Shape::Truth { is_result: false, .. }
+            | Shape::LastStep { .. }
+            | Shape::Literal(_)
+            | Shape::Reach => splice.insert(function, offset, |code| code.call(helper)),
             Shape::Truth { .. } => splice.replace(function, offset, original.len(), |code| {
                 code.raw(original).sink().call(helper);
             }),
@@ -91,10 +92,10 @@ fn signature(shape: &Shape) -> (Vec<Type>, Vec<Type>) {
             (vec![operands.number.ty; 2], vec![operands.number.ty])
         }
         Shape::Comparison { operands, .. } => (vec![operands.number.ty; 2], vec![Type::I32]),
-        Shape::Truth { .. } => (vec![Type::I32], vec![Type::I32]),
+        Shape::Truth { .. } | Shape::LastStep { .. } => (vec![Type::I32], vec![Type::I32]),
         Shape::Literal(ty) => (vec![*ty], vec![*ty]),
         Shape::Store(ty, _) => (vec![Type::I32, *ty], vec![]),
-        Shape::Call { params, results } => (params.clone(), results.clone()),
+        Shape::Call { params, results, .. } => (params.clone(), results.clone()),
         Shape::Entry(_) => (vec![], vec![Type::I32]),
         Shape::Reach => (vec![], vec![]),
     }
@@ -158,7 +159,7 @@ impl Emitter<'_> {
     fn original(&self, code: &mut Writer) {
         (0..self.params.len() as u32).for_each(|param| _ = code.sink().local_get(param));
         match self.hook.shape {
-            Shape::Truth { .. } | Shape::Literal(_) | Shape::Reach => {}
+            Shape::Truth { .. } | Shape::LastStep { .. } | Shape::Literal(_) | Shape::Reach => {}
             Shape::Entry(_) => _ = code.sink().i32_const(0),
             _ => _ = code.raw(self.original),
         }
@@ -175,7 +176,9 @@ impl Emitter<'_> {
                 registers.push_result(code.if_(BlockType::Empty).unreachable().end());
             }
             (
-                Shape::Comparison { is_inverted, .. } | Shape::Truth { is_inverted, .. },
+                Shape::Comparison { is_inverted, .. }
+                | Shape::Truth { is_inverted, .. }
+                | Shape::LastStep { is_inverted },
                 Effect::Force(truth),
             ) => {
                 code.sink().i32_const((truth != *is_inverted).into());
@@ -184,6 +187,15 @@ impl Emitter<'_> {
                 self.original(code);
                 Registers::load(&mut code.sink(), operands).are_equal(&mut code.sink());
                 code.sink().i32_xor();
+            }
+            (Shape::Call { constants, .. }, Effect::IncrementArgument(literal)) => {
+                for (param, &ty) in self.params.iter().enumerate() {
+                    match constants[param] == Some(literal) {
+                        true => constant(&mut code.sink(), ty, literal + 1),
+                        false => _ = code.sink().local_get(param as u32),
+                    }
+                }
+                code.raw(self.original);
             }
             (_, Effect::Negate) => {
                 self.original(code);
@@ -206,7 +218,7 @@ impl Emitter<'_> {
                 registers.differs_from_result(&mut code.sink());
                 code.sink().i32_or();
             }
-            Shape::Comparison { .. } | Shape::Truth { .. } => {
+            Shape::Comparison { .. } | Shape::Truth { .. } | Shape::LastStep { .. } => {
                 self.mutated(code, effect);
                 code.sink().i32_eqz();
                 self.original(code);

@@ -10,7 +10,7 @@ use crate::wasm::source::syntax::Language;
 const CALLS: &str = "assert* *_assert debug_assert* panic* unreachable* unimplemented todo abort \
     dbg eprint eprintln perror log_* *_log trace debug warn syslog \
     with_capacity* reserve* try_reserve* shrink_to* grow flush fflush \
-    free *_free free_* dealloc* drop fclose";
+    free *_free free_* dealloc* drop forget fclose";
 /// These are ordinary names for a function, but as macros they log.
 const MACROS: &str = "log info error event span";
 const FUNCTIONS: &str = "size_hint *_free free_* *_destroy destroy_*";

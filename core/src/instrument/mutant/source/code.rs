@@ -241,14 +241,23 @@ impl<'a> Code<'a> {
             && matches!(self.before(open), "if" | "while" | "for" | "switch")
     }
 
+    /// Whether this is the first bar of a Rust closure.
+    pub fn starts_closure(&self, index: usize) -> bool {
+        self.language == Language::Rust
+            && matches!(self.word(index), "|" | "||")
+            && (!self.follows_operand(index) || self.before(index) == "move")
+    }
+
     /// Whether this is the second bar of a Rust closure, as in `|a, b| a + b`.
     fn closes_parameters(&self, index: usize) -> bool {
         if self.language != Language::Rust || self.word(index) != "|" {
             return false;
         }
         let is_bound = |&it: &usize| matches!(self.word(it), "|" | ";" | "{" | "}" | "=" | "=>");
-        let opens = |bar| !self.follows_operand(bar) || self.before(bar) == "move";
-        (0..index).rev().find(is_bound).is_some_and(|it| self.word(it) == "|" && opens(it))
+        (0..index)
+            .rev()
+            .find(is_bound)
+            .is_some_and(|it| self.word(it) == "|" && self.starts_closure(it))
     }
 
     fn end_of_type_arguments(&self, open: usize) -> Option<usize> {

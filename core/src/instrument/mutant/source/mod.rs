@@ -26,13 +26,24 @@ pub enum Form {
     Comparison(Relation, [Operand; 2]),
     /// Any other expression that decides a branch, without the `!` before it.
     Condition,
-    /// A statement that is one call.
-    Call,
+    /// The whole condition of an `if` in Go, whose parts can seldom be told apart in the module.
+    Branch {
+        /// From brace to brace.
+        body: Span,
+    },
+    Call {
+        /// It is a whole statement, and nothing else would be lost with it.
+        is_removable: bool,
+        /// The arguments that are integer literals.
+        literals: Vec<Operand>,
+    },
     Assignment,
     /// A literal that is the result of a function or of a branch.
     Literal(i64),
     /// The span is what lies between the function's braces.
     Function(Returns),
+    /// An arm of a `match`, or a `case`. The span is its code, and the token its `=>` or `:`.
+    Arm,
 }
 
 #[derive(Clone)]
@@ -63,8 +74,27 @@ pub fn constructs(code: &Code<'_>) -> Vec<Construct> {
         }
     }
     found.extend(tokens().filter_map(|index| statements::at(code, index)));
+    found.extend(tokens().filter_map(|index| go_branch(code, index)));
     found.sort_by_key(|it| it.token);
     found
+}
+
+fn go_branch(code: &Code<'_>, keyword: usize) -> Option<Construct> {
+    if code.language != Language::Go || code.word(keyword) != "if" {
+        return None;
+    }
+    let open = code.siblings(keyword).find(|&it| code.word(it) == "{")?;
+    let header = code.siblings(keyword).take_while(|&it| it < open);
+    let start = header.filter(|&it| code.word(it) == ";").last().unwrap_or(keyword) + 1;
+    let form = Form::Branch { body: open..code.skip(open) };
+    // Otherwise the brace is a composite literal's.
+    let is_body = code.position(open + 1).0 > code.position(open).0;
+    (is_body && start < open).then_some(Construct {
+        form,
+        span: start..open,
+        token: start,
+        forced: &[true, false],
+    })
 }
 
 fn operation(code: &Code<'_>, token: usize) -> Option<Construct> {

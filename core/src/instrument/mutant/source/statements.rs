@@ -1,7 +1,7 @@
 //! Finds the calls and assignments that could be left out, and the results that could be fixed.
 
-use super::{Code, Construct, Form, Span, literal};
-use crate::wasm::source::syntax::Language;
+use super::{Code, Construct, Form, Operand, Span, literal};
+use crate::wasm::source::syntax::{Language, TokenKind};
 
 /// A call that is left out still computes its arguments, so they must have no effect. These have none.
 const PURE_CALLS: [&str; 12] = [
@@ -28,7 +28,8 @@ pub fn at(code: &Code<'_>, token: usize) -> Option<Construct> {
     let (form, span) = function(code, token)
         .or_else(|| call(code, token))
         .or_else(|| assignment(code, token))
-        .or_else(|| result(code, token))?;
+        .or_else(|| result(code, token))
+        .or_else(|| arm(code, token))?;
     Some(Construct { form, span, token, forced: &[] })
 }
 
@@ -39,8 +40,47 @@ fn call(code: &Code<'_>, name: usize) -> Option<(Form, Span)> {
     let is_pure = has_no_effect(code, start..name) && has_no_effect(code, name + 1..end);
     // Two words in a row declare a function.
     let is_declaration = start < name && !matches!(code.before(name), "." | "->" | "::");
-    (is_statement(code, start..end) && is_pure && !is_declaration)
-        .then_some((Form::Call, start..end))
+    let is_removable = is_statement(code, start..end) && is_pure;
+    let is_number = |&it: &usize| {
+        code.tokens[it].kind == TokenKind::Number
+            && matches!((code.before(it), code.word(it + 1)), ("(" | ",", "," | ")"))
+    };
+    // A block that is one byte larger does no harm.
+    let numbers =
+        code.siblings(name + 2).filter(is_number).filter(|_| !code.word(name).contains("alloc"));
+    let literals = Vec::from_iter(numbers.map(|it| Operand::new(code, it..it + 1)));
+    ((is_removable || !literals.is_empty()) && !is_declaration)
+        .then_some((Form::Call { is_removable, literals }, start..end))
+}
+
+fn arm(code: &Code<'_>, token: usize) -> Option<(Form, Span)> {
+    let start = token + 1;
+    let is_label = |it: usize| matches!(code.word(it), "case" | "default");
+    let last = match (code.language, code.word(token)) {
+        (Language::Rust, "=>") if code.word(start) == "{" => start,
+        (Language::Rust, "=>") => {
+            let rest = Vec::from_iter(code.siblings(start).take_while(|&it| code.word(it) != ","));
+            // After a block the comma is optional, and then the arm's end is not known.
+            *rest.last().filter(|_| rest.iter().all(|&it| code.word(it) != "=>"))?
+        }
+        (Language::C | Language::Go, ":") if label_of(code, token).is_some_and(is_label) => {
+            code.siblings(start).take_while(|&it| !is_label(it)).last()?
+        }
+        _ => return None,
+    };
+    let span = start..code.skip(last);
+    let is_idle =
+        span.clone().all(|it| matches!(code.word(it), "break" | ";" | "{" | "}" | "(" | ")"));
+    (!is_idle).then_some((Form::Arm, span))
+}
+
+/// The first token of what a colon ends, if that is on the colon's line.
+fn label_of(code: &Code<'_>, colon: usize) -> Option<usize> {
+    let is_part = |&it: &usize| {
+        code.position(it).0 == code.position(colon).0
+            && !matches!(code.word(it), ":" | ";" | "{" | "}" | "[" | "?")
+    };
+    (0..colon).rev().take_while(is_part).last()
 }
 
 fn assignment(code: &Code<'_>, equals: usize) -> Option<(Form, Span)> {
@@ -95,12 +135,26 @@ fn function(code: &Code<'_>, name: usize) -> Option<(Form, Span)> {
             let ty = (code.skip(parameters)..open).take_while(|&it| code.word(it) != "where");
             (rust_returns(&Vec::from_iter(ty.map(|it| code.word(it)))), open)
         }
+        Language::Go if is_go_function(code, name) => {
+            let is_body = |&it: &usize| {
+                code.word(it) == "{" && !matches!(code.before(it), "interface" | "struct")
+            };
+            let header = code.siblings(name + 1).take_while(|&it| !code.starts_go_statement(it));
+            (Returns::Other, header.into_iter().find(is_body)?)
+        }
         Language::Rust | Language::Go => return None,
         _ if code.word(name + 1) == "(" => (c_returns(code.before(name))?, code.skip(name + 1)),
         _ => return None,
     };
     let body = open + 1..code.partner(open).filter(|_| code.word(open) == "{")?;
     (!body.is_empty()).then_some((Form::Function(returns), body))
+}
+
+/// Whether the name follows a `func` at the start of a line, or a receiver that does.
+fn is_go_function(code: &Code<'_>, name: usize) -> bool {
+    let receiver = code.partner(name.wrapping_sub(1)).filter(|_| code.before(name) == ")");
+    let keyword = receiver.unwrap_or(name).wrapping_sub(1);
+    code.word(keyword) == "func" && code.tokens[keyword].starts_line
 }
 
 fn rust_returns(ty: &[&str]) -> Returns {
