@@ -32,8 +32,8 @@ impl Items {
         let tags = modules.map(|module| &module.tags);
 
         by_key(&mut items.globals, globals, |it| Some((it.import.as_ref()?, it.ty)));
-        by_key(&mut items.tables, tables, |it| it.import.as_ref());
-        by_key(&mut items.memories, memories, |it| it.import.as_ref());
+        by_key(&mut items.tables, tables, |it| Some((it.import.as_ref()?, it.size.is_wide)));
+        by_key(&mut items.memories, memories, |it| Some((it.import.as_ref()?, it.pages.is_wide)));
         by_key(&mut items.tags, tags, |it| it.import.as_ref());
         let defined =
             |global: &'_ crate::wasm::module::Global| global.import.is_none().then_some(global.ty);
@@ -54,8 +54,10 @@ impl Items {
         items.globals.extend(exported.chain(globals_by_use(builds)).filter(is_alike));
 
         by_key(&mut items.globals, globals, defined);
-        by_key(&mut items.tables, tables, |it| it.import.is_none().then_some(it.element));
-        by_key(&mut items.memories, memories, |it| it.import.is_none().then_some(()));
+        by_key(&mut items.tables, tables, |it| {
+            it.import.is_none().then_some((it.element, it.size.is_wide))
+        });
+        by_key(&mut items.memories, memories, |it| it.import.is_none().then_some(it.pages.is_wide));
         by_key(&mut items.tags, tags, |it| it.import.is_none().then_some(()));
 
         let data = modules.map(|module| &module.data);

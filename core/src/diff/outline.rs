@@ -36,7 +36,7 @@ pub(super) enum Reference {
 
 /// How addresses are told from other numbers.
 pub(super) enum Marking {
-    /// The linker left each address and table slot padded to five bytes.
+    /// The linker left each address and table slot padded to its full length.
     Padded,
     /// Any number that lies among the static data, or among the code addresses, may be one.
     Guessed { statics: RangeInclusive<u64>, code: Range<u64> },
@@ -237,5 +237,6 @@ fn start_of_last_number(instruction: &[u8]) -> usize {
 
 pub(super) fn ends_padded(instruction: &[u8]) -> bool {
     const I64_CONST: u8 = 0x42;
-    matches!(*instruction, [first, .., a, b, c, d, 0] if first != I64_CONST && a & b & c & d & 0x80 != 0)
+    let [first, .., a, b, c, d, 0] = *instruction else { return false };
+    (first != I64_CONST || instruction.len() == 11) && a & b & c & d & 0x80 != 0
 }

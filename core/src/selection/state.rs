@@ -8,7 +8,7 @@ use crate::diff::{Diff, State};
 use crate::instrument::probes::{Blocks, Read, Reads};
 use crate::wasm::ir::{Bulk, Callee, NodeId, Op};
 use crate::wasm::module::{
-    ConstExpr, ConstOp, FuncId, Module, PAGE_BYTES, Placement, StaticData, TableId, known_value,
+    ConstExpr, ConstOp, FuncId, Module, Placement, StaticData, TableId, known_value,
 };
 
 pub(super) struct StateReaders<'a> {
@@ -215,7 +215,7 @@ fn segments_fit(module: &Module) -> bool {
     };
     module.data.values().all(|data| match &data.placement {
         Placement::Active { target, offset } => {
-            fits(offset, data.bytes.len(), module.memories[*target].pages.initial * PAGE_BYTES)
+            fits(offset, data.bytes.len(), module.memories[*target].initial_bytes())
         }
         _ => true,
     }) && module.elements.values().all(|element| match &element.placement {

@@ -3,7 +3,7 @@
 
 use ripple_core::diff::{Diff, State};
 use ripple_core::wasm::ir::{Callee, Op};
-use ripple_core::wasm::module::{FuncId, Module, Type};
+use ripple_core::wasm::module::{FuncId, Module};
 use ripple_core::{Both, Side};
 use rustc_hash::FxHashSet;
 
@@ -50,8 +50,8 @@ fn by_name(module: &Module, function: FuncId) -> Option<Allocator> {
         _ => return None,
     };
     let signature = module.signature(function);
-    let fits = signature.params == vec![Type::I32; param_count]
-        && signature.results == vec![Type::I32; usize::from(kind != Allocator::Free)];
+    let fits = signature.params == vec![module.pointer_type(); param_count]
+        && signature.results == vec![module.pointer_type(); usize::from(kind != Allocator::Free)];
     (fits && declared.import.is_none() && module.memories.len() == 1).then_some(kind)
 }
 

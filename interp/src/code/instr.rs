@@ -67,6 +67,8 @@ macro_rules! define_ops {
             /// A copy of an operand that the two builds take from different places.
             Take,
             NonNull,
+            /// Brings a 64-bit address within what an offset can be added to.
+            Clamp,
             /// The second operand holds the offset above the mask, which is its low byte.
             CheckAlignment,
             /// `a + (b << shift)` on 32 bits. The second operand holds the shift in its high half.

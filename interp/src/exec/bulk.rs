@@ -2,7 +2,7 @@
 
 use ripple_core::suite::outputs::{Ending, Trap};
 use ripple_core::wasm::ir::Bulk;
-use ripple_core::wasm::module::{MemoryId, TableId};
+use ripple_core::wasm::module::{MemoryId, OUT_OF_REACH, Size, TableId};
 
 use super::Machine;
 use crate::sandbox::{Guest, GuestMemory};
@@ -12,7 +12,11 @@ use crate::store::{MAX_TABLE_LEN, part};
 const BYTES_PER_STEP: u64 = 16;
 /// A loop that retries `memory.grow` without end should reach the step limit soon.
 const STEPS_PER_FAILED_GROWTH: i64 = 1_000;
-const FAILED: u64 = u32::MAX as u64;
+
+/// What a growth that fails gives.
+fn failed(size: Size) -> u64 {
+    if size.is_wide { u64::MAX } else { u32::MAX.into() }
+}
 
 fn memory_span(memory: MemoryId, start: u64, len: u64) -> Span {
     Space::Memory(memory.as_u32()).span(start, len)
@@ -24,7 +28,8 @@ fn table_span(table: TableId, start: u64, len: u64) -> Span {
 
 impl Machine {
     /// Gives the instruction's result, or zero if it has none.
-    pub fn run_bulk(&mut self, bulk: Bulk, [first, second, len]: [u64; 3]) -> Result<u64, Ending> {
+    pub fn run_bulk(&mut self, bulk: Bulk, operands: [u64; 3]) -> Result<u64, Ending> {
+        let [first, second, len] = operands.map(|it| it.min(OUT_OF_REACH));
         let Machine { store, effects, .. } = self;
         match bulk {
             Bulk::MemorySize(memory) => return Ok(self.memory_size(memory)),
@@ -68,17 +73,17 @@ impl Machine {
                 });
             }
             Bulk::TableSize(table) => return Ok(self.table_size(table)),
-            Bulk::TableGrow(table) => return Ok(self.grow_table(table, first as u32, second)),
+            Bulk::TableGrow(table) => {
+                return Ok(self.grow_table(table, operands[0] as u32, second));
+            }
             Bulk::TableGet(table) => {
-                let entry = *store.tables[table]
-                    .entries
-                    .get(first as usize)
-                    .ok_or(Trap::TableOutOfBounds)?;
+                let entries = &store.tables[table].entries;
+                let entry = entries[part(entries, first, 1, Trap::TableOutOfBounds)?.start];
                 effects.read(table_span(table, first, 1), entry.into());
                 return Ok(entry.into());
             }
-            Bulk::TableSet(table) => self.fill_table(table, first, second as u32, 1)?,
-            Bulk::TableFill(table) => self.fill_table(table, first, second as u32, len)?,
+            Bulk::TableSet(table) => self.fill_table(table, first, operands[1] as u32, 1)?,
+            Bulk::TableFill(table) => self.fill_table(table, first, operands[1] as u32, len)?,
             Bulk::TableCopy(to, from) => {
                 let entries = &store.tables[from].entries;
                 let items = entries[part(entries, second, len, Trap::TableOutOfBounds)?].to_vec();
@@ -120,7 +125,7 @@ impl Machine {
             self.steps += STEPS_PER_FAILED_GROWTH;
             self.world.was_denied_memory |= self.store.memories[memory].may_grow(by);
         }
-        if has_grown { before } else { FAILED }
+        if has_grown { before } else { failed(self.store.memories[memory].declared) }
     }
 
     fn table_size(&mut self, table: TableId) -> u64 {
@@ -136,7 +141,7 @@ impl Machine {
         self.effects.read(Space::TableMaxima.cell(table.as_u32()), fits.into());
         self.effects.write(Space::TableSizes.cell(table.as_u32()), || fits && by > 0);
         if !fits {
-            return FAILED;
+            return failed(grown.declared);
         }
         grown.entries.resize((before + by) as usize, item);
         self.effects.write(table_span(table, before, by), || by > 0);

@@ -2,6 +2,7 @@
 //! sides run it and what is tracked.
 
 use ripple_core::suite::outputs::Trap;
+use ripple_core::wasm::module::OUT_OF_REACH;
 use wasmi_core::wasm;
 
 use super::Fault;
@@ -109,6 +110,7 @@ macro_rules! define_run {
                         $(Op::$jump => go_on!(mode.jump_if(|a, b| wasm::$test_fn(arg(a), arg(b)))),)*
                         Op::Copy => break 'computed go_on!(mode.evaluate(|_, b| Ok(b))),
                         Op::NonNull => break 'computed go_on!(mode.evaluate(non_null)),
+                        Op::Clamp => break 'computed go_on!(mode.evaluate(|a, _| Ok(a.min(OUT_OF_REACH)))),
                         Op::CheckAlignment => break 'computed go_on!(mode.evaluate(check_alignment)),
                         Op::AddScaled => break 'computed go_on!(mode.evaluate(add_scaled)),
                         Op::JumpAny => go_on!(mode.jump_if(|a, b| a & b != 0)),
@@ -177,6 +179,6 @@ fn non_null(reference: u64, _: u64) -> Result<u64, Trap> {
 }
 
 fn check_alignment(address: u64, offset_and_mask: u64) -> Result<u64, Trap> {
-    let is_aligned = (address + (offset_and_mask >> 8)) & offset_and_mask & 0xff == 0;
+    let is_aligned = address.wrapping_add(offset_and_mask >> 8) & offset_and_mask & 0xff == 0;
     if is_aligned { Ok(0) } else { Err(Trap::UnalignedAtomic) }
 }

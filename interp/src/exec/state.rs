@@ -200,8 +200,8 @@ impl<'a> ExecState<'a> {
         let address = match via {
             Via::Direct => instr.x,
             Via::Table => {
-                let entry =
-                    self.tables[instr.x as usize].entries.get(self.get(instr.b) as u32 as usize);
+                let index = usize::try_from(self.get(instr.b)).unwrap_or(usize::MAX);
+                let entry = self.tables[instr.x as usize].entries.get(index);
                 entry
                     .ok_or_else(|| trap(Trap::TableOutOfBounds))?
                     .checked_sub(1)

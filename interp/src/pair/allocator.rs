@@ -4,6 +4,7 @@
 //! labels, and a change that only moves the heap infects nothing.
 
 use ripple_core::suite::outputs::Ending;
+use ripple_core::wasm::module::OUT_OF_REACH;
 use ripple_core::{Both, Side};
 
 use super::Pair;
@@ -127,7 +128,7 @@ impl Pair {
             Allocator::Allocate { size, is_zeroed } => {
                 (call.args[usize::from(size)], is_zeroed, None)
             }
-            Allocator::AllocateArray => (call.args[0] * call.args[1], true, None),
+            Allocator::AllocateArray => (call.args[0].wrapping_mul(call.args[1]), true, None),
             Allocator::Resize { size } => (
                 call.args[usize::from(size)],
                 false,
@@ -135,6 +136,8 @@ impl Pair {
             ),
             Allocator::Free => (0, false, Some(call.args[0])),
         };
+        let size = size.min(OUT_OF_REACH);
+        block.start = block.start.min(OUT_OF_REACH);
         let (heap, shadows) = (&mut self.tracker.heap, &mut self.tracker.shadows[side]);
         let mut moved = Vec::new();
         if let Some(old) = given_back.and_then(|start| heap.remove(side, start)) {

@@ -76,9 +76,14 @@ impl<'a> Guest<'a> {
 
     /// A pointer, and the length that follows it.
     pub fn read_buffer(&mut self, start: u64) -> Result<(u64, u64), Ending> {
-        let pointer = self.peek(start, 4)?;
-        self.effects.read_pointer(self.space.span(start, 4), pointer);
-        Ok((pointer, self.read_number(start + 4, 4)?))
+        self.read_buffer_of(start, 4)
+    }
+
+    /// The same, where each takes `width` bytes.
+    pub fn read_buffer_of(&mut self, start: u64, width: u64) -> Result<(u64, u64), Ending> {
+        let pointer = self.peek(start, width)?;
+        self.effects.read_pointer(self.space.span(start, width), pointer);
+        Ok((pointer, self.read_number(start + width, width)?))
     }
 
     /// The number of bytes before a NUL.

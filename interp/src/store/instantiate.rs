@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
 use ripple_core::suite::outputs::{Ending, Limit, Trap};
-use ripple_core::wasm::module::{ConstExpr, Import, MemoryId, Module, Placement, TableId, Type};
+use ripple_core::wasm::module::{
+    ConstExpr, Import, MAX_WIDE_PAGES, MemoryId, Module, Placement, Size, TableId, Type,
+};
 
 use super::{FirstOwn, Function, Instance, MAX_TABLE_LEN, Memory, Store, Table, part, width};
 use crate::sandbox::GuestMemory;
@@ -124,6 +126,10 @@ impl Store {
         for &memory in
             instance.memories.values().filter(|&&memory| memory >= instance.first_own.memory)
         {
+            let Size { initial, is_wide, .. } = self.memories[memory].declared;
+            if is_wide && initial > MAX_WIDE_PAGES {
+                return Err(Limit::Memory.into());
+            }
             self.memories[memory].reset();
         }
         for (id, table) in

@@ -1,7 +1,7 @@
 //! A linear memory that costs only as much as the program reaches into it.
 
 use ripple_core::suite::outputs::{Ending, Limit, Trap};
-use ripple_core::wasm::module::{PAGE_BYTES, Size};
+use ripple_core::wasm::module::{MAX_WIDE_PAGES, PAGE_BYTES, Size};
 
 use crate::sandbox::GuestMemory;
 
@@ -10,7 +10,7 @@ const MAX_PAGES: u64 = 1 << 16;
 const KEPT_BYTES: usize = 32 << 20;
 
 pub struct Memory {
-    declared: Size,
+    pub declared: Size,
     /// Zero beyond `committed`.
     buffer: Vec<u8>,
     committed: usize,
@@ -37,14 +37,24 @@ impl Memory {
 
     /// Says whether the memory could grow without passing `limit` bytes.
     pub fn grow(&mut self, by: u64, limit: u64) -> bool {
-        let fits = self.may_grow(by) && self.pages + by <= self.pages.max(limit / PAGE_BYTES);
+        let most = (limit / PAGE_BYTES).min(if self.declared.is_wide {
+            MAX_WIDE_PAGES
+        } else {
+            MAX_PAGES
+        });
+        let fits = self.may_grow(by) && self.pages + by <= self.pages.max(most);
         self.pages += if fits { by } else { 0 };
         fits
     }
 
     /// Whether the module's own declaration leaves room for so many more pages.
     pub fn may_grow(&self, by: u64) -> bool {
-        self.pages + by <= self.declared.maximum.unwrap_or(MAX_PAGES)
+        self.pages + by
+            <= self.declared.maximum.unwrap_or(if self.declared.is_wide {
+                u64::MAX
+            } else {
+                MAX_PAGES
+            })
     }
 
     /// The part that has been reached. An access beyond it must [`Memory::commit`] first.
@@ -90,7 +100,7 @@ impl Memory {
 
 impl GuestMemory for Memory {
     fn bytes(&mut self, start: u64, len: u64) -> Result<&mut [u8], Ending> {
-        self.commit(start + len)?;
+        self.commit(start.saturating_add(len))?;
         Ok(&mut self.buffer[start as usize..][..len as usize])
     }
 }

@@ -103,7 +103,8 @@ pub fn smith(random: &mut Rng) -> Vec<u8> {
         simd_enabled: random.bool(),
         reference_types_enabled: random.bool(),
         gc_enabled: false,
-        memory64_enabled: false,
+        memory64_enabled: random.bool(),
+        max_memory64_bytes: 2 << 16,
         min_types: 2,
         max_types: 6,
         min_funcs: 2,
@@ -158,28 +159,28 @@ fn observer(module: &Module) -> String {
         };
         mix(value, ("", ""));
     }
-    let memories = (0..module.memories.len()).map(|id| {
-        (
-            format!("(i32.shl (memory.size {id}) (i32.const 16))"),
-            8,
-            format!("(i64.load {id} (local.get $at))"),
-        )
+    let memories = module.memories.iter().map(|(id, memory)| {
+        let (id, ty) = (id.as_u32(), memory.pages.address_type());
+        let size = format!("({ty}.shl (memory.size {id}) ({ty}.const 16))");
+        (ty, size, 8, format!("(i64.load {id} (local.get ${ty}))"))
     });
-    let tables = (0..module.tables.len()).map(|id| {
-        let is_null = format!("(i64.extend_i32_u (ref.is_null (table.get {id} (local.get $at))))");
-        (format!("(table.size {id})"), 1, is_null)
+    let tables = module.tables.iter().map(|(id, table)| {
+        let (id, ty) = (id.as_u32(), table.size.address_type());
+        let is_null =
+            format!("(i64.extend_i32_u (ref.is_null (table.get {id} (local.get ${ty}))))");
+        (ty, format!("(table.size {id})"), 1, is_null)
     });
-    for (size, stride, value) in memories.chain(tables) {
+    for (ty, size, stride, value) in memories.chain(tables) {
         let start = format!(
-            "(local.set $at {size}) (loop (if (local.get $at) (then
-               (local.set $at (i32.sub (local.get $at) (i32.const {stride})))"
+            "(local.set ${ty} {size}) (loop (if ({ty}.ne (local.get ${ty}) ({ty}.const 0)) (then
+               (local.set ${ty} ({ty}.sub (local.get ${ty}) ({ty}.const {stride})))"
         );
         mix(value, (&start, "(br 1))))"));
     }
     let exports =
         (0..module.functions.len()).map(|id| format!("(export \"function {id}\" (func {id}))\n"));
     format!(
-        "{}(func (export \"state\") (result i64) (local $sum i64) (local $at i32)\n{body}(local.get $sum))",
+        "{}(func (export \"state\") (result i64) (local $sum i64) (local $i32 i32) (local $i64 i64)\n{body}(local.get $sum))",
         exports.collect::<String>()
     )
 }

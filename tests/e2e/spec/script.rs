@@ -19,6 +19,7 @@ const SPECTEST: &str = r#"(module
   (global (export "global_f32") f32 (f32.const 666.6))
   (global (export "global_f64") f64 (f64.const 666.6))
   (table (export "table") 10 20 funcref)
+  (table (export "table64") i64 10 20 funcref)
   (memory (export "memory") 1 2)
   (memory (export "shared_memory") 1 2 shared))"#;
 
@@ -208,7 +209,7 @@ fn compile(mut module: QuoteWat<'_>) -> Result<Arc<Module>, Stop> {
 
 fn load(bytes: Vec<u8>) -> Result<Arc<Module>, Stop> {
     Module::load("module", bytes).map(Arc::new).map_err(|error| {
-        let feature = ["GC", "memory64"].into_iter().find(|it| error.cause.contains(it));
+        let feature = ["GC"].into_iter().find(|it| error.cause.contains(it));
         let feature = feature.filter(|_| error.cause.starts_with("it uses"));
         feature.map_or(Stop::Wrong(error.cause), Stop::LeftOut)
     })

@@ -43,18 +43,20 @@ impl<'a> WrittenVariables<'a> {
         let operands = self.body.operands(address);
         let constant = |node| self.body.constant(node).map(|bits| i64::from(bits as i32));
         if let Some(start) = constant(address) {
-            return Some(&self.module.variable_at((start + offset) as u32)?.name);
+            return Some(&self.module.variable_at(start.wrapping_add(offset) as u32)?.name);
         }
         let is_stack_pointer = |node| matches!(self.body.nodes[node].op, Op::GlobalGet(it) if self.module.stack_pointer() == Some(it));
-        match self.body.nodes[address].op {
-            Op::Compute { opcode: Opcode::I32Sub, .. } if is_stack_pointer(operands[0]) => self
+        match self.body.nodes[address].op.on_pointers()? {
+            Opcode::I32Sub if is_stack_pointer(operands[0]) => self
                 .locals
                 .in_frame(offset, self.body.nodes[access].offset.into())
                 .map(|(name, _)| name),
             // One operand is an array or a structure, and the other may be an index into it.
-            Op::Compute { opcode: Opcode::I32Add, .. } => {
-                self.variable_at(access, operands[0], offset + constant(operands[1]).unwrap_or(0))
-            }
+            Opcode::I32Add => self.variable_at(
+                access,
+                operands[0],
+                offset.wrapping_add(constant(operands[1]).unwrap_or(0)),
+            ),
             _ => None,
         }
     }

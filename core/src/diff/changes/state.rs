@@ -10,7 +10,7 @@ use super::{Draft, Finder, runs};
 use crate::diff::layout::{Contents, table_entries};
 use crate::diff::votes::shift;
 use crate::diff::{ChangeId, ChangeKind, Evidence, Place, State};
-use crate::wasm::module::{ConstExpr, ConstOp, Element, TableId, Type};
+use crate::wasm::module::{ConstExpr, ConstOp, Element, TableId};
 use crate::{Both, Side, digest_of};
 
 const FEW_BLOCKS: usize = 8;
@@ -23,7 +23,8 @@ impl Finder<'_> {
             let values = Both::from_fn(|side| self.value(side, &globals[side].init));
             let numbers = values.map(|value| value as u64);
             if values.agree()
-                || (globals.new.ty == Type::I32 && self.statics.same.contains_key(&numbers))
+                || (globals.new.ty == modules.new.pointer_type()
+                    && self.statics.same.contains_key(&numbers))
             {
                 continue;
             }

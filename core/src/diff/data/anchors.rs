@@ -14,7 +14,6 @@ use crate::diff::builds::Builds;
 use crate::diff::layout::{Layout, initial_value, memory_bytes, stack_top};
 use crate::diff::toolchain::HEAP_ALIGNMENT;
 use crate::diff::votes::{Votes, one_to_one, shift};
-use crate::wasm::module::Type;
 use crate::{Both, Side};
 
 /// How many neighbours on each side have a say in whether an unmarked number is an address.
@@ -139,7 +138,7 @@ fn moved_globals<'a>(builds: &'a Builds<'_>) -> impl Iterator<Item = Both<u64>> 
         let globals = Both::from_fn(|side| &builds.modules[side].globals[pair[side]]);
         let values =
             Both::from_fn(|it| initial_value(builds.modules[it], &globals[it].init) as u64);
-        (globals.new.ty == Type::I32 && !values.agree()).then_some(values)
+        (globals.new.ty == builds.modules.new.pointer_type() && !values.agree()).then_some(values)
     })
 }
 

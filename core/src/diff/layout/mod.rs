@@ -19,7 +19,7 @@ pub(super) use self::users::Use;
 use super::State;
 use super::toolchain::{self, Facts, Kind, Position};
 use crate::wasm::module::{
-    ConstExpr, ConstOp, DataId, FuncId, MemoryId, Module, PAGE_BYTES, Placement, TableId, Type,
+    ConstExpr, ConstOp, DataId, FuncId, MemoryId, Module, Placement, TableId,
 };
 
 pub(crate) struct Layout {
@@ -81,7 +81,8 @@ impl Layout {
         self.pointers = pointers.collect();
         self.pointers.sort_unstable();
 
-        let integers = self.module.globals.values().filter(|global| global.ty == Type::I32);
+        let integers =
+            self.module.globals.values().filter(|global| global.ty == self.module.pointer_type());
         let in_globals = integers.map(|global| initial_value(&self.module, &global.init) as u64);
         let in_code = self.uses.iter().map(|it| it.number);
         let in_data = self.pointers.iter().map(|(word, _)| *word);
@@ -219,7 +220,7 @@ impl Layout {
 }
 
 pub(super) fn memory_bytes(module: &Module) -> u64 {
-    module.memories.values().next().map_or(0, |memory| memory.pages.initial * PAGE_BYTES)
+    module.memories.values().next().map_or(0, |memory| memory.initial_bytes())
 }
 
 pub(super) fn stack_top(module: &Module) -> Option<u64> {

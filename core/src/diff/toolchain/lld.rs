@@ -111,8 +111,8 @@ fn data_relocations(
     let mut found = FxHashMap::default();
     for entry in relocations(module, "reloc.DATA")? {
         let kind = match entry.ty {
-            RelocationType::MemoryAddrI32 => Kind::Address,
-            RelocationType::TableIndexI32 => Kind::Slot,
+            RelocationType::MemoryAddrI32 | RelocationType::MemoryAddrI64 => Kind::Address,
+            RelocationType::TableIndexI32 | RelocationType::TableIndexI64 => Kind::Slot,
             _ => return None,
         };
         let offset = section + entry.offset as usize;
@@ -139,7 +139,8 @@ fn symbols(module: &Module, segments: &[(DataId, Range<u64>)]) -> Option<Vec<Sym
     // The zeroed data has no segment, but the code that uses it gives its address away.
     let mut bases = FxHashMap::from_iter(segments.iter().map(|it| (it.0.as_u32(), it.1.start)));
     for entry in relocations(module, "reloc.CODE")? {
-        if matches!(entry.ty, RelocationType::MemoryAddrLeb | RelocationType::MemoryAddrSleb)
+        use RelocationType::{MemoryAddrLeb, MemoryAddrLeb64, MemoryAddrSleb, MemoryAddrSleb64};
+        if matches!(entry.ty, MemoryAddrLeb | MemoryAddrSleb | MemoryAddrLeb64 | MemoryAddrSleb64)
             && let Some(SymbolInfo::Data { symbol: Some(place), .. }) =
                 table.get(entry.index as usize)
             && let Some(address) = padded_number(module, &entry)
@@ -175,5 +176,5 @@ fn relocations(module: &Module, name: &str) -> Option<Vec<RelocationEntry>> {
 fn padded_number(module: &Module, entry: &RelocationEntry) -> Option<u64> {
     let rest = module.bytes.get(module.code_section_start + entry.offset as usize..)?;
     let mut reader = BinaryReader::new(rest, 0);
-    reader.read_var_u64().ok().filter(|_| reader.current_position() == 5)
+    reader.read_var_u64().ok().filter(|_| matches!(reader.current_position(), 5 | 10))
 }

@@ -30,18 +30,14 @@ pub enum Shape {
         is_inverted: bool,
     },
     /// The `i32` that the instruction takes last, or that it gives, is the truth of a condition.
-    Truth {
-        is_result: bool,
-        is_inverted: bool,
-    },
+    Truth { is_result: bool, is_inverted: bool },
     /// A jump that is the last step of a condition, and the only way into its branch. Forcing the
     /// `i32` that it takes can keep the branch from running, but not make it run.
-    LastStep {
-        is_inverted: bool,
-    },
+    LastStep { is_inverted: bool },
     /// The instruction stores a literal.
     Literal(Type),
-    Store(Type, Access),
+    /// With the types of the address and of the value.
+    Store([Type; 2], Access),
     Call {
         params: Vec<Type>,
         results: Vec<Type>,

@@ -25,7 +25,9 @@ pub use reads::{Read, Reads};
 
 use super::splice::{self, Splice};
 use crate::wasm::ir::{BlockId, NodeId};
-use crate::wasm::module::{FuncId, GRANULE, LoadError, MemoryId, Module, PAGE_BYTES, StaticData};
+use crate::wasm::module::{
+    FuncId, GRANULE, LoadError, MemoryId, Module, PAGE_BYTES, StaticData, Type,
+};
 
 /// The unit of code whose coverage is noted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -243,9 +245,14 @@ impl Builder {
 
     fn probe_reads(&mut self, module: &Module, function: FuncId) {
         let reads = Reads::new(module, function, &self.probe_map.data);
-        let [address, len] = splice::Scratch::of(module, function).narrow;
+        let (scratch, body) = (splice::Scratch::of(module, function), module.body(function));
+        // An operand's local. One that is wide and loses bits as an `i32` is out of bounds.
+        let local = |node, operand: usize| match body.nodes[body.operands(node)[operand]].ty {
+            Some(Type::I64) => (scratch.wide[operand % 2], true),
+            _ => (scratch.narrow[operand % 2], false),
+        };
         let (first, memory) = (self.probe_map.entities.len() as u64, self.memory);
-        let offset_of = |node: NodeId| module.body(function).nodes[node].offset;
+        let offset_of = |node: NodeId| body.nodes[node].offset;
         for (node, read) in reads.iter() {
             match read {
                 // The load's offset is folded into that of the probe's store, which saves an addition.
@@ -254,7 +261,8 @@ impl Builder {
                         let (whole, rest) =
                             (u64::from(offset) / GRANULE, u64::from(offset) % GRANULE);
                         let flag = MemArg { offset: first + whole, align: 0, memory_index: memory };
-                        code.local_tee(address).local_get(address);
+                        let address = local(node, 0);
+                        get_narrow(code.local_tee(address.0), address);
                         if rest > 0 {
                             code.i32_const(rest as i32).i32_add();
                         }
@@ -265,14 +273,25 @@ impl Builder {
                     })
                 }
                 Read::Copy => self.splice.insert(function, offset_of(node), |code| {
-                    code.local_set(len).local_tee(address).local_get(address);
-                    to_granules(code).i32_const(first as i32).i32_add().i32_const(1).local_get(len);
-                    to_granules(code).i32_const(1).i32_add().memory_fill(memory).local_get(len)
+                    let (address, len) = (local(node, 1), local(node, 2));
+                    get_narrow(code.local_set(len.0).local_tee(address.0), address);
+                    get_narrow(
+                        to_granules(code).i32_const(first as i32).i32_add().i32_const(1),
+                        len,
+                    );
+                    to_granules(code).i32_const(1).i32_add().memory_fill(memory).local_get(len.0)
                 }),
                 Read::Fixed(_) | Read::Anywhere => continue,
             }
             self.splice.add_scratch_locals(function);
         }
+    }
+}
+
+fn get_narrow(code: &mut InstructionSink<'_>, (local, is_wide): (u32, bool)) {
+    code.local_get(local);
+    if is_wide {
+        code.i32_wrap_i64();
     }
 }
 

@@ -38,8 +38,10 @@ impl<'a> Reads<'a> {
         for (id, node) in &body.nodes {
             is_in_frame[id] = match (node.op, body.operands(id)) {
                 (Op::GlobalGet(global), _) => Some(global) == stack_pointer,
-                (Op::Compute { opcode: Opcode::I32Add | Opcode::I32Sub, .. }, &[base, by]) => {
-                    is_in_frame[base] && body.constant(by).is_some()
+                (op, &[base, by]) => {
+                    matches!(op.on_pointers(), Some(Opcode::I32Add | Opcode::I32Sub))
+                        && is_in_frame[base]
+                        && body.constant(by).is_some()
                 }
                 _ => false,
             };
@@ -57,7 +59,7 @@ impl<'a> Reads<'a> {
             (Op::Load { access, .. }, &[address]) if access.memory == main => {
                 let read = match self.body.constant(address) {
                     Some(base) => {
-                        let start = base as u64 + u64::from(access.offset);
+                        let start = u64::from(base as u32) + u64::from(access.offset);
                         Read::Fixed(start..start + u64::from(access.bytes))
                     }
                     None if takes_only_an_address(&self.module.bytes[node.offset as usize..]) => {

@@ -14,7 +14,7 @@ use walrus::{ConstExpr, DataKind, ElementItems, ElementKind, GlobalKind};
 use super::linker::{Linker, Number};
 use crate::diff::{ChangeId, Diff, Object, State, Target};
 use crate::wasm::ir::NodeId;
-use crate::wasm::module::{FuncId, MemoryId, TableId, known_value};
+use crate::wasm::module::{FuncId, MemoryId, TableId, Type, known_value};
 use crate::{Both, Side};
 
 /// clang's stack is 64 KiB unless it is told otherwise, and the program needs some of it.
@@ -131,7 +131,7 @@ impl Linker<'_> {
         let (module, pointer) = (&self.diff.modules.new, self.stack_pointer()?);
         let top = known_value(module, &module.globals[module.stack_pointer()?].init)?;
         let lowered = top.checked_sub(used)?;
-        let constant = |address: u64| ConstExpr::Value(Value::I32(address as i32));
+        let constant = |address: u64| offset(address, module.pointer_type() == Type::I64);
         self.output.globals.get_mut(pointer).kind = GlobalKind::Local(constant(lowered));
         self.copies.used_bytes = used;
 
@@ -165,10 +165,15 @@ impl Linker<'_> {
         let table = self.table(Side::New, TableId::new(0))?;
         let known = self.output.elements.iter().find_map(|it| match (&it.kind, &it.items) {
             (
-                ElementKind::Active { table: filled, offset: ConstExpr::Value(Value::I32(first)) },
+                ElementKind::Active { table: filled, offset: ConstExpr::Value(first) },
                 ElementItems::Functions(items),
             ) if *filled == table => {
-                Some(*first as u64 + items.iter().position(|&it| it == wanted)? as u64)
+                let first = match *first {
+                    Value::I32(first) => first as u64,
+                    Value::I64(first) => first as u64,
+                    _ => return None,
+                };
+                Some(first + items.iter().position(|&it| it == wanted)? as u64)
             }
             _ => None,
         });
@@ -177,7 +182,7 @@ impl Linker<'_> {
             let slot = grown.initial;
             grown.initial += 1;
             grown.maximum = grown.maximum.map(|it| it.max(slot + 1));
-            let offset = ConstExpr::Value(Value::I32(slot as i32));
+            let offset = offset(slot, grown.table64);
             let kind = ElementKind::Active { table, offset };
             self.output.elements.add(kind, ElementItems::Functions(vec![wanted]));
             slot
@@ -185,4 +190,8 @@ impl Linker<'_> {
         self.copies.slots.insert(function, slot);
         Some(slot)
     }
+}
+
+fn offset(number: u64, is_wide: bool) -> ConstExpr {
+    ConstExpr::Value(if is_wide { Value::I64(number as i64) } else { Value::I32(number as i32) })
 }

@@ -159,19 +159,21 @@ impl Emitter<'_, '_> {
         if self.frame.frames.iter().next().is_none() {
             return Some(());
         }
-        let (pointer, top) = (self.linker.stack_pointer()?, self.local(Local::Top, Type::I32));
+        let ty = self.pointer_type();
+        let (pointer, top) = (self.linker.stack_pointer()?, self.local(Local::Top, ty));
         self.code().global_get(pointer).local_tee(top);
         let size = self.frame.frames.new.map_or(0, |frame| frame.size);
         for (part, size) in [(Local::Annex, self.frame.annex_size()), (Local::Base, size)] {
-            let part = self.local(part, Type::I32);
-            self.code().i32_const(size as i32).binop(BinaryOp::I32Sub).local_tee(part);
+            let part = self.local(part, ty);
+            self.offset_by(-i64::from(size));
+            self.code().local_tee(part);
         }
         self.code().global_set(pointer);
         Some(())
     }
 
     fn leave_frame(&mut self) -> Option<()> {
-        if let Some(&top) = self.locals.get(&(Local::Top, Type::I32)) {
+        if let Some(&top) = self.locals.get(&(Local::Top, self.pointer_type())) {
             let pointer = self.linker.stack_pointer()?;
             self.code().local_get(top).global_set(pointer);
         }
@@ -288,8 +290,11 @@ impl Emitter<'_, '_> {
                 match self.linker.relocate(side, self.functions[side]?, id, self.change)? {
                     Number::AsItIs => access.offset,
                     moved => {
-                        self.number(moved, Type::I32);
-                        self.code().binop(BinaryOp::I32Add);
+                        let ty = self.linker.diff.modules[side].memories[access.memory]
+                            .pages
+                            .address_type();
+                        self.number(moved, ty);
+                        self.code().binop(addition(ty));
                         0
                     }
                 }
@@ -376,11 +381,27 @@ impl Emitter<'_, '_> {
     }
 
     fn address_of(&mut self, slot: Slot) {
-        let base = self.local(if slot.is_in_annex { Local::Annex } else { Local::Base }, Type::I32);
+        let part = if slot.is_in_annex { Local::Annex } else { Local::Base };
+        let base = self.local(part, self.pointer_type());
         self.code().local_get(base);
         if slot.offset != 0 {
-            self.code().i32_const(slot.offset as i32).binop(BinaryOp::I32Add);
+            self.offset_by(slot.offset.into());
         }
+    }
+
+    /// Moves the pointer on top of the stack.
+    fn offset_by(&mut self, bytes: i64) {
+        let (ty, size) = (self.pointer_type(), bytes.unsigned_abs().into());
+        let subtraction = if ty == Type::I64 { BinaryOp::I64Sub } else { BinaryOp::I32Sub };
+        self.code().instr(constant(size, ty)).binop(if bytes > 0 {
+            addition(ty)
+        } else {
+            subtraction
+        });
+    }
+
+    fn pointer_type(&self) -> Type {
+        self.linker.diff.modules.new.pointer_type()
     }
 
     fn original(&self, side: Side, id: NodeId) -> Option<Instr> {
@@ -411,4 +432,8 @@ fn is_arithmetic(instruction: &Instr) -> bool {
             | I8x16Swizzle(_)
             | I8x16Shuffle(_)
     )
+}
+
+fn addition(ty: Type) -> BinaryOp {
+    if ty == Type::I64 { BinaryOp::I64Add } else { BinaryOp::I32Add }
 }

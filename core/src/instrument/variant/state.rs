@@ -115,7 +115,9 @@ impl Restorations {
         address: u64,
         bytes: Vec<u8>,
     ) -> Option<()> {
-        let operands = [address, 0, bytes.len() as u64].map(|it| constant(it.into(), Type::I32));
+        let pointer = linker.diff.modules.new.pointer_type();
+        let operands = [(address, pointer), (0, Type::I32), (bytes.len() as u64, Type::I32)]
+            .map(|(it, ty)| constant(it.into(), ty));
         let memory = linker.memory(Side::New, MemoryId::new(0))?;
         let data = linker.output.data.add(DataKind::Passive, bytes);
         self.0[change]
@@ -132,6 +134,7 @@ impl Restorations {
     ) -> Option<()> {
         let diff = linker.diff;
         let entries = table_entries(&diff.modules.old, table);
+        let index_type = diff.modules.old.tables[table].size.address_type();
         let table = linker.table(Side::Old, table)?;
         for slot in slots {
             let entry = match entries.get(&slot).map(|entry| &entry.0[..]) {
@@ -145,7 +148,7 @@ impl Restorations {
                 Some(_) => return None,
             };
             self.0[change].extend([
-                constant(slot.into(), Type::I32),
+                constant(slot.into(), index_type),
                 entry,
                 wasm::TableSet { table }.into(),
             ]);

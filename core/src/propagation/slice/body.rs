@@ -119,7 +119,7 @@ impl Builder<'_> {
             let whole = is_store.then_some(Vertex::Frame(self.function));
             slots.chain(whole).chain(self.frame.is_exposed.then_some(aliased.into())).collect()
         } else if let Some(base) = self.body.constant(address) {
-            let start = base as i64 + i64::from(access.offset);
+            let start = i64::from(base as u32) + i64::from(access.offset);
             let words = words(start..start + i64::from(access.bytes)).map(Shared::Word);
             let is_exposed = !self.graph.scalars.starts_at(start as u64);
             words.chain(is_exposed.then_some(aliased)).map(Vertex::from).collect()

@@ -36,8 +36,8 @@ impl Frame {
             };
             let offset = match node.op {
                 Op::GlobalGet(global) if global == pointer => Some(0),
-                Op::Compute { opcode: Opcode::I32Add, .. } => moved(1),
-                Op::Compute { opcode: Opcode::I32Sub, .. } => moved(-1),
+                op if op.on_pointers() == Some(Opcode::I32Add) => moved(1),
+                op if op.on_pointers() == Some(Opcode::I32Sub) => moved(-1),
                 _ => None,
             };
             frame.offsets[id] = offset;

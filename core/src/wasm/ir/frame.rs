@@ -21,9 +21,9 @@ impl<'a> Frame<'a> {
         body.nodes.iter().filter_map(move |(base, node)| {
             let [top, size] = *body.operands(base) else { return None };
             let size = body.constant(size).filter(|_| Some(body.nodes[top].op) == pointer)? as u32;
-            let size = match node.op {
-                Op::Compute { opcode: Opcode::I32Sub, .. } => size,
-                Op::Compute { opcode: Opcode::I32Add, .. } => size.wrapping_neg(),
+            let size = match node.op.on_pointers()? {
+                Opcode::I32Sub => size,
+                Opcode::I32Add => size.wrapping_neg(),
                 _ => return None,
             };
             (size.is_multiple_of(8) && size < 1 << 30).then_some(Frame { body, base, size })
@@ -36,7 +36,7 @@ impl<'a> Frame<'a> {
         match self.body.nodes[node].op {
             _ if operands.first() != Some(&self.base) => None,
             Op::Load { access, .. } | Op::Store(access) => Some(access.offset),
-            Op::Compute { opcode: Opcode::I32Add | Opcode::I32Or, .. } => {
+            op if matches!(op.on_pointers(), Some(Opcode::I32Add | Opcode::I32Or)) => {
                 self.body.constant(operands[1]).map(|offset| offset as u32)
             }
             _ => None,

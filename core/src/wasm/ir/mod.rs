@@ -51,7 +51,7 @@ pub struct Node {
     pub offset: u32,
     /// How many wasm instructions come before that one in the function.
     pub step: u32,
-    /// The constant or memory offset is padded to five bytes, as linkers leave what they relocate.
+    /// The constant or memory offset is padded to its full length, as linkers leave what they relocate.
     pub padded: bool,
     /// The value was assigned to a local that has a name, so it is state and no temporary.
     pub named: bool,
@@ -230,6 +230,17 @@ pub struct Uses {
 impl Op {
     pub fn compute(opcode: Opcode) -> Op {
         Op::Compute { opcode, lanes: [0; 16] }
+    }
+
+    /// The operator of a computation, as the 32-bit one where it is used on pointers of either size.
+    pub fn on_pointers(self) -> Option<Opcode> {
+        let Op::Compute { opcode, .. } = self else { return None };
+        Some(match opcode {
+            Opcode::I64Add => Opcode::I32Add,
+            Opcode::I64Sub => Opcode::I32Sub,
+            Opcode::I64Or => Opcode::I32Or,
+            _ => opcode,
+        })
     }
 
     pub fn is_label(self) -> bool {

@@ -1,13 +1,14 @@
 //! Finds the global that compilers use as the pointer to their stack in linear memory.
 
 use super::{Body, Op, Opcode};
-use crate::wasm::module::{GlobalId, Import, Module, Type};
+use crate::wasm::module::{GlobalId, Import, Module};
 
 /// A stripped module that has a stack makes a frame in one of its first few functions.
 const FUNCTIONS_SEARCHED: usize = 256;
 
 pub(crate) fn find_stack_pointer(module: &Module) -> Option<GlobalId> {
-    let candidates = || module.globals.iter().filter(|(_, it)| it.mutable && it.ty == Type::I32);
+    let candidates =
+        || module.globals.iter().filter(|(_, it)| it.mutable && it.ty == module.pointer_type());
     let named = candidates().find(|(_, global)| {
         let name = global.symbol.as_ref().or(global.import.as_ref().map(|import| &import.name));
         name.is_some_and(|name| name.ends_with("__stack_pointer"))
@@ -31,7 +32,7 @@ pub(crate) fn find_stack_pointer(module: &Module) -> Option<GlobalId> {
 /// Whether the body lowers the global by a frame's size, and assigns it again to restore it.
 fn makes_frame(body: &Body, global: GlobalId, alignment: u128) -> bool {
     let lowers = body.nodes.iter().any(|(id, node)| {
-        node.op == Op::compute(Opcode::I32Sub)
+        node.op.on_pointers() == Some(Opcode::I32Sub)
             && body.nodes[body.operands(id)[0]].op == Op::GlobalGet(global)
             && body.constant(body.operands(id)[1]).is_some_and(|it| it % alignment == 0)
     });

@@ -2,7 +2,7 @@
 
 use wasmparser::Operator;
 
-use super::{FuncId, GlobalId};
+use super::{FuncId, GlobalId, OUT_OF_REACH};
 
 /// A stack program. The empty one, which imports have, yields zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,6 +23,8 @@ pub enum ConstOp {
     Mul {
         mask: u64,
     },
+    /// Keeps an offset from passing [`OUT_OF_REACH`].
+    Clamp,
 }
 
 impl ConstExpr {
@@ -55,6 +57,14 @@ impl ConstExpr {
         Ok(ConstExpr(ops))
     }
 
+    pub(super) fn read_offset(expr: &wasmparser::ConstExpr<'_>) -> wasmparser::Result<ConstExpr> {
+        let mut offset = ConstExpr::read(expr)?;
+        if !matches!(offset.0[..], [ConstOp::Bits(bits)] if bits <= OUT_OF_REACH.into()) {
+            offset.0.push(ConstOp::Clamp);
+        }
+        Ok(offset)
+    }
+
     /// The expression's bits, given those of the globals and function references that it names.
     pub fn evaluate(
         &self,
@@ -74,6 +84,7 @@ impl ConstExpr {
                 ConstOp::Add { mask } => combine(&mut stack, mask, u128::wrapping_add),
                 ConstOp::Sub { mask } => combine(&mut stack, mask, u128::wrapping_sub),
                 ConstOp::Mul { mask } => combine(&mut stack, mask, u128::wrapping_mul),
+                ConstOp::Clamp => stack.pop().unwrap_or(0).min(OUT_OF_REACH.into()),
             };
             stack.push(value);
         }

@@ -10,30 +10,15 @@ pub const FEATURES: WasmFeatures = WasmFeatures::WASM2
     .union(WasmFeatures::LEGACY_EXCEPTIONS)
     .union(WasmFeatures::RELAXED_SIMD)
     .union(WasmFeatures::THREADS)
+    .union(WasmFeatures::MEMORY64)
     .union(WasmFeatures::FUNCTION_REFERENCES);
-
-const REFUSED: [(WasmFeatures, &str); 3] = [
-    (
-        WasmFeatures::MEMORY64,
-        "it uses memory64, which is not supported; build it for a wasm32 target",
-    ),
-    (
-        WasmFeatures::GC,
-        "it uses garbage-collected types (the GC proposal), which are not supported; \
-         build it for a target that keeps its objects in linear memory",
-    ),
-    (
-        WasmFeatures::GC.union(WasmFeatures::MEMORY64),
-        "it uses GC and memory64, which are not supported; \
-         build it for a wasm32 target that keeps its objects in linear memory",
-    ),
-];
 
 /// Names the feature for whose sake a module is refused, if there is one.
 pub(super) fn refused_feature(bytes: &[u8]) -> Option<String> {
-    let is_valid_with =
-        |extra| Validator::new_with_features(FEATURES | extra).validate_all(bytes).is_ok();
-    REFUSED.iter().find(|(feature, _)| is_valid_with(*feature)).map(|(_, it)| (*it).to_owned())
+    let cause = "it uses garbage-collected types (the GC proposal), which are not supported; \
+                 build it for a target that keeps its objects in linear memory";
+    let mut validator = Validator::new_with_features(FEATURES | WasmFeatures::GC);
+    validator.validate_all(bytes).ok().map(|_| cause.to_owned())
 }
 
 pub(in crate::wasm) fn explain_invalid(error: &BinaryReaderError) -> String {

@@ -36,6 +36,10 @@ crate::ids!(TypeId, FuncId, GlobalId, TableId, MemoryId, TagId, ElementId, DataI
 /// The largest module that is loaded. File offsets are kept in 32 bits.
 pub const MAX_MODULE_BYTES: usize = 1 << 30;
 pub const PAGE_BYTES: u64 = 1 << 16;
+/// A 64-bit memory stays a page short of 4 GiB, so that its offsets can be kept in 32 bits too.
+pub const MAX_WIDE_PAGES: u64 = (1 << 16) - 1;
+/// Past the end of every memory and table. It stands for any larger 64-bit address or length.
+pub const OUT_OF_REACH: u64 = 1 << 33;
 
 pub struct Module {
     /// What messages call the module: usually its path.
@@ -250,6 +254,11 @@ impl Module {
         }
     }
 
+    /// The type of pointers into the main memory.
+    pub fn pointer_type(&self) -> Type {
+        self.main_memory().map_or(Type::I32, |it| self.memories[it].pages.address_type())
+    }
+
     pub fn data_bytes(&self, data: DataId) -> &[u8] {
         &self.bytes[self.data[data].bytes.clone()]
     }
@@ -276,6 +285,12 @@ impl Module {
     /// The global that points to the top of the stack which compilers keep in linear memory.
     pub fn stack_pointer(&self) -> Option<GlobalId> {
         *self.stack_pointer.get_or_init(|| ir::find_stack_pointer(self))
+    }
+}
+
+impl Memory {
+    pub fn initial_bytes(&self) -> u64 {
+        self.pages.initial.saturating_mul(PAGE_BYTES).min(1 << 32)
     }
 }
 

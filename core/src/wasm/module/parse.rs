@@ -167,12 +167,14 @@ fn declare(module: &mut Module, ty: TypeRef, import: Option<Import>, init: Const
             });
         }
         TypeRef::Table(table) => {
-            let size = Size { initial: table.initial, maximum: table.maximum };
+            let size =
+                Size { initial: table.initial, maximum: table.maximum, is_wide: table.table64 };
             let element = ValType::Ref(table.element_type).into();
             module.tables.push(Table { element, size, import, init });
         }
         TypeRef::Memory(memory) => {
-            let pages = Size { initial: memory.initial, maximum: memory.maximum };
+            let pages =
+                Size { initial: memory.initial, maximum: memory.maximum, is_wide: memory.memory64 };
             module.memories.push(Memory { pages, shared: memory.shared, import });
         }
         TypeRef::Global(global) => {
@@ -206,7 +208,7 @@ fn read_element(element: wasmparser::Element<'_>) -> wasmparser::Result<Element>
         ElementKind::Declared => Placement::Declared,
         ElementKind::Active { table_index, offset_expr } => Placement::Active {
             target: TableId::from_u32(table_index.unwrap_or(0)),
-            offset: ConstExpr::read(&offset_expr)?,
+            offset: ConstExpr::read_offset(&offset_expr)?,
         },
     };
     let items: wasmparser::Result<_> = match element.items {
@@ -226,7 +228,7 @@ fn read_data(data: wasmparser::Data<'_>) -> wasmparser::Result<Data> {
         DataKind::Passive => Placement::Passive,
         DataKind::Active { memory_index, offset_expr } => Placement::Active {
             target: MemoryId::from_u32(memory_index),
-            offset: ConstExpr::read(&offset_expr)?,
+            offset: ConstExpr::read_offset(&offset_expr)?,
         },
     };
     Ok(Data { placement, symbol: None, bytes: data.range.end - data.data.len()..data.range.end })

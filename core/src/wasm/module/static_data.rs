@@ -21,7 +21,7 @@ impl StaticData {
         let segments = module.data.values().filter_map(|data| match &data.placement {
             Placement::Active { target, offset } if Some(*target) == module.main_memory() => {
                 let start = known_value(module, offset)?;
-                Some(start..(start + data.bytes.len() as u64).min(1 << 32))
+                Some(start.min(1 << 32)..(start + data.bytes.len() as u64).min(1 << 32))
             }
             _ => None,
         });

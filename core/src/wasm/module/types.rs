@@ -80,4 +80,12 @@ impl Signature {
 pub struct Size {
     pub initial: u64,
     pub maximum: Option<u64>,
+    /// Its addresses are `i64`.
+    pub is_wide: bool,
+}
+
+impl Size {
+    pub fn address_type(self) -> Type {
+        if self.is_wide { Type::I64 } else { Type::I32 }
+    }
 }

@@ -9,7 +9,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use ripple_core::instrument::probes::Compilable;
-use ripple_core::wasm::module::{Module, PAGE_BYTES};
+use ripple_core::wasm::module::{MAX_WIDE_PAGES, Memory, Module, PAGE_BYTES};
 use ripple_interp::Limits;
 use ripple_interp::engine::{Compiled, Effort, Engine};
 use wasmtime::{Config, Enabled, OperatorCost, PoolingAllocationConfig};
@@ -32,7 +32,8 @@ impl Engine for EngineChoice {
         limits: Limits,
         effort: Effort,
     ) -> Option<Box<dyn Compiled>> {
-        if *self == EngineChoice::Interp {
+        let is_too_large = |it: &Memory| it.pages.is_wide && it.pages.initial > MAX_WIDE_PAGES;
+        if *self == EngineChoice::Interp || module.memories.values().any(is_too_large) {
             return None;
         }
         let Compilable { bytes, has_vectors } = Compilable::new(module);

@@ -72,7 +72,11 @@ impl Lowering<'_> {
             Callee::Direct(_) => Both::default(),
             _ => {
                 let (input, node) = self.lead();
-                self.operand(input.body.operands(node).len() - 1, 0, NO_IMMEDIATE)
+                let last = input.body.operands(node).len() - 1;
+                match input.body.nodes[input.operand(node, last)].ty {
+                    Some(Type::I64) => self.clamped(last),
+                    _ => self.operand(last, 0, NO_IMMEDIATE),
+                }
             }
         };
         let (input, node) = self.lead();

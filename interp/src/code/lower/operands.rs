@@ -78,13 +78,26 @@ impl Lowering<'_> {
     }
 
     /// The address of an access, with the instruction's offset as its immediate.
-    pub(super) fn address(&mut self, offsets: Both<u64>) -> Both<Operand> {
-        let found = self.locate(0, 0);
+    pub(super) fn address(&mut self, offsets: Both<u64>, is_wide: bool) -> Both<Operand> {
+        let found = if is_wide { self.clamped(0) } else { self.locate(0, 0) };
         let sum = Both::from_fn(|side| Operand {
             immediate: found[side].immediate + offsets[side],
             ..found[side]
         });
         self.fit(sum, self.change_of(0, sum), NARROW)
+    }
+
+    /// A 64-bit address or index, which no later sum can make wrap around.
+    pub(super) fn clamped(&mut self, index: usize) -> Both<Operand> {
+        let found = self.operand(index, 0, NO_IMMEDIATE);
+        let scratch = self.next_scratch();
+        let meta = Meta { role: Role::Temporary, ..self.meta };
+        self.emit_with(meta, |input, _| Instr {
+            dst: scratch[input.side],
+            a: found[input.side].register,
+            ..Instr::new(Op::Clamp)
+        });
+        scratch.map(Operand::register)
     }
 
     pub(super) fn locate(&self, index: usize, half: usize) -> Both<Operand> {
@@ -119,10 +132,14 @@ impl Lowering<'_> {
         if fits && change.is_none() { found } else { self.copy_to_scratch(found, change) }
     }
 
-    fn copy_to_scratch(&mut self, found: Both<Operand>, change: Option<ChangeId>) -> Both<Operand> {
+    fn next_scratch(&mut self) -> Both<Reg> {
         let scratch = self.per_side(|input, _| (input.frame.scratch + self.scratch_used) as Reg);
-        let scratch = scratch.map(Option::unwrap_or_default);
         self.scratch_used += 1;
+        scratch.map(Option::unwrap_or_default)
+    }
+
+    fn copy_to_scratch(&mut self, found: Both<Operand>, change: Option<ChangeId>) -> Both<Operand> {
+        let scratch = self.next_scratch();
         let meta = Meta { role: Role::Temporary, result_type: self.meta.operand_type, ..self.meta };
         self.copy(found, scratch, change, meta);
         scratch.map(Operand::register)

@@ -49,7 +49,7 @@ impl Input<'_> {
         let mut later = (read.as_u32() + 1..self.body.nodes.len() as u32).map(NodeId::from_u32);
         let next = later.find(|&node| self.body.constant(node).is_none())?;
         let is_lowering =
-            self.op(next) == ir::Op::compute(Opcode::I32Sub) && self.operand(next, 0) == read;
+            self.op(next).on_pointers() == Some(Opcode::I32Sub) && self.operand(next, 0) == read;
         is_lowering.then(|| self.body.constant(self.operand(next, 1)))?.map(|size| size as u32)
     }
 
@@ -273,7 +273,9 @@ impl Lowering<'_> {
     fn address_of_half(&mut self, half: usize) -> Both<Operand> {
         let offsets =
             self.per_side(|input, node| u64::from(input.access(node).offset) + 8 * half as u64);
-        self.address(offsets.map(Option::unwrap_or_default))
+        let (input, node) = self.lead();
+        let is_wide = input.body.nodes[input.operand(node, 0)].ty == Some(Type::I64);
+        self.address(offsets.map(Option::unwrap_or_default), is_wide)
     }
 
     fn is_in_first_memory(&self) -> bool {

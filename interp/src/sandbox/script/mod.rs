@@ -168,9 +168,9 @@ impl<'a> Script<'a> {
                 self.pointers.clear();
                 let types = &self.module.signature(function).results;
                 let result = match call.returns {
-                    Some(returns) => {
-                        CallResult::Bytes { bytes: returned_bytes(returns, results, guest)?.into() }
-                    }
+                    Some(returns) => CallResult::Bytes {
+                        bytes: returned_bytes(returns, results, types[0], guest)?.into(),
+                    },
                     None => CallResult::Numbers(
                         results
                             .iter()
@@ -275,8 +275,9 @@ impl<'a> Script<'a> {
         ALLOCATORS.into_iter().find_map(|name| {
             let function = self.module.exported_function(name)?;
             let signature = self.module.signature(function);
-            let fits = matches!(signature.params[..], [Type::I32] | [Type::I32, Type::I32]);
-            (fits && signature.results == [Type::I32]).then_some((name, function))
+            let pointer = self.module.pointer_type();
+            let fits = signature.params == [pointer] || signature.params == [pointer; 2];
+            (fits && signature.results == [pointer]).then_some((name, function))
         })
     }
 
@@ -305,7 +306,8 @@ impl<'a> Script<'a> {
                 numbers.len()
             ));
         }
-        if call.returns.is_some() && signature.results.first() != Some(&Type::I32) {
+        if call.returns.is_some() && signature.results.first() != Some(&self.module.pointer_type())
+        {
             return Err(format!("`{name}` returns no pointer"));
         }
         let bits = numbers.iter().zip(&signature.params).map(|(number, &ty)| number.bits(ty));
@@ -332,6 +334,7 @@ fn check_import_values(module: &Module, test: &Test) -> Result<(), String> {
 fn returned_bytes(
     returns: Returns,
     results: &[u128],
+    pointer_type: Type,
     guest: &mut Guest<'_>,
 ) -> Result<Vec<u8>, Ending> {
     let pointer = results[0] as u64;
@@ -339,7 +342,8 @@ fn returned_bytes(
         _ if pointer == 0 => (0, 0),
         (Returns::String, _) => (pointer, guest.string_len(pointer)?),
         (Returns::Length(len), _) => (pointer, len.into()),
-        (Returns::Bytes, Some(&len)) => (pointer, len as u32 as u64),
+        (Returns::Bytes, Some(&len)) => (pointer, len as u64),
+        (Returns::Bytes, None) if pointer_type == Type::I64 => guest.read_buffer_of(pointer, 8)?,
         (Returns::Bytes, None) => guest.read_buffer(pointer)?,
     };
     Ok(guest.read(start, len)?.to_vec())

@@ -282,7 +282,8 @@ fn assignment(instance: &Instance<'_>) -> Option<Hook> {
     let drops = |&node: &NodeId| function.callee(node).is_some_and(|it| it.starts_with("drop_"));
     let (store, ty) = only(stores(instance)).filter(|_| !instance.nodes.iter().any(drops))?;
     let Op::Store(access) = function.body.nodes[store].op else { return None };
-    Some(function.hook(store, Shape::Store(ty, access)))
+    let address = function.module.memories[access.memory].pages.address_type();
+    Some(function.hook(store, Shape::Store([address, ty], access)))
 }
 
 fn literal(instance: &Instance<'_>, value: i64) -> Option<Hook> {

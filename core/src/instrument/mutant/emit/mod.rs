@@ -94,8 +94,8 @@ fn signature(shape: &Shape) -> (Vec<Type>, Vec<Type>) {
         Shape::Comparison { operands, .. } => (vec![operands.number.ty; 2], vec![Type::I32]),
         Shape::Truth { .. } | Shape::LastStep { .. } => (vec![Type::I32], vec![Type::I32]),
         Shape::Literal(ty) => (vec![*ty], vec![*ty]),
-        Shape::Store(ty, _) => (vec![Type::I32, *ty], vec![]),
         Shape::Call { params, results, .. } => (params.clone(), results.clone()),
+        Shape::Store(types, _) => (types.to_vec(), vec![]),
         Shape::Entry(_) => (vec![], vec![Type::I32]),
         Shape::Reach => (vec![], vec![]),
     }
@@ -224,7 +224,9 @@ impl Emitter<'_> {
                 self.original(code);
                 code.sink().i32_eqz().i32_ne();
             }
-            Shape::Store(ty, access) => arithmetic::changes_memory(&mut code.sink(), ty, access),
+            Shape::Store([_, ty], access) => {
+                arithmetic::changes_memory(&mut code.sink(), ty, access)
+            }
             // What a call or a function's body does cannot be known without running it.
             _ => _ = code.sink().i32_const(1),
         }

@@ -17,7 +17,8 @@ impl Lifter<'_> {
     ) {
         let access = Access {
             memory: MemoryId::from_u32(memarg.memory),
-            offset: memarg.offset as u32,
+            // A larger offset is out of bounds as well. Its low bits say whether it is aligned.
+            offset: u32::try_from(memarg.offset).unwrap_or(memarg.offset as u32 | !0xff),
             bytes: 1 << memarg.max_align,
         };
         let name = opcode.name();
@@ -127,6 +128,9 @@ impl Lifter<'_> {
     /// The specification lets either trap come first. In wasmtime, a wait or a notify whose address
     /// wraps around is out of bounds, however it is aligned, and both engines must agree.
     fn aligned_if_wrapping(&mut self, address: NodeId, access: Access) -> NodeId {
+        if self.module.memories[access.memory].pages.is_wide {
+            return address;
+        }
         let narrow = Some(Type::I32);
         let [highest, aligned] = [!access.offset, access.offset.wrapping_neg()]
             .map(|number| self.emit(Op::Const(u128::from(number).to_le_bytes()), narrow, &[]));

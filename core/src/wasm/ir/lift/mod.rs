@@ -173,11 +173,16 @@ impl Lifter<'_> {
         self.stack.split_off(self.stack.len() - count)
     }
 
-    /// Marks the instruction's nodes if it ends in a five-byte number that would fit in fewer.
+    /// Marks the instruction's nodes if it ends in a number that is padded as a relocation is.
     fn note_padding(&mut self, first: NodeId, instruction: std::ops::Range<usize>) {
+        let is_longest = instruction.len() == 11;
         let [_, .., a, b, c, d, 0] = self.module.bytes[instruction] else { return };
         for node in self.body.nodes.values_mut().skip(first.index()) {
-            let is_integer = node.ty == Some(Type::I32) && matches!(node.op, Op::Const(_));
+            let is_integer = match (node.op, node.ty) {
+                (Op::Const(_), Some(Type::I32)) => true,
+                (Op::Const(bytes), Some(Type::I64)) => is_longest && bytes[4..] == [0; 12],
+                _ => false,
+            };
             let is_access = matches!(node.op, Op::Load { .. } | Op::Store(_));
             node.padded = (is_integer || is_access) && a & b & c & d & 0x80 != 0;
         }
