@@ -47,22 +47,20 @@ impl BuiltPair {
     /// The tests that this pair's modules hold, of which there may be none.
     pub async fn own_tests(&self, subject: Subject<'_>, limits: Limits) -> Result<Suite> {
         let surroundings = self.surroundings.new.clone();
-        let should_panic = match self.kind {
-            TestKind::Doctest { should_panic } => should_panic,
-            TestKind::CargoTarget | TestKind::FromTestCode
-                if Harness::of(subject.newest()).is_none() =>
-            {
-                false
+        let mut program = TestBinary::new(Harness::Program, surroundings.clone());
+        let names = match &self.kind {
+            TestKind::Doctests { names, should_panic } => {
+                program.should_panic.clone_from(should_panic);
+                names
             }
-            TestKind::CargoTarget | TestKind::FromTestCode | TestKind::Unknown => {
+            kind if *kind == TestKind::Unknown || Harness::of(subject.newest()).is_some() => {
                 return Ok(jobs::own_tests_if_any(subject, surroundings, limits).await?);
             }
+            _ => std::slice::from_ref(&self.label),
         };
-        let mut program = TestBinary::new(Harness::Program, surroundings);
         // Many a test program in C prints its failures, and exits with 0 all the same.
         program.has_assertions = self.kind != TestKind::FromTestCode;
-        program.should_panic.extend(should_panic.then(|| self.label.clone()));
-        Ok(program.into_suite(&self.label, std::slice::from_ref(&self.label)))
+        Ok(program.into_suite(&self.label, names))
     }
 }
 

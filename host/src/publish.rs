@@ -41,6 +41,10 @@ impl Publish {
             .filter_map(Option::as_deref)
     }
 
+    pub fn needs_line_counts(&self) -> bool {
+        self.lcov.is_some()
+    }
+
     /// `explain` is the command that explains a test of the same builds, up to the test's name.
     pub fn publish(
         &self,

@@ -99,8 +99,8 @@ pub struct Built {
     /// The compiler saw the sources in `copy`, and the user has them in `root`.
     pub copy: PathBuf,
     pub root: PathBuf,
-    /// Where rustdoc saw them.
-    pub seen_by_rustdoc: PathBuf,
+    /// Where the doctests were compiled.
+    pub doctests: PathBuf,
     /// Gives a file as it was built, by its path below `root`.
     pub source: SourceReader,
     /// The files that differ between the sides, relative to `root`.
@@ -132,7 +132,7 @@ pub struct BuiltPair {
     pub surroundings: Both<Surroundings>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(PartialEq)]
 pub enum TestKind {
     /// What a command built: a test binary, or a program that needs a suite.
     Unknown,
@@ -140,15 +140,14 @@ pub enum TestKind {
     FromTestCode,
     /// A test binary, or with `harness = false` a program that is one test.
     CargoTarget,
-    Doctest {
-        should_panic: bool,
-    },
+    /// A program that runs any one of these.
+    Doctests { names: Vec<String>, should_panic: BTreeSet<String> },
 }
 
 impl Built {
     /// What a report puts before the names of a pair's tests, to keep them apart from the others'.
     pub fn test_prefix(&self, pair: &BuiltPair, suite: &Suite) -> String {
-        let is_binary = |pair: &&BuiltPair| !matches!(pair.kind, TestKind::Doctest { .. });
+        let is_binary = |pair: &&BuiltPair| !matches!(pair.kind, TestKind::Doctests { .. });
         let is_one_test = suite.binary().is_some_and(|it| it.harness == Harness::Program);
         let has_others = self.pairs.iter().filter(is_binary).nth(1).is_some();
         if has_others && !is_one_test { format!("{}::", pair.label) } else { String::new() }
@@ -192,7 +191,7 @@ impl Built {
     ) -> Result<Arc<Module>> {
         let mut module = Module::load(name, inputs::read(system, path, MAX_MODULE_BYTES as u64)?)?;
         module.relocate_sources(&self.copy, &self.root);
-        module.relocate_sources(&self.seen_by_rustdoc, Path::new(DOCTESTS));
+        module.relocate_sources(&self.doctests, Path::new(DOCTESTS));
         module.locate_sources(&self.root, |path| (self.source)(side, path).is_some());
         Ok(Arc::new(module))
     }

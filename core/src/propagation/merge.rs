@@ -54,6 +54,9 @@ pub fn merge_shards(reports: Vec<(String, CheckReport)>) -> Result<CheckReport, 
     mutants.into_iter().flatten().for_each(|part| whole.add_mutants(part));
     let order = positions(&whole.tests);
     for report in reports {
+        for (hunk, same) in whole.edits.iter_mut().zip(report.edits) {
+            same.lines.into_iter().for_each(|count| hunk.add(count));
+        }
         add_changes(&mut whole.changes, report.changes, &order);
         add_notes(&mut whole.notes, report.notes);
         whole.interrupted |= report.interrupted;

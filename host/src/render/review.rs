@@ -108,7 +108,7 @@ pub fn absence(checked: &CheckedChange) -> Option<String> {
             format!("not built: the feature `{feature}` is off; `--features {feature}` builds it")
         }
         (Why::NotBuilt, None) => format!(
-            "not built: `{condition}` does not hold in these builds; build with it, or test it natively and accept it in ripple.toml"
+            "not built: these builds have no code from under `{condition}`; build with it, or test it natively and accept it in ripple.toml"
         ),
     })
 }

@@ -51,6 +51,19 @@ fn a_source_map_gives_lines() {
     assert_eq!(change["file"], json!(folder.path().join("src/f.ts")));
     assert_eq!(change["line"], 7);
 
+    // The same lines from the second of two sections, with the text of a file that is nowhere else.
+    let part = |column: u32, name: &str, mappings: &str| {
+        let text = format!("{}the text of {name}", "\n".repeat(6));
+        let map = json!({"sources": [name], "sourcesContent": [text], "mappings": mappings});
+        json!({"offset": {"line": 0, "column": column}, "map": map})
+    };
+    let map = json!({"sections": [part(0, "e.ts", "AAAA"), part(31, "f.ts", "AAKA,GACA")]});
+    for module in [&old, &new] {
+        fs::write(module.with_extension("wasm.map"), map.to_string()).unwrap();
+    }
+    let shown = ripple!("diff", old, new).stdout;
+    assert!(shown.contains("f.ts:7") && shown.contains("the text of f.ts"), "{shown}");
+
     fs::write(new.with_extension("wasm.map"), r#"{"sources": [], "mappings": "AAAA"}"#).unwrap();
     let damaged = ripple!("diff", old, new);
     assert!(damaged.status == 2 && damaged.stderr.contains("new.wasm.map"), "{}", damaged.stderr);

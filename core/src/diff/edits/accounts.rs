@@ -96,6 +96,7 @@ pub(super) fn settle(files: &Files<'_>, records: &PrimaryMap<EditId, Record>) ->
                 line,
                 end_line: line.max(hunk.new.end - 1),
                 account,
+                lines: Vec::new(),
             }
         }));
     }

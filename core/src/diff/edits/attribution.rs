@@ -10,7 +10,7 @@ use super::build::{Build, Origin, last_name};
 use super::causes::{Area, Causes};
 use super::edit::{Edit, EditId, Nature};
 use super::presence::Presence;
-use super::project::Files;
+use super::project::{Files, Role};
 use crate::diff::{BodyMatch, Change, ChangeId, Diff, FileLine, Pairing, SuspectId};
 use crate::wasm::ir::NodeId;
 use crate::wasm::module::FuncId;
@@ -303,7 +303,7 @@ impl<'a> Attributor<'a> {
                 self.found.seeds[group].get_or_insert(Cause::Tests);
                 return Cause::Tests;
             }
-            _ if origin.as_ref().is_some_and(Origin::is_in_test) => Area::Test,
+            _ if origin.as_ref().is_some_and(|it| self.may_be_test_of_one_build(it)) => Area::Test,
             Some(path) if Package::of(path).is_some() => Area::Dependency,
             Some(_) => Area::Library,
             None if place.file.as_ref().is_some_and(|it| it.ends_with("_testmain.go")) => {
@@ -431,6 +431,12 @@ impl<'a> Attributor<'a> {
             .is_some_and(|it| is_generated_main(&name, &it))
     }
 
+    /// A file that holds nothing but today's tests is the same in both builds, so whatever differs in
+    /// it was inlined from the product.
+    fn may_be_test_of_one_build(&self, origin: &Origin) -> bool {
+        origin.is_in_test() && (self.base != Base::TodaysTests || origin.file.role != Role::Test)
+    }
+
     fn is_in_edited_test(&self, origin: &Origin) -> bool {
         let is_test = |it: EditId| self.files.edits[it].nature == Nature::Test;
         self.base == Base::OwnTests
@@ -440,7 +446,7 @@ impl<'a> Attributor<'a> {
 
     fn is_product(&self, edit: EditId) -> bool {
         matches!(self.files.edits[edit].nature, Nature::Code | Nature::Definition)
-            && !matches!(self.causes.presence(edit), Presence::NotBuilt(_))
+            && !matches!(self.causes.presence(edit), Presence::NotBuilt { .. })
     }
 
     /// For a deleted arm or `case`, the edit that took the place of its whole `match` or `switch`.

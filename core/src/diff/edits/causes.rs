@@ -54,7 +54,11 @@ impl<'a> Causes<'a> {
                 parent.is_some_and(|it| outline.statements[it].kind != StatementKind::Structure)
             });
             match edit.nature {
-                Nature::Definition if matches!(presence(id), Presence::NotBuilt(_)) => {}
+                Nature::Definition
+                    if matches!(
+                        presence(id),
+                        Presence::NotBuilt { is_known_to_be_off: true, .. }
+                    ) => {}
                 // Code that was not edited cannot have used an item that only one side has.
                 Nature::Definition if edit.is_in_place() || is_part => {
                     definitions.extend(edit.defined_names(file).into_iter().map(|it| (it, id)));

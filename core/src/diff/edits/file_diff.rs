@@ -26,6 +26,27 @@ pub struct AccountedHunk {
     pub line: u32,
     pub end_line: u32,
     pub account: Account,
+    /// For a hunk with the same code, where LCOV was asked for: each of its lines that has code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<LineCount>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+pub struct LineCount {
+    pub line: u32,
+    /// How many tests run it.
+    pub tests: u32,
+}
+
+impl AccountedHunk {
+    /// Adds what other tests did.
+    pub fn add(&mut self, count: LineCount) {
+        match self.lines.binary_search_by_key(&count.line, |it| it.line) {
+            Ok(at) => self.lines[at].tests = self.lines[at].tests.saturating_add(count.tests),
+            Err(at) => self.lines.insert(at, count),
+        }
+    }
 }
 
 /// A hunk that holds several edits has the first of these that any of them has.

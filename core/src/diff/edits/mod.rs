@@ -26,7 +26,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 pub use accounts::{Accounts, ListedChange};
-pub use file_diff::{Account, AccountedHunk, FileDiff};
+pub use file_diff::{Account, AccountedHunk, FileDiff, LineCount};
 pub use project::{Project, Role};
 
 use self::attribution::{Attribution, Attributor, Cause};
@@ -35,7 +35,7 @@ use self::edit::EditId;
 use self::project::Files;
 use self::traces::{Record, Trace};
 use super::{Change, ChangeId, ChangeKind, Diff};
-use crate::Both;
+use crate::{Both, Side};
 
 /// The id of the change that holds whatever edits to tests made different. It is never reported.
 pub const TEST_CODE: &str = "tests";
@@ -94,6 +94,18 @@ impl<'a> SourceEdits<'a> {
         let record = &mut self.records[first];
         (record.trace, record.change.kind) = (Trace::Differs, ChangeKind::Data);
         Some(record.change.clone())
+    }
+
+    /// The ids of the edits in functions that the base lacks.
+    pub fn in_added_functions(&self) -> impl Iterator<Item = &str> {
+        let is_in_added_function = |id: &EditId| {
+            let file = self.files.file_of(*id);
+            let lead = self.files.edits[*id].lead(file).filter(|(side, ..)| *side == Side::New);
+            let header =
+                lead.and_then(|(_, outline, it)| file.edit_of.new[outline.function_of(it)?]);
+            header.is_some_and(|it| !self.files.edits[it].is_in_place())
+        };
+        self.files.edits.keys().filter(is_in_added_function).map(|it| &*self.records[it].change.id)
     }
 
     /// The account of every edit, once each pair of builds has been through [`SourceEdits::attribute`].

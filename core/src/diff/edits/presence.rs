@@ -12,8 +12,11 @@ use crate::{Both, Side};
 pub(super) enum Presence {
     Present,
     NotLinked,
-    /// With the condition that is off.
-    NotBuilt(String),
+    NotBuilt {
+        condition: String,
+        /// Otherwise no code comes from under it, as none would from a definition in any case.
+        is_known_to_be_off: bool,
+    },
     /// It is in another program, or in a language that the builds have nothing of.
     NotInBuild,
 }
@@ -58,7 +61,8 @@ pub(super) fn presence(files: &Files<'_>, builds: Both<&Build<'_>>, id: EditId) 
             // To switch code off is to delete it from these builds.
             Presence::Present
         } else {
-            Presence::NotBuilt(condition.text)
+            let is_known_to_be_off = condition.holds(files.project.features) == Some(false);
+            Presence::NotBuilt { condition: condition.text, is_known_to_be_off }
         };
     }
     let is_held = |side: Side| {
@@ -115,7 +119,7 @@ fn of_file_without_code(
         build.module.has_source_lines() && outline.statements.values().any(is_main);
     match condition {
         _ if is_foreign || is_other_program => Presence::NotInBuild,
-        Some(condition) => Presence::NotBuilt(condition),
+        Some(condition) => Presence::NotBuilt { condition, is_known_to_be_off: true },
         None => Presence::NotLinked,
     }
 }

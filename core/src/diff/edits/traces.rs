@@ -184,7 +184,7 @@ impl Tracer<'_> {
             Nature::Layout | Nature::Test | Nature::Outside => return Trace::NotInBuild,
         };
         match presence {
-            Presence::NotBuilt(condition) => Trace::NotBuilt(condition),
+            Presence::NotBuilt { condition, .. } => Trace::NotBuilt(condition),
             Presence::NotInBuild => rival.unwrap_or(Trace::NotInBuild),
             Presence::NotLinked => Trace::NotLinked,
             Presence::Present => match (self.host(id), rival) {

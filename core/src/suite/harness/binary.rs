@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Harness, Surroundings};
+use super::{Harness, Surroundings, TEST_VARIABLE};
 use crate::Side;
 use crate::suite::{Bytes, Suite, Test};
 
@@ -38,7 +38,8 @@ impl TestBinary {
                 test.files.insert("tmp/".to_owned(), Bytes::default());
             }
             Harness::Go => drop(test.env.insert("PWD".to_owned(), folder.clone())),
-            Harness::Libtest | Harness::Program => {}
+            Harness::Program => drop(test.env.insert(TEST_VARIABLE.to_owned(), test.name.clone())),
+            Harness::Libtest => {}
         }
         test
     }

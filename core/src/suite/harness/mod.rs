@@ -17,12 +17,15 @@ pub use surroundings::{FileKind, FileNode, FileTree, LazyBytes, Surroundings};
 use crate::suite::{Bytes, Test};
 use crate::wasm::module::Module;
 
+/// Names the test to a program without a harness, which may hold several, as one of doctests does.
+pub const TEST_VARIABLE: &str = "WASM_RIPPLE_TEST";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Harness {
     /// Rust's.
     Libtest,
     Go,
-    /// None: the program is one test, as a doctest is, and passes if it exits with 0.
+    /// None: a run of the program is a test, which passes if it exits with 0.
     Program,
 }
 

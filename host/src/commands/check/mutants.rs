@@ -54,7 +54,7 @@ impl Mutating {
     }
 }
 
-/// A workspace may have hundreds of doctests, so the module is read again when its turn comes.
+/// A workspace may have hundreds of modules, so the module is read again when its turn comes.
 pub(super) fn target<'a>(
     system: &'a impl System,
     built: &'a Built,

@@ -7,7 +7,7 @@ use ripple_core::Side;
 use ripple_core::diff::Diff;
 use ripple_core::diff::edits::{Project, SourceEdits};
 use ripple_core::instrument::mutant::Mutant;
-use ripple_core::propagation::{CheckReport, Combined, LeftOut};
+use ripple_core::propagation::{CheckReport, Combined, LeftOut, Verdict};
 use ripple_core::report::ExplainReport;
 use ripple_core::suite::Suite;
 use ripple_interp::Limits;
@@ -48,8 +48,7 @@ impl Checking {
         });
         let mut html = self.common.html.page_builder(limits);
         let (filter, mut left_out) = (filter.also_skipping(&config.skip), built.left_out.clone());
-        let (mut targets, mut added) = (Vec::new(), std::collections::BTreeMap::new());
-        let (mut pairs, mut last) = (Vec::new(), None);
+        let (mut targets, mut pairs, mut last) = (Vec::new(), Vec::new(), None);
         for pair in &built.pairs {
             let diff = built.diff(system, pair, &mut edits)?;
             let subject = Subject::Pair(&diff);
@@ -113,7 +112,6 @@ impl Checking {
                 .await?;
             combined.add(report, &prefix);
             targets.push(target(system, built, pair, suite));
-            added.extend(diff.added_changes());
             pairs.push(pair);
             last = Some(diff);
             if combined.report.interrupted {
@@ -135,8 +133,12 @@ impl Checking {
         if self.mutants.are_wanted(true, self.gate.or(config.gate())) {
             self.mutate(system, &mut report, &targets, &sources(system, built, &diff), limits)
                 .await?;
-            report.credit_added_code(&added);
+            let added = edits.in_added_functions().map(|id| (id.to_owned(), Verdict::Revealed));
+            report.credit_added_code(&added.collect());
             report.add_edited_literals(&diffs);
+        }
+        if self.common.publish.needs_line_counts() {
+            jobs::count_same_code(&targets, &mut report, limits, &workers).await?;
         }
         let gate = self.conclude(config, &mut report, sharder);
         html.write(system, &report, &sources(system, built, &diff))?;

@@ -27,7 +27,6 @@ pub struct BuildCache {
 }
 
 pub const BASES: BuildCache = BuildCache { what: "the base", kept: 4 };
-/// Each doctest is a module of some megabytes.
 pub const DOCTESTS: BuildCache = BuildCache { what: "the doctests", kept: 1 };
 
 /// The modules of one build, by label. Each file is named by its digest, which shows any damage.

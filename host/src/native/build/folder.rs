@@ -32,6 +32,7 @@ use crate::native::cache_folder;
 /// Cargo looks for a workspace no higher than `target/package`, so one around the cache is not found.
 const TOP_OF_COPY: &str = "target/package";
 const RUNNING: &str = "running";
+pub const WORKSPACE_LINK: &str = "workspace";
 
 pub struct BuildFolder {
     pub git: Git,
@@ -98,17 +99,18 @@ impl BuildFolder {
         }
     }
 
-    /// Rustdoc credits a doctest's code to the first lines of the file that holds it. If it sees
-    /// that file by another path, the two can be told apart.
-    pub fn seen_by_rustdoc(&self) -> PathBuf {
-        self.path.join("doctests/workspace")
+    /// Where doctests are compiled.
+    pub fn doctests(&self) -> PathBuf {
+        self.path.join("doctests")
     }
 
-    pub fn link_for_rustdoc(&self, workspace: &Path) -> Result<()> {
-        let path = self.seen_by_rustdoc();
+    /// A doctest's code is credited to the first lines of the file that holds it. If the compiler
+    /// sees that file by another path, the two can be told apart.
+    pub fn link_for_doctests(&self, workspace: &Path) -> Result<()> {
+        let path = self.doctests().join(WORKSPACE_LINK);
         // This removes a link, and never what it leads to.
         let _ = fs::remove_dir_all(&path);
-        fs::create_dir_all(path.with_file_name(""))?;
+        fs::create_dir_all(self.doctests())?;
         link(workspace, &path).with_context(|| path.display().to_string())
     }
 
@@ -119,13 +121,22 @@ impl BuildFolder {
     }
 
     /// Runs a build, and hands over each line of its standard error as it comes.
-    pub fn run(&self, command: &mut Command, mut on_line: impl FnMut(&str)) -> Result<Finished> {
+    pub fn run(&self, command: &mut Command, on_line: impl FnMut(&str)) -> Result<Finished> {
+        self.run_with_input(command, Stdio::null(), on_line)
+    }
+
+    pub fn run_with_input(
+        &self,
+        command: &mut Command,
+        input: Stdio,
+        mut on_line: impl FnMut(&str),
+    ) -> Result<Finished> {
         // In a git hook, these name the user's repository.
         for name in ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"] {
             command.env_remove(name);
         }
         let mut output = tempfile::tempfile()?;
-        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(Stdio::piped());
+        command.stdin(input).stdout(output.try_clone()?).stderr(Stdio::piped());
         File::create(self.path.join(RUNNING))?;
         let finished = command.spawn().and_then(|mut child| {
             let mut stderr = String::new();

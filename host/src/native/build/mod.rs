@@ -47,7 +47,7 @@ fn without_pairs(folder: BuildFolder, sources: Both<Snapshot>) -> Built {
     });
     let (only_in, changed) = (only_in.collect(), changed.map(PathBuf::from).collect());
     let (copy, root) = (folder.copy.clone(), folder.git.root.clone());
-    let seen_by_rustdoc = folder.seen_by_rustdoc();
+    let doctests = folder.doctests();
     // This keeps the folder, and so its lock, for as long as the modules in it are in use.
     let source = move |side: Side, path: &Path| {
         folder.git.read(files[side].get(&portable_name(path))?).ok()?
@@ -58,7 +58,7 @@ fn without_pairs(folder: BuildFolder, sources: Both<Snapshot>) -> Built {
         pairs,
         copy,
         root,
-        seen_by_rustdoc,
+        doctests,
         source,
         changed,
         only_in,

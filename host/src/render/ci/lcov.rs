@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use ripple_core::diff::edits::LineCount;
 use ripple_core::diff::{Change, Place};
 use ripple_core::propagation::Tally;
 use ripple_core::wasm::source::syntax::{Language, TokenKind, tokens};
@@ -11,12 +12,31 @@ use ripple_core::wasm::source::syntax::{Language, TokenKind, tokens};
 use super::{Findings, current_line};
 use crate::render::text;
 
+#[derive(Default)]
+struct Line {
+    tests: u32,
+    /// Of its changes and mutants.
+    tallies: Vec<Tally>,
+}
+
+impl Line {
+    fn add(&mut self, tally: Tally) {
+        self.tests = self.tests.max(tally.executed);
+        self.tallies.push(tally);
+    }
+}
+
 pub fn lcov(findings: &Findings<'_>) -> String {
-    let mut files = BTreeMap::<&str, BTreeMap<u32, Vec<Tally>>>::new();
+    let mut files = BTreeMap::<&str, BTreeMap<u32, Line>>::new();
+    for hunk in &findings.report.edits {
+        for &LineCount { line, tests } in &hunk.lines {
+            files.entry(&hunk.file).or_default().entry(line).or_default().tests = tests;
+        }
+    }
     for checked in &findings.report.changes {
         if let Some(file) = checked.change.place.file.as_deref() {
             for line in lines_with_code(findings, &checked.change) {
-                files.entry(file).or_default().entry(line).or_default().push(checked.tally);
+                files.entry(file).or_default().entry(line).or_default().add(checked.tally);
             }
         }
     }
@@ -24,7 +44,7 @@ pub fn lcov(findings: &Findings<'_>) -> String {
         if let Some((file, line)) = current_line(&checked.mutant.place) {
             let mut tally = Tally::default();
             tally.add(checked.verdict);
-            files.entry(file).or_default().entry(line).or_default().push(tally);
+            files.entry(file).or_default().entry(line).or_default().add(tally);
         }
     }
     files.iter().map(|(file, lines)| record(file, lines)).collect()
@@ -43,11 +63,10 @@ fn lines_with_code(findings: &Findings<'_>, change: &Change) -> Vec<u32> {
     lines.numbers().filter(|&line| line == lines.line || has_code(line)).collect()
 }
 
-fn record(file: &str, lines: &BTreeMap<u32, Vec<Tally>>) -> String {
+fn record(file: &str, lines: &BTreeMap<u32, Line>) -> String {
     let mut out = format!("SF:{}\n", text(file));
     let (mut lines_hit, mut branches, mut branches_hit) = (0, 0, 0);
-    for (line, tallies) in lines {
-        let executed = tallies.iter().map(|tally| tally.executed).max().unwrap_or(0);
+    for (line, &Line { tests: executed, ref tallies }) in lines {
         out += &format!("DA:{line},{executed}\n");
         lines_hit += u32::from(executed > 0);
         for (block, tally) in tallies.iter().enumerate() {

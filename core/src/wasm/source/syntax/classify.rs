@@ -185,7 +185,7 @@ fn nesting(token: &Token) -> i32 {
     }
 }
 
-/// The tokens that can alter what a statement does. Left out are Rust's visibility, lifetimes, hints
+/// The tokens that can alter what a statement does. Left out are Rust's visibility, lifetimes, `dyn`, hints
 /// and lint attributes, and commas that end a list.
 pub fn meaningful(mut tokens: &[Token]) -> Vec<&str> {
     const HINTS: &[&str] = &[
@@ -220,6 +220,7 @@ pub fn meaningful(mut tokens: &[Token]) -> Vec<&str> {
         let is_dropped = match token.text.as_str() {
             "," => last == Some("<") || next.is_none_or(|it| it.is_any(&[")", "]", "}", ">", "{"])),
             ">" => kept.pop_if(|it| *it == "<").is_some(),
+            "dyn" => true,
             "const" => next.is_some_and(|it| it.is_any(&["fn", "unsafe"])),
             // The label of a loop is no lifetime.
             _ if token.kind == TokenKind::Lifetime => !matches!(last, Some("break" | "continue")),

@@ -117,6 +117,11 @@ pub fn complaint(log: &str) -> String {
     Vec::from_iter(first.trim_start_matches("error: ").split_whitespace()).join(" ")
 }
 
+/// Within a macro, that is where the macro is used.
+pub fn where_written(span: &DiagnosticSpan) -> &DiagnosticSpan {
+    span.expansion.as_ref().map_or(span, |it| where_written(&it.span))
+}
+
 impl Cargo<'_> {
     pub fn check_out(&self, snapshot: &Snapshot) -> Result<()> {
         self.folder.check_out(snapshot, &[LOCK_FILE])
@@ -229,10 +234,8 @@ impl Cargo<'_> {
             !message.children.iter().any(|it| it.message.contains("target may not be installed")),
             "the Rust target {TARGET} is not installed. To add it: rustup target add {TARGET}"
         );
-        let place = |mut span: &DiagnosticSpan| {
-            while let Some(expansion) = &span.expansion {
-                span = &expansion.span;
-            }
+        let place = |span: &DiagnosticSpan| {
+            let span = where_written(span);
             let file =
                 self.in_copy(self.folder.copy.join(&self.workspace).join(&span.file_name))?;
             let column = span.column_start.saturating_sub(1);

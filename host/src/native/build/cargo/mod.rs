@@ -129,14 +129,17 @@ pub fn build(base: Option<&str>, options: &CargoOptions) -> Result<Built> {
             surroundings: surroundings(&binary.package),
         })
     });
-    let programs = doctests.built.iter().filter_map(|(name, doctest)| {
+    let programs = doctests.programs.iter().filter_map(|program| {
+        let names = program.doctests.iter().map(|it| it.name.clone()).collect();
+        let panicking = program.doctests.iter().filter(|it| it.should_panic);
+        let should_panic = panicking.map(|it| it.name.clone()).collect();
         Some(BuiltPair {
-            label: name.clone(),
-            kind: TestKind::Doctest { should_panic: doctest.should_panic },
-            old: programs.get(&doctests::label(Side::Old, name)),
-            new: programs.get(&doctests::label(Side::New, name))?,
+            label: program.name().to_owned(),
+            kind: TestKind::Doctests { names, should_panic },
+            old: programs.get(&program.label(Side::Old)),
+            new: programs.get(&program.label(Side::New))?,
             has_same_tests: true,
-            surroundings: surroundings(&doctest.package),
+            surroundings: surroundings(&program.package),
         })
     });
     let pairs = binaries.chain(programs).collect();
@@ -342,23 +345,9 @@ impl<'a> Workspace<'a> {
                 .filter(|package| today.compiled.has_tests_of(&package.id));
             cargo.options.choose_packages(built.map(|package| package.name.to_string()).collect());
         }
-        let (layout, today) = (&self.layout, &today.snapshot);
-        let mut doctests = doctests::build(&cargo, layout, Side::New, [today, today], modules)?;
-        doctests.left_out =
-            doctests.left_out.into_iter().map(|it| it.not_building("for WASI")).collect();
-        if let Some(base) = base.filter(|_| !doctests.built.is_empty()) {
-            let old = doctests::build(
-                &self.cargo_for_base(base),
-                layout,
-                Side::Old,
-                [base, today],
-                modules,
-            )?;
-            // One doctest may use what the base lacks, but they should not all fail to build.
-            let whole = old.left_out.into_iter().filter(|it| it.name.starts_with(doctests::ALL));
-            doctests.left_out.extend(whole.map(|it| it.not_building("on the base")));
-        }
-        Ok(doctests)
+        let base = base.map(|base| (self.cargo_for_base(base), base));
+        let base = base.as_ref().map(|(cargo, snapshot)| (cargo, *snapshot));
+        doctests::build((&cargo, &today.snapshot), base, modules)
     }
 
     fn with_build_folders(&self, mut tree: FileTree, compiled: &Compiled) -> FileTree {
