@@ -103,6 +103,7 @@ pub struct Built {
     pub doctests: PathBuf,
     /// Gives a file as it was built, by its path below `root`.
     pub source: SourceReader,
+    pub rebuild: Rebuilder,
     /// The files that differ between the sides, relative to `root`.
     pub changed: Vec<PathBuf>,
     /// Those of them that one side alone has.
@@ -118,6 +119,12 @@ pub struct Built {
 }
 
 pub type SourceReader = Box<dyn Fn(Side, &Path) -> Option<String>>;
+
+/// Builds the pairs of these labels from the working tree, with some files replaced or removed. Gives
+/// the modules that could be built, by label. They last until the next call.
+pub type Rebuilder = Box<dyn Fn(&Replacements<'_>, &[&str]) -> Result<BTreeMap<String, PathBuf>>>;
+/// By their paths below the root.
+pub type Replacements<'a> = BTreeMap<&'a Path, Option<&'a str>>;
 
 pub struct BuiltPair {
     /// What tells this pair from the others, such as `tests/cli.rs`.
@@ -176,8 +183,7 @@ impl Built {
                 (self.load(system, Side::Old, old, &format!("{} (old)", pair.label))?, base)
             }
         };
-        let mut diff = Diff::new(Both { old, new });
-        edits.attribute(&mut diff, base);
+        let diff = edits.compare(Both { old, new }, base);
         inputs::protect_sources(system, &diff).map(|()| Arc::new(diff))
     }
 

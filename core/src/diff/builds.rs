@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashSet;
 
-use super::code::number;
+use super::code::{ProvenanceOf, number};
 use super::items::Items;
 use super::layout::Layout;
 use super::outline::{self, Marking, Outline, Reference};
@@ -29,10 +29,11 @@ pub(super) struct Builds<'a> {
     pub accessed: Both<FxHashSet<u64>>,
     pub functions: Pairing<FuncId>,
     pub items: Items,
+    pub provenance: ProvenanceOf<'a>,
 }
 
 impl<'a> Builds<'a> {
-    pub async fn new(modules: Both<&'a Arc<Module>>) -> Builds<'a> {
+    pub async fn new(modules: Both<&'a Arc<Module>>, provenance: ProvenanceOf<'a>) -> Builds<'a> {
         let mut layouts = modules.map(Layout::new);
         let modules = modules.map(Arc::as_ref);
         let marking = Marking::of(layouts.as_ref());
@@ -57,6 +58,7 @@ impl<'a> Builds<'a> {
             accessed,
             functions,
             items,
+            provenance,
         };
         builds.functions = functions::pair(&builds);
         pause().await;

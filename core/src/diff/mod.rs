@@ -25,6 +25,7 @@ mod references;
 mod sequences;
 pub mod site;
 mod suspects;
+mod switches;
 mod test_code;
 mod toolchain;
 mod votes;
@@ -46,9 +47,11 @@ pub use listing::{ListedLine, Listing};
 pub use pairing::Pairing;
 pub use references::{Object, Target};
 pub use suspects::{Suspect, SuspectId};
+pub use switches::{Prerequisites, Switches};
 pub use test_code::changes_in_test_code;
 
 use self::builds::Builds;
+use self::code::ProvenanceOf;
 use self::edited_functions::Edits;
 use self::layout::Layout;
 use self::references::Partners;
@@ -163,7 +166,15 @@ impl Diff {
     }
 
     pub async fn with_pauses(modules: Both<Arc<Module>>, options: &DiffOptions) -> Diff {
-        let builds = Builds::new(modules.as_ref()).await;
+        Diff::with_sources(modules, options, &|_, _, _| None).await
+    }
+
+    async fn with_sources(
+        modules: Both<Arc<Module>>,
+        options: &DiffOptions,
+        provenance: ProvenanceOf<'_>,
+    ) -> Diff {
+        let builds = Builds::new(modules.as_ref(), provenance).await;
         let Edits { statics, edited, respilled, moved_lines, moved_frames, suspects } =
             edited_functions::find(&builds).await;
         let own_code =

@@ -229,11 +229,7 @@ impl End {
         match ripple.frontier() {
             _ if ripple.verdict == Verdict::Revealed => None,
             _ if ripple.verdict == Verdict::Infected && ripple.evidence == Evidence::Refuted => {
-                let cause = "undoing it alters no output: the test differs through other changes";
-                Some(End {
-                    place: diff.changes[ripple.change].place.clone(),
-                    cause: cause.to_owned(),
-                })
+                Some(End::refuted(&diff.changes[ripple.change]))
             }
             Some((_, _, Some(death))) => Some(End::by(diff, death)),
             Some(_) if ripple.is_partial => None,
@@ -243,6 +239,11 @@ impl End {
             }
             None => ripple.deaths.first().map(|death| End::by(diff, death)),
         }
+    }
+
+    pub(super) fn refuted(change: &Change) -> End {
+        let cause = "undoing it alters no output: the test differs through other changes";
+        End { place: change.place.clone(), cause: cause.to_owned() }
     }
 
     pub fn by(diff: &Diff, death: &Death) -> End {

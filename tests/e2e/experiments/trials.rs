@@ -22,24 +22,45 @@ fn a_few_trials_agree_with_rebuilding_each_edit() {
     for (is_rust, level, trials) in
         [(false, Level::O0, 6), (false, Level::O2, 2), (true, Level::O0, 2)]
     {
-        let score = score(is_rust, level, 0..trials);
+        let [score, _] = scores(is_rust, level, 0..trials);
         assert!(score.revealed > 0 && score.revealed < score.edits, "{score:?}");
         assert_eq!((score.wrong, score.wrong_passes), (0, 0), "{score:?}");
     }
 }
 
 #[test]
-#[ignore = "takes many minutes, and prints the figures in docs/experiments.md; RIPPLE_TRIALS sets the number"]
-fn many_trials_agree_with_rebuilding_each_edit() {
-    let trials = std::env::var("RIPPLE_TRIALS").map_or(200, |it| it.parse().unwrap());
-    let kinds = [false, true].into_iter().flat_map(|it| Level::ALL.map(|level| (it, level)));
-    let scores = Vec::from_iter(kinds.map(|(it, level)| (level, score(it, level, 0..trials))));
-    for (level, score) in scores {
-        let percent_wrong = if level == Level::O0 { 2 } else { 5 };
-        assert!(score.wrong * 100 <= score.edits * percent_wrong, "{score:?}");
-        assert!(score.harmless_revealed * 100 <= score.harmless * 2, "{score:?}");
-        assert!(level == Level::O2 || score.wrong_passes == 0, "{score:?}");
-    }
+#[ignore = "takes minutes, and prints figures for docs/experiments.md"]
+fn many_trials_of_unoptimised_c() {
+    judge_many(false, Level::O0);
+}
+
+#[test]
+#[ignore = "takes minutes, and prints figures for docs/experiments.md"]
+fn many_trials_of_optimised_c() {
+    judge_many(false, Level::O2);
+}
+
+#[test]
+#[ignore = "takes minutes, and prints figures for docs/experiments.md"]
+fn many_trials_of_unoptimised_rust() {
+    judge_many(true, Level::O0);
+}
+
+#[test]
+#[ignore = "takes minutes, and prints figures for docs/experiments.md"]
+fn many_trials_of_optimised_rust() {
+    judge_many(true, Level::O2);
+}
+
+/// `RIPPLE_TRIALS` gives other seeds, as in `100..150`.
+fn judge_many(is_rust: bool, level: Level) {
+    let seeds = std::env::var("RIPPLE_TRIALS").unwrap_or("0..100".to_owned());
+    let (first, end) = seeds.split_once("..").unwrap();
+    let [score, _] = scores(is_rust, level, first.parse().unwrap()..end.parse().unwrap());
+    let percent_wrong = if level == Level::O0 { 2 } else { 5 };
+    assert!(score.wrong * 100 <= score.edits * percent_wrong, "{score:?}");
+    assert!(score.harmless_revealed * 100 <= score.harmless * 2, "{score:?}");
+    assert!(level == Level::O2 || score.wrong_passes == 0, "{score:?}");
 }
 
 #[derive(Debug, Default)]
@@ -56,11 +77,12 @@ struct Score {
     wrong_passes: u32,
 }
 
-fn score(is_rust: bool, level: Level, seeds: std::ops::Range<u64>) -> Score {
-    let mut score = Score::default();
-    seeds.for_each(|seed| Trial::new(is_rust, level, seed).judge(seed, &mut score));
-    println!("{} {level:?}: {score:?}", if is_rust { "Rust" } else { "C" });
-    score
+/// With the sources and their compiler, and with the two modules alone.
+fn scores(is_rust: bool, level: Level, seeds: std::ops::Range<u64>) -> [Score; 2] {
+    let mut scores = <[Score; 2]>::default();
+    seeds.for_each(|seed| Trial::new(is_rust, level, seed).judge(seed, &mut scores));
+    println!("{} {level:?}: {scores:#?}", if is_rust { "Rust" } else { "C" });
+    scores
 }
 
 struct Trial {
@@ -101,16 +123,10 @@ impl Trial {
         trial
     }
 
-    fn judge(&self, seed: u64, score: &mut Score) {
-        let all = Vec::from_iter(&self.edits);
+    fn judge(&self, seed: u64, scores: &mut [Score; 2]) {
         let (old, Some(new)) = (self.build([]).unwrap(), self.build(&self.edits)) else { return };
-        let finished = self.check();
-        let report: Value = serde_json::from_str(&finished.stdout).expect(&finished.stderr);
         let [on_old, on_new] = [&old, &new].map(|module| self.run(module));
-
-        let mut should_pass = true;
-        for edit in &self.edits {
-            let alone = self.build([edit]).unwrap();
+        let is_revealed = |edit: &Edit| {
             let alters = |module: Option<PathBuf>, before: &[Value]| {
                 let after = module.map(|module| self.run(&module));
                 after.is_some_and(|after| {
@@ -119,39 +135,59 @@ impl Trial {
                 })
             };
             let others = self.edits.iter().filter(|other| other.line != edit.line);
-            let is_revealed = on_old != on_new
-                && (alters(Some(alone.clone()), &on_old) || alters(self.build(others), &on_new));
+            on_old != on_new
+                && (alters(self.build([edit]), &on_old) || alters(self.build(others), &on_new))
+        };
+        let truth = Vec::from_iter(self.edits.iter().map(|edit| (edit, is_revealed(edit))));
+        let is_same_code = |edit: &Edit| {
+            let alone = self.build([edit]).unwrap();
+            ripple!("diff", old, alone, "--json").json()["changes"] == Value::Array(Vec::new())
+        };
 
-            let is_here = |change: &&Value| {
-                let first = change["line"].as_u64().unwrap_or(0) as u32;
-                let mut lines = first..=change["endLine"].as_u64().map_or(first, |it| it as u32);
-                match change["side"] == "old" {
-                    true => lines.contains(&edit.line),
-                    false => lines.any(|line| edit.new_lines(&all).contains(&line)),
+        let suite = &self.suite;
+        let of_modules =
+            ripple!("check", old, new, "--tests", suite, "--json", "--require=revealed", MAX_STEPS);
+        let checks = [("--base", self.check()), ("two modules", of_modules)];
+        for ((mode, finished), score) in checks.into_iter().zip(scores) {
+            let report: Value = serde_json::from_str(&finished.stdout).expect(&finished.stderr);
+            for &(edit, is_revealed) in &truth {
+                let revealed = self.revealed_at(edit, &report);
+                let is_said = !revealed.is_empty();
+                score.edits += 1;
+                score.revealed += u32::from(is_revealed);
+                score.wrong += u32::from(is_said != is_revealed);
+                score.unconfirmed +=
+                    u32::from(is_said && revealed.iter().all(|it| it["tally"]["revealed"] == 0));
+                score.harmless += u32::from(edit.is_refactoring && !is_revealed);
+                score.harmless_revealed +=
+                    u32::from(edit.is_refactoring && !is_revealed && is_said);
+                if is_said != is_revealed {
+                    println!("seed {seed}, {mode}: revealed is {is_revealed} for {edit:?}");
+                    println!("  {old:?} {new:?} {suite:?}");
                 }
-            };
-            let changes = report["changes"].as_array().unwrap().iter().filter(is_here);
-            let revealed = Vec::from_iter(changes.filter(|it| it["verdict"] == "revealed"));
-            let is_said = !revealed.is_empty();
-            score.edits += 1;
-            score.revealed += u32::from(is_revealed);
-            score.wrong += u32::from(is_said != is_revealed);
-            score.unconfirmed +=
-                u32::from(is_said && revealed.iter().all(|it| it["tally"]["revealed"] == 0));
-            score.harmless += u32::from(edit.is_refactoring && !is_revealed);
-            score.harmless_revealed += u32::from(edit.is_refactoring && !is_revealed && is_said);
-            if is_said != is_revealed {
-                println!(
-                    "seed {seed}: revealed is {is_revealed} for {edit:?}\n  {old:?} {new:?} {:?}",
-                    self.suite
-                );
             }
-            let is_same_code = || {
-                ripple!("diff", old, alone, "--json").json()["changes"] == Value::Array(Vec::new())
-            };
-            should_pass &= is_revealed || finished.status != 0 || is_same_code();
+            let should_fail =
+                || truth.iter().any(|&(it, is_revealed)| !is_revealed && !is_same_code(it));
+            if finished.status == 0 && should_fail() {
+                score.wrong_passes += 1;
+                println!("seed {seed}, {mode}: the gate passes\n  {old:?} {new:?} {suite:?}");
+            }
         }
-        score.wrong_passes += u32::from(!should_pass);
+    }
+
+    /// The revealed changes that a report has on the lines of an edit.
+    fn revealed_at<'a>(&self, edit: &Edit, report: &'a Value) -> Vec<&'a Value> {
+        let all = Vec::from_iter(&self.edits);
+        let is_here = |change: &&Value| {
+            let first = change["line"].as_u64().unwrap_or(0) as u32;
+            let mut lines = first..=change["endLine"].as_u64().map_or(first, |it| it as u32);
+            match change["side"] == "old" {
+                true => lines.contains(&edit.line),
+                false => lines.any(|line| edit.new_lines(&all).contains(&line)),
+            }
+        };
+        let changes = report["changes"].as_array().unwrap().iter().filter(is_here);
+        changes.filter(|it| it["verdict"] == "revealed").collect()
     }
 
     /// With the edits in a working tree, so that each is a change at its own lines.

@@ -17,6 +17,10 @@ const RUST: [Recipe; 3] = [
     Recipe::new("stages.rs", &["-g", "-O", "-Clto"]),
 ];
 const SHRUNK_RUST: Recipe = Recipe::new("stages.rs", &["-O"]).shrunk();
+const GO: Recipe = Recipe::new("words.go", &[]);
+const ZIG: [Recipe; 2] =
+    [Recipe::new("words.zig", &["-ODebug"]), Recipe::new("words.zig", &["-OReleaseSafe"])];
+const ASSEMBLYSCRIPT: Recipe = Recipe::new("words.as", &["--debug", "--sourceMap"]);
 
 pub const C_COMMENT: Replacement =
     ("  assert(item_count", "  // One.\n  // Two.\n  assert(item_count");
@@ -33,23 +37,40 @@ fn a_comment_another_folder_and_another_order_are_no_change() {
     let moved_spread = format!("{spread}trait Stage");
     let rust_order = [(spread, ""), ("trait Stage", &moved_spread)];
 
+    let c_recipes = [C[0], C[1], Recipe::new("stock.c", &["-O0"]), SHRUNK_C];
+    expect_none(&c_recipes, &[&[], &[C_COMMENT], &c_order, &c_variables]);
+    expect_none(&[RUST[0], RUST[1], RUST[2], SHRUNK_RUST], &[&[RUST_COMMENT], &rust_order]);
+    expect_none_from_moving(&CPP, ["struct Circle", "template <"], "struct Square");
+    expect_none_from_moving(
+        &[GO],
+        ["//go:noinline\nfunc bonus", "func main"],
+        "//go:noinline\nfunc score",
+    );
+}
+
+#[test]
+#[ignore = "needs Zig and AssemblyScript"]
+fn nor_are_they_in_zig_and_assemblyscript() {
+    expect_none_from_moving(&ZIG, ["noinline fn bonus", "export fn run"], "noinline fn score");
+    let item = ["export function bonus", "export function run"];
+    expect_none_from_moving(&[ASSEMBLYSCRIPT], item, "function score");
+}
+
+/// Puts a comment before `target`, and then also the text from `start` up to `end`.
+fn expect_none_from_moving(recipes: &[Recipe], [start, end]: [&str; 2], target: &str) {
+    let source = recipes[0].source(&[]);
+    let item = &source[source.find(start).unwrap()..source.find(end).unwrap()];
+    let (commented, moved) = (format!("// One.\n{target}"), format!("{item}{target}"));
+    expect_none(recipes, &[&[(target, &commented)], &[(item, ""), (target, &moved)]]);
+}
+
+/// Each set of edits is built in another folder than the original.
+fn expect_none(recipes: &[Recipe], sets: &[&[Replacement]]) {
     let mut wrong = Vec::new();
-    let mut expect_none = |recipe: Recipe, edits: &[Replacement]| {
+    for (recipe, edits) in recipes.iter().flat_map(|it| sets.iter().map(move |edits| (it, edits))) {
         let [old, new] = [recipe.build(&[]), recipe.build_in("somewhere/else/entirely", edits)];
-        wrong.extend(
-            changes(&old, &new)
-                .iter()
-                .map(|it| format!("{} {}: {it:?}", old.display(), new.display())),
-        );
-    };
-    for recipe in C.into_iter().chain([Recipe::new("stock.c", &["-O0"]), SHRUNK_C]) {
-        [&[][..], &[C_COMMENT], &c_order, &c_variables]
-            .into_iter()
-            .for_each(|it| expect_none(recipe, it));
-    }
-    for recipe in RUST.into_iter().chain([SHRUNK_RUST]) {
-        expect_none(recipe, &[RUST_COMMENT]);
-        expect_none(recipe, &rust_order);
+        let found = changes(&old, &new).into_iter();
+        wrong.extend(found.map(|it| format!("{} {}: {it:?}", old.display(), new.display())));
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
@@ -157,9 +178,7 @@ const BONUS: Case = code(&[("length > 6", "length > 7")], &["bonus"]);
 #[test]
 #[ignore = "needs Zig"]
 fn an_edit_to_zig_is_one_change_on_its_line() {
-    let recipes =
-        [Recipe::new("words.zig", &["-ODebug"]), Recipe::new("words.zig", &["-OReleaseSafe"])];
-    expect_each(&recipes, &[BONUS, code(&[("3 else 1", "3 else letter / 9")], &["score"])]);
+    expect_each(&ZIG, &[BONUS, code(&[("3 else 1", "3 else letter / 9")], &["score"])]);
 }
 
 #[test]
@@ -170,12 +189,10 @@ fn an_edit_to_go_is_one_change_in_its_function() {
         code(&[("\"word\", word,", "\"word\", word, len(word),")], &["main"]),
         data(&[("\"word\"", "\"the next word\"")]),
     ];
-    let recipe = Recipe::new("words.go", &[]);
-    expect_each(&[recipe], &cases);
-    let after = |edit| changes(&recipe.build(&[]), &recipe.build(&[edit]));
-    assert_eq!(after(("func main", "// One.\nfunc main")), []);
+    expect_each(&[GO], &cases);
     // Each function that this links in moves the code addresses of all the later ones.
-    let found = after(("range word {", "range strings.ToUpper(word) {"));
+    let found =
+        changes(&GO.build(&[]), &GO.build(&[("range word {", "range strings.ToUpper(word) {")]));
     let names: Vec<_> =
         found.iter().map(|it| it.name.clone().or(it.place.function.clone())).collect();
     assert_eq!(names, ["main.score", "types and constants"].map(|it| Some(it.to_owned())));
@@ -186,10 +203,7 @@ fn an_edit_to_go_is_one_change_in_its_function() {
 fn an_edit_to_assemblyscript_is_one_change_on_its_line() {
     let longer = code(&[("? 3 : 1", "? 3 : \"xyz\".indexOf(word)")], &["score"]);
     let callee = code(&[("score(words[index])", "score(words[index].toLowerCase())")], &["run"]);
-    let recipe = Recipe::new("words.as", &["--debug", "--sourceMap"]);
-    expect_each(&[recipe], &[BONUS, longer, callee]);
-    let comment = ("function score", "// One.\nfunction score");
-    assert_eq!(changes(&recipe.build(&[]), &recipe.build(&[comment])), []);
+    expect_each(&[ASSEMBLYSCRIPT], &[BONUS, longer, callee]);
 }
 
 #[test]

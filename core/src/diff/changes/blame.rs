@@ -68,7 +68,7 @@ impl<'a> Blame<'a> {
         let frames = Both::from_fn(|side| {
             let mut frames = SecondaryMap::<NodeId, Vec<Location>>::new();
             for node in modules[side].body(functions[side]).instructions() {
-                frames[node] = modules[side].frames(functions[side], node);
+                frames[node] = modules[side].statement_frames(functions[side], node);
                 frames[node].reverse();
             }
             frames

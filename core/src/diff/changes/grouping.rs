@@ -23,7 +23,12 @@ const NEARBY_NODES: usize = 8;
 const MOST_GROUPS: usize = 3;
 
 /// Gives the same number to the nodes of one edit.
-pub(super) fn by_line(nodes: &[EditedNode], bodies: Both<&Body>, blame: &Blame<'_>) -> Vec<usize> {
+pub(super) fn by_line(
+    nodes: &[EditedNode],
+    bodies: Both<&Body>,
+    blame: &Blame<'_>,
+    is_optimised: bool,
+) -> Vec<usize> {
     let mut groups = Groups::new(nodes);
     groups.join_equal(|it| it.line.map(|line| blame.place_in_new(line)));
 
@@ -55,7 +60,7 @@ pub(super) fn by_line(nodes: &[EditedNode], bodies: Both<&Body>, blame: &Blame<'
 
     // Where an edit alters how the lines that stay are connected, an optimiser rebuilds them.
     let is_kept = |it: &EditedNode| !it.is_on_lone_line;
-    groups.join_nearby(is_kept, |it| is_kept(it) && it.is_lone_jump(bodies));
+    groups.join_nearby(is_kept, |it| is_optimised && is_kept(it) && it.is_lone_jump(bodies));
     groups.join_side_effects();
     groups.sets.into_labeling()
 }

@@ -89,7 +89,9 @@ pub(super) fn divide(
     };
     // Go renumbers the places to resume at on every line after an edit.
     let groups = match blame.as_ref().filter(|_| has_lines && !modules.new.is_go()) {
-        Some(blame) => grouping::by_line(&edits, bodies, blame),
+        Some(blame) => {
+            grouping::by_line(&edits, bodies, blame, modules.new.is_optimised(functions.new))
+        }
         None => grouping::by_statement(&edits, bodies, comparison, author),
     };
 

@@ -26,6 +26,13 @@ use crate::{Both, Side};
 /// For each side, the old address of what code that needed no lifting refers to.
 pub(super) type KnownAddresses = Both<FxHashMap<u64, u64>>;
 
+/// The edit that a node was compiled from, if any. Partners have the same.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Provenance(pub Option<usize>);
+
+/// Gives nothing where the sources or the node's line are unknown.
+pub(super) type ProvenanceOf<'a> = &'a dyn Fn(Side, FuncId, NodeId) -> Option<Provenance>;
+
 /// Two paired functions, lifted.
 pub(super) struct Functions<'a> {
     builds: &'a Builds<'a>,

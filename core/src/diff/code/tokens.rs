@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Functions;
+use super::{Functions, Provenance};
 use crate::diff::builds::Builds;
 use crate::diff::toolchain::Form;
 use crate::diff::{Evidence, Pairing};
@@ -19,13 +19,20 @@ const DEEPEST_STATEMENT: u32 = 16;
 pub(super) type Kinds = Both<PrimaryMap<NodeId, u32>>;
 
 pub(super) fn kinds(functions: &Functions<'_>) -> Kinds {
-    let mut known = FxHashMap::<(Op, u64, Option<Type>), u32>::default();
+    let mut known = FxHashMap::<(Op, u64, Option<Type>, Provenance), u32>::default();
     Both::from_fn(|side| {
-        let kinds = functions.bodies[side].nodes.values().map(|node| {
+        let mut last = Provenance::default();
+        let kinds = functions.bodies[side].nodes.iter().map(|(id, node)| {
+            // These only serve other nodes, and get whichever line is near.
+            let has_own_line = !matches!(node.op, Op::Const(_) | Op::Jump) && !node.op.is_label();
+            if has_own_line {
+                last = (functions.builds.provenance)(side, functions.ids[side], id).unwrap_or(last);
+            }
+            let provenance = if has_own_line { last } else { Provenance::default() };
             let (op, detail) = neutral(functions.builds, side, node.op);
             let ty = node.ty.filter(|_| !matches!(op, Op::Call { .. }));
             let count = known.len() as u32;
-            *known.entry((op, detail, ty)).or_insert(count)
+            *known.entry((op, detail, ty, provenance)).or_insert(count)
         });
         kinds.collect()
     })

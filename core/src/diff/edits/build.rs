@@ -4,13 +4,14 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Base;
 use super::project::{File, Files, Role, key};
-use crate::diff::{Diff, Place};
+use crate::diff::Place;
 use crate::wasm::ir::NodeId;
 use crate::wasm::module::{FuncId, Module};
 use crate::wasm::source::syntax::{Outline, Position, StatementId, StatementKind, TokenKind};
@@ -37,9 +38,13 @@ pub(super) struct Origin {
 }
 
 impl<'a> Build<'a> {
-    pub fn both(diff: &'a Diff, base: Base, files: &'a Files<'a>) -> Both<Build<'a>> {
+    pub fn both(
+        modules: &'a Both<Arc<Module>>,
+        base: Base,
+        files: &'a Files<'a>,
+    ) -> Both<Build<'a>> {
         Both::from_fn(|side| {
-            let module = &*diff.modules[side];
+            let module = &*modules[side];
             let side = if base == Base::Missing { Side::New } else { side };
             let by_id = vec![OnceCell::new(); module.debug_info().files.len()];
             Build { module, side, files, by_id, code: OnceCell::new(), used_names: OnceCell::new() }
@@ -48,7 +53,8 @@ impl<'a> Build<'a> {
 
     /// Where a node is in the repository, and then each call that it was inlined through.
     pub fn origins(&self, function: FuncId, node: NodeId) -> Vec<Origin> {
-        let frames = self.module.frames(function, node).into_iter().filter(|it| it.line > 0);
+        let frames =
+            self.module.statement_frames(function, node).into_iter().filter(|it| it.line > 0);
         let origins = frames.filter_map(|it| {
             let file = self.file(it.file)?.clone();
             Some(Origin { file, side: self.side, position: (it.line, it.column) })

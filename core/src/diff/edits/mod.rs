@@ -14,27 +14,34 @@ mod build;
 mod causes;
 mod edit;
 mod file_diff;
+mod mixing;
 mod moves;
+mod partners;
 mod presence;
 mod project;
 mod statements;
 mod traces;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 pub use accounts::{Accounts, ListedChange};
 pub use file_diff::{Account, AccountedHunk, FileDiff, LineCount};
+pub use mixing::{MixedFile, Mixer};
 pub use project::{Project, Role};
 
 use self::attribution::{Attribution, Attributor, Cause};
 use self::build::Build;
 use self::edit::EditId;
+use self::partners::Families;
 use self::project::Files;
 use self::traces::{Record, Trace};
-use super::{Change, ChangeId, ChangeKind, Diff};
+use super::{Change, ChangeId, ChangeKind, Diff, DiffOptions};
+use crate::pause::at_once;
+use crate::wasm::module::Module;
 use crate::{Both, Side};
 
 /// The id of the change that holds whatever edits to tests made different. It is never reported.
@@ -62,19 +69,36 @@ impl<'a> SourceEdits<'a> {
         SourceEdits { records: traces::records(&files), files }
     }
 
-    /// Replaces the changes of one pair of builds by the edits that they follow from. An edit has the
-    /// same id in every pair.
-    pub fn attribute(&mut self, diff: &mut Diff, base: Base) {
+    /// Compares one pair of builds, and makes the edits its changes. An edit has the same id in every
+    /// pair.
+    pub fn compare(&mut self, modules: Both<Arc<Module>>, base: Base) -> Diff {
+        let (files, families) = (&self.files, Families::new(&self.files));
+        let builds = Build::both(&modules, base, files);
+        let provenance =
+            |side: Side, function, node| families.provenance(files, &builds[side], function, node);
+        let options = DiffOptions::default();
+        let mut diff = at_once(Diff::with_sources(modules.clone(), &options, &provenance));
+        self.attribute(&mut diff, base);
+        diff
+    }
+
+    /// Once each pair of builds has been through [`SourceEdits::compare`].
+    pub fn mixer(&self) -> Mixer {
+        Mixer::new(&self.files, &self.records)
+    }
+
+    /// Replaces the changes of a pair by the edits that they follow from.
+    fn attribute(&mut self, diff: &mut Diff, base: Base) {
         // A number that an edit altered may have been taken for an address that moved.
         if !diff.suspects.is_empty() {
-            let builds = Build::both(diff, base, &self.files);
+            let builds = Build::both(&diff.modules, base, &self.files);
             let suspects =
                 Attributor::new(&self.files, diff, builds.as_ref(), base).edited_suspects();
             if !suspects.is_empty() {
                 *diff = diff.promote(suspects);
             }
         }
-        let builds = Build::both(diff, base, &self.files);
+        let builds = Build::both(&diff.modules, base, &self.files);
         let mut attributor = Attributor::new(&self.files, diff, builds.as_ref(), base);
         attributor.run();
         traces::update(&mut self.records, &attributor);
@@ -108,7 +132,7 @@ impl<'a> SourceEdits<'a> {
         self.files.edits.keys().filter(is_in_added_function).map(|it| &*self.records[it].change.id)
     }
 
-    /// The account of every edit, once each pair of builds has been through [`SourceEdits::attribute`].
+    /// The account of every edit, once each pair of builds has been through [`SourceEdits::compare`].
     pub fn accounts(&self) -> Accounts {
         accounts::settle(&self.files, &self.records)
     }

@@ -6,8 +6,7 @@ use walrus::ir::{Instr, InstrLocId, Value, Visitor, dfs_in_order};
 use walrus::{ConstExpr, FunctionBuilder, FunctionId, RefType, ValType};
 
 use super::data::Copies;
-use super::prerequisites::Prerequisites;
-use crate::diff::{ChangeId, Diff, Pairing};
+use crate::diff::{ChangeId, Diff, Pairing, Prerequisites};
 use crate::wasm::component::{self, Component};
 use crate::wasm::module::{FuncId, GlobalId, MemoryId, Signature, TableId, Type};
 use crate::{Both, Side};

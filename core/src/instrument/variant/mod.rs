@@ -22,9 +22,8 @@ use walrus::FunctionKind;
 use self::frame::MergedFrame;
 use self::linker::{Linker, interchangeable};
 use self::merge::Merged;
-pub use self::prerequisites::Prerequisites;
 use self::state::Restorations;
-use crate::diff::{ChangeId, Diff, Target};
+use crate::diff::{ChangeId, Diff, Switches, Target};
 use crate::wasm::ir::{Body, Callee, NodeId, Op};
 use crate::wasm::module::{FuncId, Module};
 use crate::{Both, Side};
@@ -32,11 +31,7 @@ use crate::{Both, Side};
 /// A test undoes a change by having the change's index among its `switches`.
 pub struct Variant {
     pub module: Arc<Module>,
-    /// The changes that can be undone, each along with its prerequisites. The others stay made.
-    pub undoable: BTreeSet<ChangeId>,
-    /// The changes that have both old and new code behind their switch.
-    pub rewrites: BTreeSet<ChangeId>,
-    pub prerequisites: Prerequisites,
+    pub switches: Switches,
 }
 
 impl Variant {
@@ -68,13 +63,8 @@ impl Variant {
         restorations.export(&mut linker);
         let Linker { mut output, prerequisites, .. } = linker;
         let module = Module::from_binary(&diff.modules.new.name, output.emit_wasm(), None);
-        Some(Variant { module: Arc::new(module.ok()?), undoable, rewrites, prerequisites })
-    }
-
-    /// The other changes that must be undone for this one to be.
-    pub fn undone_with(&self, change: ChangeId) -> Vec<ChangeId> {
-        let together = self.prerequisites.closure(Side::Old, &[change]);
-        together.into_iter().filter(|&other| other != change).collect()
+        let switches = Switches { undoable, rewrites, prerequisites };
+        Some(Variant { module: Arc::new(module.ok()?), switches })
     }
 }
 

@@ -1,21 +1,12 @@
-//! Which changes make no sense without others, as a use of a variable does without its definition.
+//! Which changes in a merged function use each other's values, variables and branches.
 
-use std::collections::BTreeSet;
-
-use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::frame::{MergedFrame, Slot};
 use super::merge::{Merged, Step, variable_of};
-use crate::diff::ChangeId;
+use crate::diff::{ChangeId, Prerequisites};
 use crate::wasm::ir::{Cfg, ControlDependence, NodeId, Op};
 use crate::{Both, Side};
-
-#[derive(Default)]
-pub struct Prerequisites {
-    /// The changes that must have the same version as the key, when that has this side's.
-    needs: Both<SecondaryMap<ChangeId, BTreeSet<ChangeId>>>,
-}
 
 /// Where a value waits between statements.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -32,25 +23,6 @@ struct Writers {
 }
 
 impl Prerequisites {
-    /// These changes, and all that must go with them to be undone (old) or made (new).
-    pub fn closure(&self, side: Side, changes: &[ChangeId]) -> BTreeSet<ChangeId> {
-        let (mut found, mut pending) = (BTreeSet::new(), changes.to_vec());
-        while let Some(change) = pending.pop() {
-            if found.insert(change) {
-                pending.extend(&self.needs[side][change]);
-            }
-        }
-        found
-    }
-
-    /// Notes that one side's version of `user` relies on that side's version of `provider`.
-    pub(super) fn add(&mut self, side: Side, user: Option<ChangeId>, provider: Option<ChangeId>) {
-        if let Some((user, provider)) = user.zip(provider).filter(|_| user != provider) {
-            self.needs[side][user].insert(provider);
-            self.needs[side.other()][provider].insert(user);
-        }
-    }
-
     pub(super) fn add_function(&mut self, merged: &Merged<'_>, frame: &MergedFrame<'_>) {
         self.add_operands(merged, frame);
         self.add_storage(merged, frame);

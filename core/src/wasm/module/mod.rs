@@ -192,6 +192,11 @@ impl Module {
         self.functions[function].body.get_or_init(|| ir::lift(self, function))
     }
 
+    /// LLVM makes `local.tee` only when it optimises, and then in all but the smallest functions.
+    pub fn is_optimised(&self, function: FuncId) -> bool {
+        self.instructions(function).any(|(it, _)| matches!(it, Operator::LocalTee { .. }))
+    }
+
     /// A function's instructions, each with its place in [`Module::bytes`]. An import has none.
     pub fn instructions(
         &self,

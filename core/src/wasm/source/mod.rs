@@ -22,7 +22,7 @@ pub use own_code::{Package, PathFilter, is_library_path};
 pub use path_map::{DOCTESTS, PathMapping};
 pub use variables::Variable;
 
-use crate::wasm::ir::NodeId;
+use crate::wasm::ir::{NodeId, Op};
 use crate::wasm::module::{FuncId, Module};
 
 crate::ids!(FileId);
@@ -122,6 +122,22 @@ impl Module {
         let lines = defined.and_then(|index| text.functions.get(index));
         let line = lines.and_then(|lines| lines.get(node.step as usize));
         line.map(|&line| Location::in_text(line)).into_iter().collect()
+    }
+
+    /// The same, but for the jump at the end of a loop's body. That has the line of the loop's head,
+    /// and yet it is laid out with the last statement, and moves when that is edited.
+    pub fn statement_frames(&self, function: FuncId, node: NodeId) -> Vec<Location> {
+        let (body, frames) = (self.body(function), self.frames(function, node));
+        if body.nodes[node].op != Op::Jump || body.targets(node)[0] > node {
+            return frames;
+        }
+        let before = NodeId::new(node.index() - 1);
+        let last = self.frames(function, before);
+        let is_above = frames
+            .first()
+            .zip(last.first())
+            .is_some_and(|(head, last)| head.file == last.file && head.line < last.line);
+        if is_above && !body.nodes[before].op.is_label() { last } else { frames }
     }
 
     /// The innermost frame at a file offset that lies in one of the wanted files.

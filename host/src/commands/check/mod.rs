@@ -1,4 +1,5 @@
 mod mutants;
+mod rebuilds;
 mod revisions;
 mod run_time_inputs;
 
@@ -61,6 +62,9 @@ pub struct Checking {
     gate: GateOptions,
     #[command(flatten)]
     mutants: MutantOptions,
+    /// With builds from source: the most further builds that may be made to prove verdicts
+    #[arg(long, value_name = "N", default_value_t = 16)]
+    rebuilds: usize,
     /// Run one of N parts of the suite, counted from 1. `merge` joins them, and applies `--require`
     #[arg(long, value_name = "K/N", value_parser = shard::parse)]
     shard: Option<Shard>,

@@ -7,7 +7,7 @@ use ripple_core::Side;
 use ripple_core::diff::Diff;
 use ripple_core::diff::edits::{Project, SourceEdits};
 use ripple_core::instrument::mutant::Mutant;
-use ripple_core::propagation::{CheckReport, Combined, LeftOut, Verdict};
+use ripple_core::propagation::{Blends, CheckReport, Combined, Doubts, LeftOut, Verdict};
 use ripple_core::report::ExplainReport;
 use ripple_core::suite::Suite;
 use ripple_interp::Limits;
@@ -49,6 +49,7 @@ impl Checking {
         let mut html = self.common.html.page_builder(limits);
         let (filter, mut left_out) = (filter.also_skipping(&config.skip), built.left_out.clone());
         let (mut targets, mut pairs, mut last) = (Vec::new(), Vec::new(), None);
+        let mut blends = Blends::default();
         for pair in &built.pairs {
             let diff = built.diff(system, pair, &mut edits)?;
             let subject = Subject::Pair(&diff);
@@ -112,6 +113,7 @@ impl Checking {
                 .await?;
             combined.add(report, &prefix);
             targets.push(target(system, built, pair, suite));
+            blends.add(&diff);
             pairs.push(pair);
             last = Some(diff);
             if combined.report.interrupted {
@@ -124,12 +126,18 @@ impl Checking {
         }
         let left_out = filter.unexcused(left_out);
         let diff = last.with_context(|| LeftOut::why_no_tests(&left_out, &built.notes))?;
-        let checked = Vec::from_iter(pairs.into_iter().zip(targets.iter().map(|it| &it.suite)));
+        let checked = Vec::from_iter(pairs.iter().copied().zip(targets.iter().map(|it| &it.suite)));
         let (report, workers) = (&mut combined.report, self.common.workers(system)?);
         run_time_inputs::add(system, (built, &mut edits), &checked, report, limits, &workers)
             .await?;
         let mut report = CheckReport { left_out, ..combined.finish(edits.accounts()) };
         report.notes.splice(..0, built.notes.clone());
+        if report.tests.iter().any(|it| it.differs) && !report.interrupted {
+            let (mixer, builds) = (edits.mixer(), (built, &pairs[..], &targets[..]));
+            if let Some(doubts) = Doubts::new(&report, &mixer, &blends) {
+                self.rebuild(system, (config, limits), builds, doubts, &mut report).await?;
+            }
+        }
         if self.mutants.are_wanted(true, self.gate.or(config.gate())) {
             self.mutate(system, &mut report, &targets, &sources(system, built, &diff), limits)
                 .await?;

@@ -9,14 +9,15 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use glob::{MatchOptions, Pattern};
-use ripple_core::Both;
 use ripple_core::diff::edits::Role;
 use ripple_core::propagation::LeftOut;
 use ripple_core::suite::harness::Surroundings;
+use ripple_core::{Both, Side};
 
 use super::cache::{BASES, BaseDetails, Modules};
 use super::folder::BuildFolder;
 use super::git::{Snapshot, root_of};
+use super::mixes::BuildMix;
 use super::{announce, backport, files, go, within, without_pairs};
 use crate::System;
 use crate::inputs::portable_name;
@@ -30,7 +31,7 @@ const SHELL: [&str; 3] =
 const MANIFESTS: [&str; 3] = ["Cargo.toml", "go.mod", "go.work"];
 
 /// A command, and the module that it makes.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Target {
     pub label: String,
     /// What messages call the command.
@@ -56,6 +57,13 @@ pub struct Project {
 
 /// The tests that had to be removed for a target to build, or else why it does not.
 type Attempt = Result<Vec<LeftOut>, Failure>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Side(Side),
+    /// An experiment, whose errors are none of the user's.
+    Mix,
+}
 
 struct Failure {
     error: anyhow::Error,
@@ -113,7 +121,7 @@ impl Project {
         let mut new = Modules::uncached(&self.folder, "new")?;
         let mut built = Vec::new();
         for (index, target) in targets.iter().enumerate() {
-            match self.attempt(target, &mut today, "the working tree", &mut new)? {
+            match target.attempt(&self.folder, &mut today, Purpose::Side(Side::New), &mut new)? {
                 Ok(removed) => {
                     let named =
                         |test| if targets.len() > 1 { within(&target.label, test) } else { test };
@@ -178,7 +186,7 @@ impl Project {
             left_out,
             roles,
             notes: base.notes,
-            ..without_pairs(self.folder, self.sources)
+            ..without_pairs(self.folder, self.sources, (today, mix_builder(targets)))
         })
     }
 
@@ -197,8 +205,12 @@ impl Project {
         );
         for target @ Target { label, .. } in targets {
             let mut own = self.sources.old.clone();
-            let mut attempt =
-                self.attempt(target, backported.as_mut().unwrap_or(&mut own), "the base", modules)?;
+            let mut attempt = target.attempt(
+                &self.folder,
+                backported.as_mut().unwrap_or(&mut own),
+                Purpose::Side(Side::Old),
+                modules,
+            )?;
             if let Ok(removed) = &attempt {
                 let is_whole = backported.is_some() && removed.is_empty();
                 details.with_todays_tests.extend(is_whole.then(|| label.clone()));
@@ -207,7 +219,8 @@ impl Project {
             }
             if is_backported {
                 announce("Building", "the base");
-                attempt = self.attempt(target, &mut own, "the base", modules)?;
+                attempt =
+                    target.attempt(&self.folder, &mut own, Purpose::Side(Side::Old), modules)?;
             }
             let is_new = !own.files.keys().any(|path| Path::new(path).starts_with(&target.folder));
             match attempt {
@@ -219,51 +232,65 @@ impl Project {
         }
         Ok(details)
     }
+}
 
+fn mix_builder(targets: &[Target]) -> BuildMix {
+    let targets = targets.to_vec();
+    Box::new(move |folder, mut mix, labels, modules| {
+        for target in targets.iter().filter(|it| labels.contains(&it.label.as_str())) {
+            _ = target.attempt(folder, &mut mix, Purpose::Mix, modules)?;
+        }
+        Ok(())
+    })
+}
+
+impl Target {
     /// Removes Go tests from the snapshot for as long as they keep the target from building.
     fn attempt(
         &self,
-        target: &Target,
+        built_in: &BuildFolder,
         snapshot: &mut Snapshot,
-        what: &str,
+        purpose: Purpose,
         modules: &mut Modules,
     ) -> Result<Attempt> {
-        let (folder, mut removed) = (self.folder.copy.join(&target.folder), Vec::new());
+        let what = match purpose {
+            Purpose::Side(Side::Old) => "the base",
+            Purpose::Side(Side::New) | Purpose::Mix => "the working tree",
+        };
+        let is_shown = purpose != Purpose::Mix;
+        let (folder, mut removed) = (built_in.copy.join(&self.folder), Vec::new());
         loop {
-            self.folder.check_out(snapshot, &[])?;
+            built_in.check_out(snapshot, &[])?;
             std::fs::create_dir_all(&folder)?;
-            let mut command = Command::new(&target.words[0]);
-            command.args(&target.words[1..]).envs(target.env.iter().copied()).current_dir(&folder);
+            let mut command = Command::new(&self.words[0]);
+            command.args(&self.words[1..]).envs(self.env.iter().copied()).current_dir(&folder);
             go::without_version_stamp(&mut command);
-            let finished = self.folder.run(&mut command, |line| {
-                if !target.is_quiet {
+            let finished = built_in.run(&mut command, |line| {
+                if is_shown && !self.is_quiet {
                     Native.print_error(line);
                 }
             })?;
             let (status, log) = (finished.status, finished.stderr);
             let error = if status.success() {
-                let module = folder.join(&target.module);
+                let module = folder.join(&self.module);
                 if module.is_file() {
                     crate::builds::embed_debug_file_beside(&Native, &module)?;
                 }
-                match modules.add(&target.label, &module) {
+                match modules.add(&self.label, &module) {
                     Ok(()) => return Ok(Ok(removed)),
-                    Err(error) => anyhow!("{}, after building {what}: {error}", target.label),
+                    Err(error) => anyhow!("{}, after building {what}: {error}", self.label),
                 }
-            } else if let Some(tests) = go::remove_failing_tests(
-                &self.folder.git,
-                &mut snapshot.files,
-                &target.folder,
-                &log,
-            )? {
+            } else if let Some(tests) =
+                go::remove_failing_tests(&built_in.git, &mut snapshot.files, &self.folder, &log)?
+            {
                 removed.extend(tests);
                 continue;
             } else {
-                if target.is_quiet {
+                if is_shown && self.is_quiet {
                     Native.print_error(&log);
                 }
-                let hint = self.folder.git.hint_at_ignored_file(&target.folder, &log);
-                anyhow!("`{}` failed on {what} ({status}){hint}", target.shown)
+                let hint = built_in.git.hint_at_ignored_file(&self.folder, &log);
+                anyhow!("`{}` failed on {what} ({status}){hint}", self.shown)
             };
             return Ok(Err(Failure { error, log }));
         }

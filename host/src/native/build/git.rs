@@ -21,6 +21,7 @@ const OVERRIDES: [&str; 7] = [
     "core.hooksPath=/dev/null",
     "submodule.recurse=false",
 ];
+const FILE_MODE: &str = "100644";
 pub const SUBMODULE_MODE: &str = "160000";
 pub const LINK_MODE: &str = "120000";
 
@@ -210,12 +211,21 @@ impl Git {
         path: &str,
         edit: impl FnOnce(&str) -> Option<String>,
     ) -> Result<bool> {
-        let Some(entry) = files.get_mut(path) else { return Ok(false) };
+        let Some(entry) = files.get(path) else { return Ok(false) };
         let Some(text) = self.read(entry)? else { return Ok(false) };
         let Some(edited) = edit(&text).filter(|edited| *edited != text) else { return Ok(false) };
-        let words = ["hash-object", "-w", "--stdin"];
-        entry.id = line(self.git("scratch").args(words).stdin(input(edited.as_bytes())?))?;
-        Ok(true)
+        self.replace(files, path, Some(&edited)).map(|()| true)
+    }
+
+    /// Gives a file a text, whether or not it was there, or else removes it.
+    pub fn replace(&self, files: &mut Entries, path: &str, text: Option<&str>) -> Result<()> {
+        let mode = files.remove(path).map_or(FILE_MODE.to_owned(), |entry| entry.mode);
+        if let Some(text) = text {
+            let words = ["hash-object", "-w", "--stdin"];
+            let id = line(self.git("scratch").args(words).stdin(input(text.as_bytes())?))?;
+            files.insert(path.to_owned(), Entry { mode, id });
+        }
+        Ok(())
     }
 
     /// Makes a folder a repository with the user's history, for builds that ask git.

@@ -12,9 +12,11 @@ mod files;
 mod folder;
 mod git;
 mod go;
+mod mixes;
 mod rust_source;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 pub use cargo::{native_tests, run_as_tool};
@@ -23,6 +25,7 @@ use ripple_core::{Both, Side};
 
 use self::folder::BuildFolder;
 use self::git::Snapshot;
+use self::mixes::BuildMix;
 use super::{Native, is_interrupted};
 use crate::inputs::portable_name;
 use crate::revisions::{Built, Recipe};
@@ -37,7 +40,13 @@ pub fn build(base: Option<&str>, recipe: &Recipe) -> Result<Built> {
 }
 
 /// What every recipe's result has, before its pairs are added.
-fn without_pairs(folder: BuildFolder, sources: Both<Snapshot>) -> Built {
+fn without_pairs(
+    folder: BuildFolder,
+    sources: Both<Snapshot>,
+    (today, build_mix): (Snapshot, BuildMix),
+) -> Built {
+    let folder = Rc::new(folder);
+    let rebuild = mixes::rebuilder(folder.clone(), today, build_mix);
     let files = sources.map(|snapshot| snapshot.files);
     let paths = std::collections::BTreeSet::from_iter(files.old.keys().chain(files.new.keys()));
     let changed = paths.iter().copied().filter(|&path| files.old.get(path) != files.new.get(path));
@@ -60,6 +69,7 @@ fn without_pairs(folder: BuildFolder, sources: Both<Snapshot>) -> Built {
         root,
         doctests,
         source,
+        rebuild,
         changed,
         only_in,
         roles,

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wasmparser::Operator as Instruction;
 
 use super::function::Function;
 use crate::instrument::mutant::operators::Operator;
@@ -57,10 +56,7 @@ impl<'a> Index<'a> {
 
     fn add(&mut self, function: Function<'a>, is_wanted: impl Fn(FileId) -> bool) {
         let module = function.module;
-        // LLVM makes `local.tee` only when it optimises, and then in all but the smallest functions.
-        let is_optimised = module
-            .instructions(function.id)
-            .any(|(it, _)| matches!(it, Instruction::LocalTee { .. }));
+        let is_optimised = module.is_optimised(function.id);
         let mut instances = FxHashMap::<Vec<Location>, usize>::default();
         for node in function.body.instructions() {
             let frames = module.frames(function.id, node);

@@ -31,8 +31,7 @@ pub struct Outcome {
 }
 
 pub fn build(cargo: &mut Cargo<'_>, layout: &Layout, snapshot: Snapshot) -> Result<Outcome> {
-    let (compiled, removed, reduced, dropped) = Default::default();
-    let mut outcome = Outcome { snapshot, compiled, removed, reduced, dropped };
+    let mut outcome = Outcome::of(snapshot);
     loop {
         cargo.check_out(&outcome.snapshot)?;
         outcome.compiled = cargo.build()?;
@@ -46,7 +45,28 @@ pub fn build(cargo: &mut Cargo<'_>, layout: &Layout, snapshot: Snapshot) -> Resu
     }
 }
 
+/// Takes out nothing but tests, so that what is left behaves as it would in a whole build.
+pub fn build_with_fewer_tests(
+    cargo: &Cargo<'_>,
+    layout: &Layout,
+    snapshot: Snapshot,
+) -> Result<Compiled> {
+    let mut outcome = Outcome::of(snapshot);
+    loop {
+        cargo.check_out(&outcome.snapshot)?;
+        outcome.compiled = cargo.build()?;
+        if outcome.compiled.succeeded || !outcome.remove_tests(cargo, layout)? {
+            return Ok(outcome.compiled);
+        }
+    }
+}
+
 impl Outcome {
+    fn of(snapshot: Snapshot) -> Outcome {
+        let (compiled, removed, reduced, dropped) = Default::default();
+        Outcome { snapshot, compiled, removed, reduced, dropped }
+    }
+
     pub fn notes(&self) -> Vec<String> {
         let note = |LeftOut { name, reason }: &LeftOut| {
             format!("the tests are built without {name}, which does not build for WASI: {reason}")

@@ -33,6 +33,7 @@ use super::cache::{BASES, BaseDetails, DOCTESTS, Modules};
 use super::files::{self, in_tree};
 use super::folder::{BuildFolder, digest};
 use super::git::{Snapshot, root_of};
+use super::mixes::BuildMix;
 use super::{announce, backport, within, without_pairs};
 use crate::System;
 use crate::inputs::portable_name;
@@ -148,6 +149,7 @@ pub fn build(base: Option<&str>, options: &CargoOptions) -> Result<Built> {
     let features = Some(today.compiled.features.clone());
     let compiled_names = today.compiled.all_names();
     let notes = [today.notes(), base.notes].concat();
+    let mixes = (today.snapshot, mix_builder(workspace));
     Ok(Built {
         pairs,
         left_out,
@@ -155,7 +157,19 @@ pub fn build(base: Option<&str>, options: &CargoOptions) -> Result<Built> {
         features,
         compiled_names,
         notes,
-        ..without_pairs(folder, sources)
+        ..without_pairs(folder, sources, mixes)
+    })
+}
+
+fn mix_builder(Workspace { cargo, layout, .. }: Workspace<'_>) -> BuildMix {
+    let Cargo { options, start, manifest, workspace, target, settings, .. } = cargo;
+    let kept = (options, start, manifest, workspace, target, settings);
+    Box::new(move |folder, mix, labels, modules| {
+        let (options, start, manifest, workspace, target, settings) = kept.clone();
+        let cargo = Cargo { options, folder, start, manifest, workspace, target, settings };
+        let binaries = fallback::build_with_fewer_tests(&cargo, &layout, mix)?.binaries;
+        let mut wanted = binaries.iter().filter(|(label, _)| labels.contains(&label.as_str()));
+        Ok(wanted.try_for_each(|(label, binary)| modules.add(label, &binary.module))?)
     })
 }
 
