@@ -1,8 +1,10 @@
 //! The suite of a test binary.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use ripple_core::diff::Diff;
 use ripple_core::suite::Suite;
 use ripple_core::suite::harness::{Harness, Surroundings, TestBinary};
 use ripple_interp::Limits;
@@ -40,6 +42,24 @@ impl Tests {
             surroundings = read(system, folder, &files.with_context(name)?)?;
         }
         Ok(jobs::own_tests(subject, surroundings, limits).await?)
+    }
+
+    /// The same, but a program that has no harness is one test, as a file of C's `assert`s is.
+    pub async fn or_own_or_main(
+        &self,
+        system: &impl System,
+        diff: &Arc<Diff>,
+        limits: Limits,
+    ) -> Result<Suite> {
+        let module = &diff.modules.new;
+        if self.words().is_empty()
+            && Harness::of(module).is_none()
+            && module.exported_function("_start").is_some()
+        {
+            let program = TestBinary::new(Harness::Program, Surroundings::default());
+            return Ok(program.into_suite(&module.name, &["main".to_owned()]));
+        }
+        self.or_own(system, Subject::Pair(diff), limits).await
     }
 }
 

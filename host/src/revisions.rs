@@ -206,8 +206,11 @@ impl Built {
 impl CargoOptions {
     /// Doctests are not built, since a test runner cannot be given their names.
     pub fn for_selection(&self) -> CargoOptions {
-        let tests = self.target_words().is_empty();
-        CargoOptions { tests, base_keeps_its_tests: true, ..self.clone() }
+        CargoOptions { base_keeps_its_tests: true, ..self.without_doctests() }
+    }
+
+    pub fn without_doctests(&self) -> CargoOptions {
+        CargoOptions { tests: self.target_words().is_empty(), ..self.clone() }
     }
 
     /// The words that make the same builds on another command line.

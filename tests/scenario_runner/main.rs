@@ -20,6 +20,7 @@ use crate::scenario::{Scenario, Step};
 const PRELUDE: &str = r#"
 CC="${RIPPLE_CLANG:-clang-19} --target=wasm32-wasi"
 GO_TESTS="GOOS=wasip1 GOARCH=wasm go test -c -gcflags=-l -o m.wasm"
+paste_tests() { node "$PASTE_SCRIPT"; }
 pair() {
   local side
   for side in old new; do
@@ -50,6 +51,7 @@ fn play(scenario: &Scenario) -> Result<(), Failed> {
     let run = |script: &str| {
         let mut shell = shell(&format!("{PRELUDE}{script}"));
         shell.env("WASM_RIPPLE_CACHE", scratch.path().join("cache")).env("NO_COLOR", "1");
+        shell.env("PASTE_SCRIPT", fixture("scenario_runner/paste.mjs"));
         finish(shell.current_dir(scratch.path().join("repo")))
     };
     let files = &scenario.files;

@@ -63,8 +63,13 @@ export interface Following extends Omit<Mutating, "gate" | "accept"> {
 export interface Augmenting extends Running, analyzer.Strategy {
   /** The candidates to choose from. */
   pool?: SuiteInput;
-  /** In place of a pool, mutates the suite until every change is revealed or a budget is spent. */
-  generate?: { seconds?: number; runs?: number; seed?: number };
+  /**
+   * In place of a pool, varies the suite until every change is revealed or a budget is spent.
+   * With `mutants` it also catches those that survive on the changed lines, or in all own code.
+   */
+  generate?: { seconds?: number; runs?: number; seed?: number; mutants?: boolean | "all" };
+  /** The text of the new build's source files, by path. A search in a test binary needs its tests'. */
+  sources?: Record<string, string>;
   /** After one test for each way in which a change shows, at most this many for the criterion. */
   extra?: number;
 }
@@ -132,10 +137,11 @@ export class Comparison {
   }
 
   augment(options: Augmenting): Promise<analyzer.AugmentReport> {
-    const { pool, generate, criterion, distance, extra } = options;
+    const { pool, generate, criterion, distance, extra, sources = {} } = options;
     const given = plain({ criterion, distance, extra });
     return this.#run(options, (builds, request) => {
-      if (generate && pool === undefined) return builds.generate(request, plain(generate), given);
+      if (generate && pool === undefined)
+        return builds.generate(request, plain(generate), plain(sources), given);
       if (!generate && pool !== undefined)
         return builds.augment(request, toRequest("pool", { tests: pool }), given);
       throw new TypeError("`augment` takes either `pool` or `generate`");

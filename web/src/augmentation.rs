@@ -3,20 +3,21 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use ripple_core::Both;
 use ripple_core::augment::criteria::{MAX_DISTANCE, Strategy};
-use ripple_core::augment::generate::Guidance;
 use ripple_core::diff::Diff;
 use ripple_interp::Limits;
-use ripple_interp::jobs::{self, Augmenter, SearchOptions, Subject};
+use ripple_interp::jobs::{self, Augmenter, Search, Subject, WhichMutants};
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
-use crate::clock::now;
+use crate::clock::elapsed;
 use crate::job::{Job, json};
+use crate::mutants::Sources;
 use crate::request::{self, Request};
-use crate::values::options;
+use crate::values::{self, options};
 use crate::{Build, Builds, compare};
 
 #[derive(Deserialize)]
@@ -50,6 +51,21 @@ struct Budget {
     seconds: Option<f64>,
     #[serde(default)]
     seed: u32,
+    mutants: Option<Mutants>,
+}
+
+/// `true` stands for those of the changed lines.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "`mutants` is true, false or \"all\"")]
+enum Mutants {
+    Wanted(bool),
+    Named(All),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum All {
+    All,
 }
 
 #[wasm_bindgen]
@@ -68,25 +84,29 @@ impl Builds {
         &self,
         request: Request,
         budget: JsValue,
+        sources: JsValue,
         given: JsValue,
     ) -> Result<Job, JsError> {
         let diff = self.diff();
-        let (Budget { runs, seconds, seed }, options) = (options(budget)?, Options::read(given)?);
+        let (Budget { runs, seconds, seed, mutants }, options) =
+            (options(budget)?, Options::read(given)?);
         if runs.is_none() && seconds.is_none() {
             return Err(JsError::new("`generate` needs `runs` or `seconds`"));
         }
-        let search =
-            SearchOptions { seed, runs: runs.unwrap_or(u32::MAX), guidance: Guidance::Full };
-        let (strategy, extra) = (options.strategy, options.extra());
-        let deadline = seconds.map(|seconds| now() + seconds * 1e3);
+        let time = seconds.map(Duration::try_from_secs_f64).transpose()?;
+        let budget = jobs::Budget::new(runs, time, || elapsed().unwrap_or_default());
+        let mutants = match mutants {
+            None | Some(Mutants::Wanted(false)) => WhichMutants::None,
+            Some(Mutants::Wanted(true)) => WhichMutants::OfEditedLines,
+            Some(Mutants::Named(All::All)) => WhichMutants::All,
+        };
+        let (choice, sources): (_, Sources) =
+            ((options.strategy, options.extra()), values::options(sources)?);
         Ok(Job::new(async move |workers| {
             let (suite, limits) = request.open(Subject::Pair(&diff)).await?;
-            let has_time = |_| deadline.is_none_or(|deadline| now() < deadline);
-            let choice = (strategy, extra);
-            json(
-                &jobs::augment_by_search(&diff, &suite, search, choice, limits, workers, has_time)
-                    .await?,
-            )
+            let read = |path: &str| sources.get(path).cloned();
+            let search = Search { seed, budget, mutants, read: &read, limits };
+            json(&search.run(&diff, &suite, choice, workers).await?)
         }))
     }
 

@@ -7,7 +7,7 @@ use wasm_bindgen::prelude::*;
 #[wasm_bindgen]
 extern "C" {
     #[wasm_bindgen(js_namespace = performance)]
-    pub fn now() -> f64;
+    fn now() -> f64;
 }
 
 /// Stands in for CPU time, which a page cannot ask for.

@@ -2,6 +2,7 @@
 //!
 //! The result is an ordinary module, which either engine runs. This layer never runs one.
 
+pub mod breakpoints;
 pub mod mutant;
 pub mod probes;
 mod splice;

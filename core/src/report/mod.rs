@@ -8,6 +8,7 @@ mod augment;
 mod explain;
 mod generation;
 mod page;
+mod unit_test;
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,7 @@ pub use augment::{AddedTest, AugmentReport, Offer};
 pub use explain::{ExplainReport, Step};
 pub use generation::{Generation, Unrevealed};
 pub use page::{Page, RippleReport, TestOutputs};
+pub use unit_test::{Caught, UnitTest};
 
 use crate::FORMAT_VERSION;
 use crate::diff::{Change, Diff};

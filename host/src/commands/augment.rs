@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use ripple_core::Side;
 use ripple_core::augment::criteria::{Criterion, Strategy};
 use ripple_interp::jobs;
 
@@ -23,10 +24,13 @@ pub struct Augment {
         long,
         value_name = "SUITE",
         required_unless_present = "generate",
-        conflicts_with = "Generate"
+        conflicts_with_all = ["generate", "Generate"]
     )]
     pool: Option<PathBuf>,
-    /// Write the chosen tests to this JSON Lines file
+    /// Search for candidates instead, by varying the suite's inputs or the arguments in a test binary's tests
+    #[arg(long)]
+    generate: bool,
+    /// Write the chosen tests to this file: as JSON Lines, or for a test binary as source code
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
     /// What the suite is asked to do with each change
@@ -42,7 +46,7 @@ pub struct Augment {
     #[command(flatten)]
     running: Running,
     #[command(flatten)]
-    generate: Generate,
+    searching: Generate,
 }
 
 fn criteria() -> impl TypedValueParser<Value = Criterion> {
@@ -57,6 +61,7 @@ impl Augment {
         let strategy = Strategy { criterion: self.criterion, distance: self.distance.distance };
         let (limits, workers) =
             (self.running.limits(&self.tests), system.workers(self.running.jobs));
+        let sources = Sources::on_disk(system, &diff);
         let report = match &self.pool {
             Some(pool) => {
                 let [suite, pool] =
@@ -65,17 +70,19 @@ impl Augment {
                     .await?
             }
             None => {
-                let suite = self.tests.suite(system, &modules)?;
-                self.generate.run(&diff, &suite, (strategy, self.extra), limits, &workers).await?
+                let suite = self.tests.or_own_or_main(system, &diff, limits).await?;
+                let read = |path: &str| sources.file(Side::New, path);
+                let search = self.searching.search(false, &read, limits);
+                search.run(&diff, &suite, (strategy, self.extra), &workers).await?
             }
         };
 
         let output = self.output.as_deref().filter(|_| !report.interrupted);
         if let Some(output) = output {
-            let written = system.write(output, report.json_lines().as_bytes());
+            let written = system.write(output, report.to_file().as_bytes());
             written.with_context(|| output.display().to_string())?;
         }
-        let as_text = || render::augment(&report, &Sources::on_disk(system, &diff), output);
+        let as_text = || render::augment(&report, &sources, output);
         system.print(&self.format.render(&report, as_text));
         Ok(if report.is_incomplete() { Status::Incomplete } else { Status::Done })
     }

@@ -1,6 +1,7 @@
 use anyhow::{Result, anyhow};
 use clap::{Args, Parser, Subcommand};
 
+use super::cargo_augment::CargoAugment;
 use super::cargo_select::CargoSelect;
 use super::check::Checking;
 use super::mutate::Mutating;
@@ -31,6 +32,7 @@ pub struct CargoRipple {
 
 #[derive(Subcommand)]
 enum CargoCommand {
+    Augment(Box<CargoAugment>),
     Mutate(Box<CargoMutate>),
     Select(Box<CargoSelect>),
 }
@@ -86,6 +88,7 @@ impl CargoMutate {
 impl CargoRipple {
     pub async fn run(self, system: &impl System) -> Result<Status> {
         match self.command {
+            Some(CargoCommand::Augment(command)) => return command.run(system).await,
             Some(CargoCommand::Mutate(command)) => return command.run(system).await,
             Some(CargoCommand::Select(command)) => return command.run(system).await,
             None => {}

@@ -1,26 +1,18 @@
-//! The options of `augment --generate`.
+//! The options of a search for tests.
 
-use std::sync::Arc;
+use std::sync::LazyLock;
+use std::time::Duration;
 
-use anyhow::Result;
 use clap::Args;
-use ripple_core::augment::criteria::Strategy;
-use ripple_core::augment::generate::Guidance;
-use ripple_core::diff::Diff;
-use ripple_core::report::AugmentReport;
-use ripple_core::suite::Suite;
 use ripple_interp::Limits;
-use ripple_interp::jobs::{self, SearchOptions, Workers};
+use ripple_interp::jobs::{Budget, Search, WhichMutants};
 use web_time::Instant;
 
 const DEFAULT_SECONDS: u64 = 30;
 
 #[derive(Args)]
-#[command(next_help_heading = "Generating candidates")]
+#[command(next_help_heading = "Searching")]
 pub struct Generate {
-    /// Mutate the suite's tests until every change is revealed, or the budget is spent
-    #[arg(long)]
-    generate: bool,
     /// Give up after this long [default: 30, unless `--runs` is given]
     #[arg(long, value_name = "SECONDS")]
     time: Option<u64>,
@@ -30,22 +22,36 @@ pub struct Generate {
     /// Another seed tries other candidates
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u32,
+    /// Also catch the mutants that survive on the changed lines [default for `cargo ripple augment`]
+    #[arg(long, overrides_with = "no_mutants")]
+    mutants: bool,
+    /// The same for the mutants of all own code
+    #[arg(long, conflicts_with = "no_mutants")]
+    all_mutants: bool,
+    /// Run no mutants
+    #[arg(long)]
+    no_mutants: bool,
 }
 
 impl Generate {
-    pub async fn run(
+    /// `read` gives a source file of the new build.
+    pub fn search<'a>(
         &self,
-        diff: &Arc<Diff>,
-        suite: &Suite,
-        choice: (Strategy, usize),
+        has_mutants_by_default: bool,
+        read: &'a dyn Fn(&str) -> Option<String>,
         limits: Limits,
-        workers: &impl Workers,
-    ) -> Result<AugmentReport> {
-        let runs = self.runs.unwrap_or(u32::MAX);
-        let search = SearchOptions { seed: self.seed, runs, guidance: Guidance::Full };
+    ) -> Search<'a> {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
         let seconds = self.time.or(self.runs.is_none().then_some(DEFAULT_SECONDS));
-        let start = Instant::now();
-        let has_time = |_| seconds.is_none_or(|seconds| start.elapsed().as_secs() < seconds);
-        Ok(jobs::augment_by_search(diff, suite, search, choice, limits, workers, has_time).await?)
+        let budget = Budget::new(self.runs, seconds.map(Duration::from_secs), || START.elapsed());
+        let mutants = match (
+            self.all_mutants,
+            self.mutants || (has_mutants_by_default && !self.no_mutants),
+        ) {
+            (true, _) => WhichMutants::All,
+            (false, true) => WhichMutants::OfEditedLines,
+            (false, false) => WhichMutants::None,
+        };
+        Search { seed: self.seed, budget, mutants, read, limits }
     }
 }

@@ -2,6 +2,7 @@
 
 mod augment;
 mod cargo;
+mod cargo_augment;
 mod cargo_select;
 mod check;
 mod common;

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use ripple_core::augment::criteria::{Open, Progress};
+use ripple_core::augment::criteria::{Criterion, Open, Progress};
+use ripple_core::propagation::CheckedMutant;
 use ripple_core::report::{AddedTest, AugmentReport};
 
-use super::outputs::{shorten, side_by_side};
+use super::outputs::{shorten, side_by_side_as};
+use super::unit_tests::unit_test;
 use super::{BOLD, ERROR, FAINT, Sources, count, notes, text};
 
 const INPUT_WIDTH: usize = 90;
@@ -14,8 +16,9 @@ const OPEN_SHOWN: usize = 5;
 /// `written` is where the added tests went.
 pub fn augment(report: &AugmentReport, sources: &Sources<'_>, written: Option<&Path>) -> String {
     let (showing, others): (Vec<_>, Vec<_>) =
-        report.added.iter().partition(|added| !added.shows.is_empty());
+        report.added.iter().partition(|added| !added.shows.is_empty() || added.catches.is_some());
     let mut out: String = showing.into_iter().map(|added| in_full(report, added)).collect();
+    out.extend(report.unit_tests.iter().map(|test| unit_test(report, test, sources)));
     out += &section("Added for their requirements", others.into_iter().map(in_brief));
     let open = report.after.open.iter().take(OPEN_SHOWN);
     out += &section("Still open, nearest first", open.map(|open| advice(open, sources)));
@@ -43,11 +46,24 @@ fn in_full(report: &AugmentReport, added: &AddedTest) -> String {
         out +=
             &format!("  {}\n", text(&format!("change {}{place}: {}", showing.change, showing.how)));
     }
+    let caught = report
+        .mutants
+        .iter()
+        .filter(|it| it.is_caught() && it.witness.as_ref() == Some(&added.test.name));
+    for CheckedMutant { mutant, .. } in caught {
+        out += &format!(
+            "  {}\n",
+            text(&format!("mutant {} at {}: {}", mutant.id, mutant.place, mutant.description))
+        );
+    }
     let mut input = serde_json::json!(added.test);
     input.as_object_mut().and_then(|fields| fields.remove("name"));
     out +=
         &format!("  {FAINT}input{FAINT:#} {}\n", shorten(&text(&input.to_string()), INPUT_WIDTH));
-    out.extend(side_by_side(&added.outputs).lines().skip(1).map(|line| format!("{line}\n")));
+    let old_name = if added.catches.is_some() { "mutant" } else { "old" };
+    out.extend(
+        side_by_side_as(old_name, &added.outputs).lines().skip(1).map(|line| format!("{line}\n")),
+    );
     out + "\n"
 }
 
@@ -57,6 +73,9 @@ fn in_brief(added: &AddedTest) -> String {
 
 fn reason(added: &AddedTest) -> String {
     let reveals = match added.reveals.len() {
+        _ if added.catches.is_some() => {
+            return "it catches a mutant that the suite misses".to_owned();
+        }
         0 => "no change".to_owned(),
         number => count(number, "change"),
     };
@@ -76,7 +95,9 @@ fn summary(report: &AugmentReport, written: Option<&Path>) -> String {
         return format!("{BOLD}Interrupted. Nothing is added.{BOLD:#}\n");
     }
     let AugmentReport { before, after, revealing, remaining, .. } = report;
-    let mut out = progress(before, after);
+    // A search of unit tests goes by no criterion.
+    let has_criterion = report.generation.is_none() || after.criterion != Criterion::Random;
+    let mut out = if has_criterion { progress(before, after) } else { String::new() };
     if *remaining > 0 {
         let more = count(*remaining as usize, "other candidate");
         out += &format!(
@@ -86,12 +107,17 @@ fn summary(report: &AugmentReport, written: Option<&Path>) -> String {
     if written.is_none() && !report.added.is_empty() {
         out += "`-o FILE` writes the tests out in full, as a suite.\n";
     }
+    let tests = count(
+        report.added.len() + report.unit_tests.iter().flat_map(|it| &it.code).count(),
+        "test",
+    );
     let chosen = match written {
-        Some(path) => format!("Wrote {} to {}", count(report.added.len(), "test"), path.display()),
-        None => format!("Chose {}", count(report.added.len(), "test")),
+        Some(path) => format!("Wrote {tests} to {}", path.display()),
+        None if has_criterion => format!("Chose {tests}"),
+        None => format!("Found {tests}"),
     };
     if let Some(generation) = &report.generation {
-        return out + &super::generation::summary(&report.changes, generation, &text(&chosen));
+        return out + &super::generation::summary(report, generation, &text(&chosen));
     }
     let candidates = count(report.candidates as usize, "candidate");
     out + &format!(

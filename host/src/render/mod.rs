@@ -17,6 +17,7 @@ mod select;
 mod snippet;
 mod sources;
 mod study;
+mod unit_tests;
 mod upgrade;
 
 use std::collections::BTreeSet;

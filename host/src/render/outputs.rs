@@ -41,6 +41,11 @@ pub fn run(report: &RunReport) -> String {
 
 /// Shows what differs, or everything if nothing does.
 pub fn side_by_side(outputs: &Both<Outputs>) -> String {
+    side_by_side_as("old", outputs)
+}
+
+/// The same, with another heading for the old side.
+pub fn side_by_side_as(old_name: &str, outputs: &Both<Outputs>) -> String {
     let parts = outputs.as_ref().map(parts);
     let names: std::collections::BTreeSet<_> = parts.old.keys().chain(parts.new.keys()).collect();
     let mut table = Vec::new();
@@ -53,12 +58,12 @@ pub fn side_by_side(outputs: &Both<Outputs>) -> String {
     }
     let name_width = table.iter().map(|(name, _)| name.width()).max().unwrap_or(0);
     let old_width =
-        table.iter().map(|(_, row)| row.cells.old.width()).max().unwrap_or(0).max("old".len());
+        table.iter().map(|(_, row)| row.cells.old.width()).max().unwrap_or(0).max(old_name.len());
     let heading = if outputs.agree() { "The outputs are the same." } else { "The outputs differ." };
     let mut out = format!(
         "{BOLD}{heading}{BOLD:#}\n  {}  {BOLD}{}   new{BOLD:#}\n",
         pad("", name_width),
-        pad("old", old_width)
+        pad(old_name, old_width)
     );
     for (name, Row { cells, differs }) in table {
         let (name, old, new) = (pad(&name, name_width), pad(&cells.old, old_width), cells.new);

@@ -87,6 +87,7 @@ pub async fn augment(
         added.push(AddedTest {
             test: Test { name: unused_name(&test.name, &mut names), ..test.clone() },
             reveals: revealed.map(|ripple| diff.changes[ripple.change].id.clone()).collect(),
+            catches: None,
             shows: choice.differences.iter().map(|difference| difference.describe(diff)).collect(),
             adds: choice.adds,
             outputs: comparison.outputs,
@@ -99,6 +100,8 @@ pub async fn augment(
         before,
         after: candidates.suite.progress(),
         added,
+        unit_tests: Vec::new(),
+        mutants: Vec::new(),
         candidates: pool.tests.len() as u32,
         revealing,
         remaining: candidates.remaining(),

@@ -2,6 +2,8 @@
 
 mod augment;
 mod augmenter;
+mod budget;
+mod calls;
 mod check;
 mod compare;
 mod experiments;
@@ -14,6 +16,7 @@ mod record;
 mod ripple;
 mod run;
 mod same_code;
+mod search;
 mod select;
 mod study;
 mod suspects;
@@ -24,8 +27,10 @@ use ripple_core::wasm::module::Module;
 
 pub use augment::{DEFAULT_EXTRA_TESTS, augment};
 pub use augmenter::Augmenter;
+pub use budget::Budget;
+pub use calls::UnitTests;
 pub use explain::explain;
-pub use generate::{Generated, SearchOptions, SearchProgress, augment_by_search, generate};
+pub use generate::{Generated, SearchOptions, SearchProgress, generate};
 pub use mutate::{Mutation, Target};
 pub use own_tests::{Subject, own_tests, own_tests_if_any};
 pub use rebuilds::Rebuilds;
@@ -33,6 +38,7 @@ pub use record::{Basis, RecordError, record};
 pub use ripple::ripple;
 pub use run::run;
 pub use same_code::count_same_code;
+pub use search::{Search, WhichMutants};
 pub use select::{History, Question, predict, select};
 pub use study::study;
 pub use suspects::check;

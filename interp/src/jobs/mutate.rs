@@ -284,11 +284,11 @@ fn unnoticed(first: &Baseline<'_>, tests: usize) -> String {
     }
 }
 
-async fn compare(mutants: &Mutants, position: usize) -> Result<Arc<Diff>, LoadError> {
+pub(super) async fn compare(mutants: &Mutants, position: usize) -> Result<Arc<Diff>, LoadError> {
     let modules = Both { old: mutants.module().clone(), new: mutants.variant(position)? };
     Ok(Arc::new(Diff::with_pauses(modules, &Default::default()).await))
 }
 
-fn suite_error(LoadError { module, cause }: LoadError) -> SuiteError {
+pub(super) fn suite_error(LoadError { module, cause }: LoadError) -> SuiteError {
     SuiteError { suite: module, line: None, cause }
 }

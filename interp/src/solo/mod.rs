@@ -1,5 +1,6 @@
 //! One build, run by itself with nothing tracked.
 
+mod debugger;
 mod process;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use ripple_core::suite::outputs::{Ending, Outputs};
 use ripple_core::wasm::module::{FuncId, Module};
 use ripple_core::{Both, Side};
 
+pub(crate) use self::debugger::{Debugger, Snapshot};
 pub(crate) use self::process::{Lowerer, Process, Untracked};
 use crate::code::{self, Code, SideCode};
 use crate::exec::Machine;

@@ -31,6 +31,17 @@ impl Memory {
         (self.committed, self.pages) = (0, self.declared.initial);
     }
 
+    /// Goes back to an earlier size, and to the bytes that were then committed from `start` on.
+    pub fn restore(&mut self, pages: u64, start: usize, bytes: &[u8]) -> Result<(), Ending> {
+        let end = start + bytes.len();
+        self.pages = pages;
+        self.commit(end as u64)?;
+        self.buffer[start..end].copy_from_slice(bytes);
+        self.buffer[end..self.committed].fill(0);
+        self.committed = end;
+        Ok(())
+    }
+
     pub fn pages(&self) -> u64 {
         self.pages
     }

@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
-use super::mutate::Mutator;
+use super::Mutator;
 
 /// An input grows no further once it is this long, unless it began longer.
 const LONGEST: usize = 4096;
+const LONGEST_TOKEN: u64 = 1100;
 
 impl Mutator<'_> {
     /// `other` is the same input of another test.
@@ -25,7 +26,7 @@ impl Mutator<'_> {
         let either = if self.random.bool() { piece.clone() } else { before.clone() };
         let at = self.random.below(bytes.len() + 1);
         let byte_or_gap = at..(at + self.random.below(2)).min(bytes.len());
-        match self.random.u32(..16) {
+        match self.random.u32(..22) {
             0..4 if let Some(digits) = self.digits(bytes) => {
                 let known =
                     str::from_utf8(&bytes[digits.clone()]).ok().and_then(|it| it.parse().ok());
@@ -54,9 +55,68 @@ impl Mutator<'_> {
                 (at..(at + number.len()).min(bytes.len()), number)
             }
             13 => (byte_or_gap, vec![self.number(b'\n'.into()) as u8]),
+            16 if at < bytes.len() => self.lengthened(bytes, at),
+            17 => (byte_or_gap, self.odd_character().to_string().into()),
+            18 => (if self.random.bool() { 0..at } else { at..bytes.len() }, Vec::new()),
+            19 | 20 if let Some(word) = self.random.pick(&self.dictionary.near_words) => {
+                let places = [byte_or_gap, either, 0..0, bytes.len()..bytes.len(), 0..bytes.len()];
+                (places[self.random.below(places.len())].clone(), word.clone())
+            }
+            21 if at < bytes.len() => {
+                let is_upper = bytes[at].is_ascii_uppercase();
+                let recase = if is_upper { u8::to_ascii_lowercase } else { u8::to_ascii_uppercase };
+                (piece.clone(), bytes[piece].iter().map(recase).collect())
+            }
             14 => (byte_or_gap, vec![self.random.u8(..)]),
             _ => (byte_or_gap, vec![self.random.u8(b' '..=b'~')]),
         }
+    }
+
+    /// Gives the token at a place, or the whole input, a length that the program compares with.
+    fn lengthened(&mut self, bytes: &[u8], at: usize) -> (Range<usize>, Vec<u8>) {
+        let kind = |byte: u8| {
+            (
+                byte.is_ascii_digit(),
+                byte.is_ascii_alphabetic(),
+                byte == bytes[at] || byte.is_ascii_alphanumeric(),
+            )
+        };
+        let token = run_around(bytes, at, |byte| kind(byte) == kind(bytes[at]));
+        let length = if self.random.one_in(4) { bytes.len() } else { token.len() };
+        let wanted = self.number(length as i64).unsigned_abs() % (LONGEST_TOKEN + 1);
+        let added = (wanted as usize).saturating_sub(length);
+        (token.end..token.end, bytes[token].iter().copied().cycle().take(added).collect())
+    }
+
+    /// One of the characters that code tends to get wrong.
+    pub fn odd_character(&mut self) -> char {
+        const ODD: [char; 24] = [
+            '\0',
+            '\t',
+            '\n',
+            '\r',
+            ' ',
+            '\x0c',
+            '\x1b',
+            '\x7f',
+            '\u{85}',
+            '\u{a0}',
+            'é',
+            'É',
+            'ß',
+            'İ',
+            '\u{301}',
+            'Σ',
+            '٣',
+            '\u{200b}',
+            '\u{2028}',
+            '€',
+            '中',
+            '\u{feff}',
+            '🦀',
+            char::MAX,
+        ];
+        ODD[self.random.below(ODD.len())]
     }
 
     /// A line, a word, or a few bytes.

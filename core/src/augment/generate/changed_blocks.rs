@@ -1,17 +1,15 @@
 //! What directs the search: the blocks of the new build that hold changes, each block's distance
 //! from them in jumps and calls, and the comparisons that lead to them.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::EntityRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Guidance;
-use super::parents::Parents;
 use crate::Side;
-use crate::diff::{ChangeId, Diff};
+use crate::diff::{Diff, Place};
 use crate::instrument::probes::{Blocks, Marks, Plan, ProbeMap, can_probe_comparison};
-use crate::propagation::Verdict;
 use crate::propagation::slice::Calls;
 use crate::wasm::ir::{BlockId, NodeId};
 use crate::wasm::module::FuncId;
@@ -27,14 +25,15 @@ pub struct ChangedBlocks<'a> {
     diff: &'a Diff,
     blocks: FxHashMap<FuncId, Blocks<'a>>,
     calls: Calls,
-    /// A test that enters none of a change's blocks does not execute it.
-    targets: SecondaryMap<ChangeId, Vec<Block>>,
+    /// By goal: each change in order, and then each line that was added. A test that enters none of
+    /// a goal's blocks does not execute it.
+    targets: Vec<Vec<Block>>,
     /// Every edited node, with its build.
     pub(super) edited: Vec<(Side, FuncId, NodeId)>,
 }
 
 /// By entity, the distance to the nearest change that no test reaches.
-pub(super) struct Distances(Vec<u32>);
+pub struct Distances(Vec<u32>);
 
 impl<'a> ChangedBlocks<'a> {
     pub fn new(diff: &'a Diff) -> ChangedBlocks<'a> {
@@ -44,7 +43,7 @@ impl<'a> ChangedBlocks<'a> {
             diff,
             blocks: defined.map(|it| (it, Blocks::new(module, it))).collect(),
             calls: Calls::new(module),
-            targets: SecondaryMap::new(),
+            targets: vec![Vec::new(); diff.changes.len()],
             edited: Vec::new(),
         };
         for functions in diff.functions.iter().filter(|pair| diff.is_edited(Side::Old, pair.old)) {
@@ -60,28 +59,64 @@ impl<'a> ChangedBlocks<'a> {
                     };
                     block = in_new.map_or(block, |node| cfg.block_of(node));
                     if let Some(change) = matched.changes[side][node] {
-                        changed_blocks.targets[change].push((functions.new, block));
+                        changed_blocks.targets[change.index()].push((functions.new, block));
                         changed_blocks.edited.push((side, functions[side], node));
                     }
                 }
             }
         }
+        let is_added = |function| diff.functions.partner(Side::New, function).is_none();
+        for added in diff.changed_nodes().filter(|it| it.side == Side::New && is_added(it.function))
+        {
+            changed_blocks.add_node(added.change.index(), added.function, added.node);
+        }
+        changed_blocks.targets.iter_mut().for_each(Vec::dedup);
         changed_blocks
+    }
+
+    /// Makes a line of the new build the next goal.
+    pub fn add_line(&mut self, place: &Place) {
+        let (module, own_code) = (&self.diff.modules.new, &self.diff.own_code.new);
+        let goal = self.goal_count();
+        self.targets.push(Vec::new());
+        let is_wanted = |file| Some(module.path(file)) == place.file.as_deref();
+        for function in module.functions.keys().filter(|&it| own_code.has_function(module, it)) {
+            let body = module.body(function);
+            let line = |node: NodeId| {
+                Some(module.innermost_frame_in(body.nodes[node].offset, is_wanted)?.line)
+            };
+            for node in body.instructions().filter(|&it| line(it) == place.line) {
+                self.add_node(goal, function, node);
+            }
+        }
+        self.targets[goal].dedup();
+    }
+
+    fn add_node(&mut self, goal: usize, function: FuncId, node: NodeId) {
+        self.targets[goal].push((function, self.blocks[&function].cfg.block_of(node)));
+        self.edited.push((Side::New, function, node));
+    }
+
+    pub fn goal_count(&self) -> usize {
+        self.targets.len()
     }
 
     /// The probes that the new build needs.
     pub fn plan(&self, guidance: Guidance) -> Plan {
-        let count =
-            (PROBED_COMPARISONS_PER_CHANGE * self.diff.changes.len()).min(MAX_PROBED_COMPARISONS);
-        let comparisons =
-            self.nearest_comparisons(if guidance == Guidance::Full { count } else { 0 });
+        let count = (PROBED_COMPARISONS_PER_CHANGE * self.goal_count()).min(MAX_PROBED_COMPARISONS);
+        self.plan_with(if guidance == Guidance::Full { count } else { 0 })
+    }
+
+    /// With probes on this many comparisons.
+    pub fn plan_with(&self, count: usize) -> Plan {
+        let comparisons = self.nearest_comparisons(count);
         Plan { comparisons, ..Plan::blocks() }
     }
 
     /// The comparisons in own code that are nearest to a change, on the ways that lead to it.
     pub(super) fn nearest_comparisons(&self, count: usize) -> Vec<(FuncId, NodeId)> {
         let (module, own_code) = (&self.diff.modules.new, &self.diff.own_code.new);
-        let blocks = self.by_distance(self.targets.values().flatten().copied()).map(|it| it.0);
+        let blocks = self.by_distance(self.targets.iter().flatten().copied()).map(|it| it.0);
         let own = blocks.filter(|&(function, _)| own_code.has_function(module, function));
         let nodes = own.flat_map(|(function, block)| {
             self.blocks[&function].cfg.blocks[block].nodes().map(move |node| (function, node))
@@ -92,32 +127,38 @@ impl<'a> ChangedBlocks<'a> {
             .collect()
     }
 
-    /// A bitmap of the blocks that hold a change which is not yet revealed. Nothing if such a change
-    /// lies in data, since any block may read it.
+    /// The marks of the blocks that hold a goal. Nothing if it lies in data, which any block may read.
+    pub(in crate::augment) fn marks_of(
+        &self,
+        probe_map: &ProbeMap,
+        goal: usize,
+    ) -> Option<Vec<u32>> {
+        let mut seeds = self.diff.seeds.old.iter().chain(&self.diff.seeds.new);
+        let marks = self.targets[goal].iter().flat_map(|&block| self.entities(probe_map, block));
+        seeds.all(|seed| seed.change.index() != goal).then(|| marks.collect())
+    }
+
+    /// The same for several goals, as a bitmap.
     pub(super) fn targets(
         &self,
         probe_map: &ProbeMap,
-        open: &BTreeMap<ChangeId, Parents>,
+        goals: impl Iterator<Item = usize>,
     ) -> Option<Vec<u64>> {
-        let mut seeds = self.diff.seeds.old.iter().chain(&self.diff.seeds.new);
-        if seeds.any(|seed| open.contains_key(&seed.change)) {
-            return None;
-        }
         let mut words = vec![0u64; probe_map.mark_count().div_ceil(64) as usize];
-        let blocks = open.keys().flat_map(|&change| &self.targets[change]);
-        for entity in blocks.flat_map(|&block| self.entities(probe_map, block)) {
-            words[entity as usize / 64] |= 1 << (entity % 64);
+        for goal in goals {
+            for mark in self.marks_of(probe_map, goal)? {
+                words[mark as usize / 64] |= 1 << (mark % 64);
+            }
         }
         Some(words)
     }
 
-    pub(super) fn distances(
+    pub(in crate::augment) fn distances(
         &self,
         probe_map: &ProbeMap,
-        open: &BTreeMap<ChangeId, Parents>,
+        goals: impl Iterator<Item = usize>,
     ) -> Distances {
-        let unreached = open.iter().filter(|(_, parents)| parents.verdict() == Verdict::Unreached);
-        let blocks = unreached.flat_map(|(&change, _)| &self.targets[change]).copied();
+        let blocks = goals.flat_map(|goal| &self.targets[goal]).copied();
         let mut distances = vec![NO_PATH; probe_map.mark_count() as usize];
         for (block, distance) in self.by_distance(blocks) {
             for entity in self.entities(probe_map, block) {

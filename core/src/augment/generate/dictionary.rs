@@ -7,14 +7,18 @@ use crate::Side;
 use crate::diff::{Diff, State};
 use crate::wasm::ir::{Body, NodeId};
 use crate::wasm::module::{Module, Placement, Type};
+use crate::wasm::source::syntax::{Language, TokenKind, tokens};
 
 const LONGEST_WORD: usize = 24;
 const NEARBY_COMPARISONS: usize = 48;
+const NEARBY_LINES: u32 = 12;
 
 #[derive(Default)]
 pub struct Dictionary {
     /// The strings that own code refers to, and the bytes that changed.
     pub words: Vec<Vec<u8>>,
+    /// The strings and characters that the source has around the changes.
+    pub near_words: Vec<Vec<u8>>,
     /// The constants in the changes, and then those in the comparisons on the way to them.
     pub numbers: [Vec<i64>; 2],
 }
@@ -40,7 +44,26 @@ impl Dictionary {
             words.extend(Side::BOTH.into_iter().flat_map(|side| changed_bytes(diff, side)));
         }
         let words = words.into_iter().filter(|word| !word.is_empty()).map(<[u8]>::to_vec);
-        Dictionary { words: words.collect(), numbers: numbers.map(Vec::from_iter) }
+        let numbers = numbers.map(Vec::from_iter);
+        Dictionary { words: words.collect(), near_words: Vec::new(), numbers }
+    }
+
+    /// Takes the literals of a source file. Compiled code hides many, in tables and in `match`es.
+    pub fn add_source(&mut self, text: &str, language: Language, edited_lines: &[u32]) {
+        let (mut all, mut near) = (BTreeSet::new(), BTreeSet::new());
+        for token in tokens(text, language) {
+            let is_near = edited_lines.iter().any(|it| it.abs_diff(token.line) <= NEARBY_LINES);
+            let word = match token.kind {
+                TokenKind::Text => unquote(&token.text),
+                TokenKind::Number if is_near => token.text.replace('_', "").into_bytes(),
+                _ => continue,
+            };
+            if (1..=LONGEST_WORD).contains(&word.len()) {
+                if is_near { &mut near } else { &mut all }.insert(word);
+            }
+        }
+        self.words.extend(all);
+        self.near_words.extend(near);
     }
 }
 
@@ -88,4 +111,37 @@ fn data_from(module: &Module, address: u64) -> Option<&[u8]> {
     let segments = module.data.values().as_slice();
     let data = segments[..segments.partition_point(|it| start(&it.placement) <= address)].last()?;
     module.bytes[data.bytes.clone()].get(address.checked_sub(start(&data.placement))? as usize..)
+}
+
+/// The bytes that a string or character literal stands for, in Rust or C.
+fn unquote(literal: &str) -> Vec<u8> {
+    let inner = literal.trim_end_matches('#');
+    let (prefix, inner) = inner.split_at(inner.find(['"', '\'']).unwrap_or(0));
+    let mut rest = inner.get(1..inner.len().saturating_sub(1)).unwrap_or_default();
+    let mut bytes = Vec::new();
+    while let Some((plain, escape)) = rest.split_once('\\').filter(|_| !prefix.contains('r')) {
+        bytes.extend(plain.bytes());
+        let hex = |digits: Option<&str>| u32::from_str_radix(digits?, 16).ok();
+        let mut characters = escape.chars();
+        let (first, after) = (characters.next().unwrap_or('\\'), characters.as_str());
+        let mut push = |it: char| bytes.extend(it.to_string().bytes());
+        rest = after;
+        match first {
+            'n' => push('\n'),
+            'r' => push('\r'),
+            't' => push('\t'),
+            '0' => push('\0'),
+            'u' if let Some((digits, after)) = after.split_once('}') => {
+                hex(digits.get(1..)).and_then(char::from_u32).map(push);
+                rest = after;
+            }
+            'x' if let Some(byte) = hex(after.get(..2)) => {
+                bytes.push(byte as u8);
+                rest = &after[2..];
+            }
+            other => push(other),
+        }
+    }
+    bytes.extend(rest.bytes());
+    bytes
 }

@@ -8,6 +8,7 @@ mod changed_blocks;
 mod dictionary;
 mod filter;
 mod mutate;
+mod numbers;
 mod parents;
 mod random;
 mod seen;
@@ -16,17 +17,19 @@ mod shrink;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use cranelift_entity::EntityRef;
 use fastrand::Rng;
 
 pub use self::changed_blocks::ChangedBlocks;
-use self::changed_blocks::Distances;
-use self::dictionary::Dictionary;
+pub(super) use self::changed_blocks::Distances;
+pub use self::dictionary::Dictionary;
 use self::filter::CandidateFilter;
 pub use self::filter::{Candidate, FollowUp};
-use self::mutate::Mutator;
+use self::mutate::TestMutator;
+pub(super) use self::numbers::Mutator;
 use self::parents::Parents;
-use self::random::Random;
-use self::seen::SeenMarks;
+pub(super) use self::random::Random;
+pub(super) use self::seen::SeenMarks;
 pub use self::shrink::shrink;
 use crate::diff::{ChangeId, Diff};
 use crate::instrument::probes::{Marks, ProbeMap};
@@ -84,12 +87,12 @@ impl<'a> Guide<'a> {
                 (guidance == Guidance::Full).then_some(changed_blocks),
             ),
             corpus: Vec::new(),
-            block_distances: changed_blocks.distances(probe_map, &open),
+            block_distances: changed_blocks.distances(probe_map, 0..open.len()),
             distances: Vec::new(),
             seen: SeenMarks::new(probe_map),
             filter: Arc::new(CandidateFilter::new(
                 probe_map,
-                changed_blocks.targets(probe_map, &open),
+                changed_blocks.targets(probe_map, 0..open.len()),
             )),
             open,
         }
@@ -99,8 +102,8 @@ impl<'a> Guide<'a> {
     pub fn propose(&mut self) -> Candidate {
         let (parent, parent_infects) = self.choose_parent();
         let partner = &self.corpus[self.random.below(self.corpus.len())].0;
-        let (module, dictionary) = (&self.diff.modules.new, &self.dictionary);
-        let mut mutator = Mutator { random: &mut self.random, module, dictionary, partner };
+        let values = Mutator { random: &mut self.random, dictionary: &self.dictionary };
+        let mut mutator = TestMutator { values, module: &self.diff.modules.new, partner };
         let test = mutator.mutate(&self.corpus[parent].0);
         match self.guidance {
             Guidance::Full => {
@@ -147,8 +150,10 @@ impl<'a> Guide<'a> {
         }
         if is_stale {
             Arc::make_mut(&mut self.filter).targets =
-                self.changed_blocks.targets(self.probe_map, &self.open);
-            self.block_distances = self.changed_blocks.distances(self.probe_map, &self.open);
+                self.changed_blocks.targets(self.probe_map, self.open.keys().map(|it| it.index()));
+            let unreached = self.open.iter().filter(|it| it.1.verdict() == Verdict::Unreached);
+            self.block_distances =
+                self.changed_blocks.distances(self.probe_map, unreached.map(|it| it.0.index()));
             self.distances =
                 self.corpus.iter().map(|it| self.block_distances.distance(&it.1)).collect();
         }

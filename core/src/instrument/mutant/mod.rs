@@ -29,6 +29,7 @@ pub use self::edited_literals::EditedLiterals;
 pub use self::find::{Edited, Scope, is_test_file};
 use self::hook::{Effect, Hook};
 pub use self::schema::{Observation, Samples, Schema};
+pub(crate) use self::source::{Code, Span};
 use crate::wasm::module::Module;
 
 /// The mutants of one module. Each is known by its position.

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub use binary::TestBinary;
 pub use should_panic::ExpectedPanic;
-pub(super) use should_panic::{FAILED, panic_message};
+pub(crate) use should_panic::{FAILED, panic_message};
 pub use surroundings::{FileKind, FileNode, FileTree, LazyBytes, Surroundings};
 
 use crate::suite::{Bytes, Test};

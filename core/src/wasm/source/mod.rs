@@ -9,6 +9,7 @@ mod patched;
 mod path_map;
 mod source_map;
 pub mod syntax;
+pub mod types;
 mod variables;
 
 use std::collections::BTreeSet;

@@ -14,6 +14,8 @@ use ripple_core::suite::Suite;
 use ripple_interp::Limits;
 use ripple_interp::jobs::{self, Subject, Target};
 
+pub(super) use self::mutants::target;
+pub(super) use self::revisions::sources;
 use crate::commands::common::Common;
 use crate::config::Config;
 use crate::filter::Filter;

@@ -55,7 +55,7 @@ impl Mutating {
 }
 
 /// A workspace may have hundreds of modules, so the module is read again when its turn comes.
-pub(super) fn target<'a>(
+pub fn target<'a>(
     system: &'a impl System,
     built: &'a Built,
     pair: &'a BuiltPair,

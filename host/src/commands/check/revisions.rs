@@ -175,6 +175,6 @@ impl Checking {
     }
 }
 
-pub(super) fn sources<'a>(system: &impl System, built: &'a Built, diff: &'a Diff) -> Sources<'a> {
+pub fn sources<'a>(system: &impl System, built: &'a Built, diff: &'a Diff) -> Sources<'a> {
     Sources::new(diff, system.current_folder(), |side, path| built.read(side, path))
 }

@@ -7,16 +7,15 @@ mod trial;
 use std::sync::Arc;
 
 use ripple_core::Both;
-use ripple_core::augment::criteria::Strategy;
 use ripple_core::augment::generate::{ChangedBlocks, Guidance, Guide};
 use ripple_core::diff::Diff;
 use ripple_core::propagation::Verdict;
-use ripple_core::report::{AugmentReport, Generation, Unrevealed};
+use ripple_core::report::{Generation, Unrevealed};
 use ripple_core::suite::{Suite, SuiteError, Test};
 
 use self::search::{Find, Search};
 use self::trial::TrialRunner;
-use super::augment::{augment, refuse_recordings};
+use super::augment::refuse_recordings;
 use super::{Workers, check_suite};
 use crate::engine::Program;
 use crate::{Limits, Solo};
@@ -44,22 +43,6 @@ pub struct Generated {
     /// A test that reveals each change, or else the one that took it farthest. It may be empty.
     pub pool: Suite,
     pub generation: Generation,
-}
-
-/// Searches for tests, and then picks those worth adding, as [`augment`] does from a pool.
-pub async fn augment_by_search(
-    diff: &Arc<Diff>,
-    suite: &Suite,
-    options: SearchOptions,
-    (strategy, extra): (Strategy, usize),
-    limits: Limits,
-    workers: &impl Workers,
-    goes_on: impl FnMut(SearchProgress) -> bool,
-) -> Result<AugmentReport, SuiteError> {
-    let Generated { pool, generation } =
-        generate(diff, suite, options, limits, workers, goes_on).await?;
-    let report = augment(diff, suite, &pool, strategy, extra, limits, workers).await?;
-    Ok(AugmentReport { generation: Some(generation), ..report })
 }
 
 /// `goes_on` is asked once the suite has run, and again after each candidate.
