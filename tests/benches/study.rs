@@ -1,6 +1,6 @@
 //! Repeats Santelices and Harrold's study on the C subjects and the real pairs, and times `prop`.
 //!
-//! With `subjects`, `pairs` or `cost` as an argument, it does only that part. A number sets the size
+//! With `subjects`, `held-out`, `pairs` or `cost` as an argument, it does only that part. A number sets the size
 //! of the study's pools, and the names of some seeded changes limit `cost` to those.
 
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use ripple_core::report::AugmentReport;
 use ripple_core::suite::Test;
 use ripple_tests::command::{binary, finish};
 use ripple_tests::pairs::{self, Pair, Profile};
-use ripple_tests::subjects::{self, Level, POOL_SIZE, suite_file};
+use ripple_tests::subjects::{self, Level, POOL_SIZE, Subject, suite_file};
 use ripple_tests::timing::usage_once;
 use serde_json::json;
 
@@ -32,8 +32,12 @@ const PAPER: [(Criterion, Option<u32>, Option<[f64; 3]>); 9] = [
 const TIMED_TESTS: usize = 4_000;
 
 fn main() {
-    let parts: [(&str, fn()); 3] =
-        [("subjects", seeded_changes), ("pairs", real_pairs), ("cost", cost)];
+    let parts: [(&str, fn()); 4] = [
+        ("subjects", || seeded_changes("C subjects", &subjects::ALL)),
+        ("held-out", || seeded_changes("Held-out subjects", &subjects::HELD_OUT)),
+        ("pairs", real_pairs),
+        ("cost", cost),
+    ];
     let runs_all = !parts.iter().any(|(name, _)| is_named(name));
     parts.iter().filter(|(name, _)| runs_all || is_named(name)).for_each(|(_, run)| run());
 }
@@ -46,12 +50,12 @@ fn pool_size() -> usize {
     std::env::args().find_map(|arg| arg.parse().ok()).unwrap_or(POOL_SIZE)
 }
 
-fn seeded_changes() {
-    let seeded = subjects::ALL.iter().flat_map(|subject| {
+fn seeded_changes(title: &str, subjects: &[&Subject]) {
+    let seeded = subjects.iter().flat_map(|subject| {
         let edited = subject.edits.iter().map(|edit| subject.module(Some(edit), Level::O0));
         study(&subject.module(None, Level::O0), edited, &subject.pool_file(pool_size()))
     });
-    print("C subjects", seeded.collect());
+    print(title, seeded.collect());
 }
 
 fn real_pairs() {

@@ -1,7 +1,8 @@
-//! Three C programs, each with small seeded changes and a pool of generated tests.
+//! C programs, each with small seeded changes and a pool of generated tests.
 //!
 //! A change is a replacement in the source, so that no version carries another's `#ifdef`s.
 
+mod held_out;
 mod lexer;
 mod scheduler;
 mod statistics;
@@ -16,7 +17,7 @@ use ripple_core::suite::Test;
 use crate::{build_folder, command, toolchain};
 
 pub static ALL: [&Subject; 3] = [&SCHEDULER, &LEXER, &STATISTICS];
-pub use {lexer::LEXER, scheduler::SCHEDULER, statistics::STATISTICS};
+pub use {held_out::HELD_OUT, lexer::LEXER, scheduler::SCHEDULER, statistics::STATISTICS};
 
 /// The size of a pool, unless there is a reason for another.
 pub const POOL_SIZE: usize = 1000;
