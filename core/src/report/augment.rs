@@ -51,6 +51,9 @@ pub struct AddedTest {
     pub test: Test,
     /// The ids of the changes that it reveals.
     pub reveals: Vec<String>,
+    /// Those that it seems to reveal, where no experiment could say.
+    #[serde(default)]
+    pub unconfirmed: Vec<String>,
     /// The id of the mutant that it catches. The old outputs are then the mutant's.
     #[serde(default)]
     pub catches: Option<String>,

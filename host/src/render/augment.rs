@@ -76,6 +76,7 @@ fn reason(added: &AddedTest) -> String {
         _ if added.catches.is_some() => {
             return "it catches a mutant that the suite misses".to_owned();
         }
+        0 if !added.unconfirmed.is_empty() => "a change that no experiment could name".to_owned(),
         0 => "no change".to_owned(),
         number => count(number, "change"),
     };

@@ -8,10 +8,12 @@ use ripple_core::augment::criteria::{
 };
 use ripple_core::diff::Diff;
 use ripple_core::propagation::Verdict;
+use ripple_core::propagation::ripple::Evidence;
 use ripple_core::report::{AddedTest, AugmentReport};
 use ripple_core::suite::{Suite, SuiteError, Test};
 use rustc_hash::FxHashSet;
 
+use super::experiments::Experimenter;
 use super::{Workers, check_suite};
 use crate::{Limits, Observer, Pair, Tracking};
 
@@ -36,7 +38,9 @@ pub async fn augment(
     let tests: Vec<&Test> = suite.tests.iter().chain(&pool.tests).collect();
     let scope = Scope::for_augmenting(diff, strategy);
     let mut candidates = Candidates::new(Accumulator::new(&scope, strategy.criterion));
+    let experimenter = Experimenter::new(diff, &[], limits, workers.engine(), tests.len());
     let mut survey = Survey {
+        experimenter: &experimenter,
         tests: &tests,
         suite_size: suite.tests.len(),
         revealing: 0,
@@ -79,21 +83,27 @@ pub async fn augment(
     let mut names: FxHashSet<String> = suite.tests.iter().map(|test| test.name.clone()).collect();
     // Keeping every candidate's outputs could take any amount of memory, so the chosen run again.
     let mut pair = Pair::new(diff, limits, Tracking::WhenNeeded);
-    let mut added = Vec::new();
+    let (mut added, mut runner) = (Vec::new(), None);
     for choice in if is_done { candidates.choose(extra) } else { Vec::new() } {
         let test = tests[choice.index];
-        let comparison = pair.run(test).await;
+        let mut comparison = pair.run(test).await;
+        experimenter.confirm(&mut runner, test, &mut comparison).await;
         let revealed = comparison.ripples.iter().filter(|it| it.verdict == Verdict::Revealed);
+        let ids = |is_confirmed| {
+            let chosen = revealed.clone().filter(|it| (it.evidence != Evidence::Unconfirmed) == is_confirmed);
+            chosen.map(|ripple| diff.changes[ripple.change].id.clone()).collect()
+        };
         added.push(AddedTest {
             test: Test { name: unused_name(&test.name, &mut names), ..test.clone() },
-            reveals: revealed.map(|ripple| diff.changes[ripple.change].id.clone()).collect(),
+            reveals: ids(true),
+unconfirmed: ids(false),
             catches: None,
             shows: choice.differences.iter().map(|difference| difference.describe(diff)).collect(),
             adds: choice.adds,
             outputs: comparison.outputs,
         });
     }
-    added.sort_by_key(|added| added.reveals.is_empty());
+    added.sort_by_key(|added| added.reveals.is_empty() && added.unconfirmed.is_empty());
     Ok(AugmentReport {
         format_version: FORMAT_VERSION,
         changes: diff.changes.values().cloned().collect(),
@@ -120,6 +130,7 @@ pub(super) fn refuse_recordings(candidates: &Suite) -> Result<(), SuiteError> {
 
 /// The suite's tests and then the pool's, and what is known of them once they have run.
 struct Survey<'a> {
+    experimenter: &'a Experimenter<'a>,
     tests: &'a [&'a Test],
     suite_size: usize,
     revealing: u32,
@@ -141,16 +152,17 @@ impl Survey<'_> {
         workers: &impl Workers,
         mut take: impl FnMut(Role, Covered, Vec<OutputDifference>),
     ) {
-        let tests = self.tests;
-        let work = async |observer: &mut Observer, position: usize| {
+        let (tests, experimenter) = (self.tests, self.experimenter);
+        let work = async |(observer, runner): &mut (Observer, _), position: usize| {
             let test = tests[indices[position]];
-            let (comparison, covered) = observer.observe(test).await;
+            let (mut comparison, covered) = observer.observe(test).await;
+            experimenter.confirm(runner, test, &mut comparison).await;
             let differences = OutputDifference::all_of(&comparison.ripples, &comparison.outputs);
             (comparison.summary(&test.name), covered, differences)
         };
         let is_done = workers.for_each(
             indices.len(),
-            prepare,
+            || (prepare(), None),
             work,
             |position, (test, covered, differences)| {
                 let role = if test.incomplete {

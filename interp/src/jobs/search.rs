@@ -176,11 +176,12 @@ impl Search<'_> {
                     continue;
                 } else if index >= report.added.len() {
                     let test = Test { name: format!("catches-{}", mutant.id), ..test.clone() };
-                    let (reveals, shows, adds) = Default::default();
+                    let (reveals, unconfirmed, shows, adds) = Default::default();
                     report.added.push(AddedTest {
                         test,
                         catches: Some(mutant.id.clone()),
                         reveals,
+unconfirmed,
                         shows,
                         adds,
                         outputs,

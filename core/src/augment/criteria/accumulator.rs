@@ -111,7 +111,7 @@ impl Accumulator {
         };
 
         let mut listed = FxHashSet::default();
-        let next = open.iter().filter(|target| is_next(target));
+        let next = open.iter().filter(|target| is_next(target) && self.adviser.has_advice(target));
         next.filter(|it| listed.insert((it.requirement.change, it.edge.map(|edge| edge.to))))
             .take(OPEN_LISTED)
             .map(|target| self.adviser.describe(target))

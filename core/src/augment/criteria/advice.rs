@@ -16,7 +16,7 @@ use crate::diff::site::Site;
 use crate::diff::{ChangeId, Diff};
 use crate::propagation::ripple::Dependence;
 use crate::propagation::slice::Edge;
-use crate::wasm::ir::{Callee, NodeId, Op};
+use crate::wasm::ir::{Callee, Frame, NodeId, Op};
 use crate::wasm::module::FuncId;
 use crate::wasm::source::Locals;
 
@@ -36,6 +36,24 @@ impl Adviser {
             deciding: scope.deciding_sites(),
             locals: RefCell::default(),
         }
+    }
+
+    /// A line such as `break;` or `}` has no value that a test could make differ.
+    pub fn has_advice(&self, target: &Target) -> bool {
+        let Some(Edge { to: site, .. }) = target.edge else { return true };
+        let Some((side, function)) = self.function_of(target.requirement.change, site) else { return true };
+        let module = &self.scope.diff.modules[side];
+        let body = module.body(function);
+        let frame = Frame::of(module, body).map(|it| it.base);
+        self.nodes_of(site, side, function).any(|node| match body.nodes[node].op {
+            Op::Jump | Op::Label | Op::Loop | Op::Return | Op::Unreachable => false,
+            // What a function's last brace does: fetch the result, and give the frame back.
+            Op::GlobalSet(global) => Some(global) != module.stack_pointer(),
+            Op::Get(_) | Op::Load { .. } | Op::Compute { .. } => {
+                body.operands(node).first().is_some_and(|&it| Some(it) != frame)
+            }
+            _ => true,
+        })
     }
 
     pub fn describe(&self, target: &Target) -> Open {

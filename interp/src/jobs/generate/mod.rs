@@ -16,6 +16,7 @@ use ripple_core::suite::{Suite, SuiteError, Test};
 use self::search::{Find, Search};
 use self::trial::TrialRunner;
 use super::augment::refuse_recordings;
+use super::experiments::Experimenter;
 use super::{Workers, check_suite};
 use crate::engine::Program;
 use crate::{Limits, Solo};
@@ -68,7 +69,8 @@ pub async fn generate(
     let guide = Guide::new(diff, &changed_blocks, probe_map, options.guidance, options.seed.into());
 
     let mut search = Search::new(guide, &suite.tests, options.runs, goes_on);
-    let prepare = || TrialRunner::new(diff, Both { old: &old, new: &new }, brief, limits);
+    let experimenter = Experimenter::new(diff, &[], limits, engine, suite.tests.len());
+    let prepare = || TrialRunner::new(diff, &experimenter, Both { old: &old, new: &new }, brief, limits);
     let is_done = workers.follow(&mut search, prepare, async |it, task| it.run(task).await).await;
     let Search { guide, runs, mut finds, .. } = search;
     let survive_interruption = |is_done: bool| {
@@ -84,7 +86,7 @@ pub async fn generate(
         let lead = lead.filter(|lead| !suite.tests.contains(lead));
         finds.extend(lead.map(|lead| Find { test: lead.clone(), changes: vec![change], verdict }));
     }
-    let is_shrunk = shrinking::shrink_all(diff, &mut finds, brief, workers).await;
+    let is_shrunk = shrinking::shrink_all(diff, &experimenter, &mut finds, brief, workers).await;
     survive_interruption(is_shrunk);
 
     let tests = finds.into_iter().map(|find| find.into_test(diff)).collect();

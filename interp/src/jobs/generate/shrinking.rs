@@ -11,6 +11,7 @@ use ripple_core::suite::outputs::Ending;
 
 use super::search::Find;
 use crate::jobs::Workers;
+use crate::jobs::experiments::Experimenter;
 use crate::{Limits, Pair, Tracking};
 
 /// A test gets as many attempts as fit in this many steps if each uses up its limit, within bounds.
@@ -21,13 +22,14 @@ const MOST_ATTEMPTS: u64 = 1500;
 /// Says whether it got to all of them.
 pub async fn shrink_all(
     diff: &Arc<Diff>,
+    experimenter: &Experimenter<'_>,
     finds: &mut [Find],
     limits: Limits,
     workers: &impl Workers,
 ) -> bool {
     let attempts = (STEPS / limits.steps.max(1)).clamp(LEAST_ATTEMPTS, MOST_ATTEMPTS) as u32;
     let prepare = || Pair::new(diff, limits, Tracking::WhenNeeded);
-    let work = async |pair: &mut Pair, index| shrunk(pair, &finds[index], attempts).await;
+    let work = async |pair: &mut Pair, index| shrunk(pair, experimenter, &finds[index], attempts).await;
     let mut tests = Vec::new();
     let take = |index, test| tests.push((index, test));
     let is_done = workers.for_each(finds.len(), prepare, work, take).await;
@@ -36,9 +38,11 @@ pub async fn shrink_all(
 }
 
 /// Lets neither build fail in a new way, so that a wrong answer is not traded for an error message.
-async fn shrunk(pair: &mut Pair, find: &Find, attempts: u32) -> Test {
+async fn shrunk(pair: &mut Pair, experimenter: &Experimenter<'_>, find: &Find, attempts: u32) -> Test {
+    let mut variant = None;
     let mut effect = async |test: &Test| {
-        let comparison = pair.run(test).await;
+        let mut comparison = pair.run(test).await;
+        experimenter.confirm(&mut variant, test, &mut comparison).await;
         let ripples = comparison.ripples.iter().filter(|it| find.changes.contains(&it.change));
         let reach = ripples.map(|ripple| {
             let frontier = ripple.frontier().filter(|_| ripple.verdict < Verdict::Revealed);

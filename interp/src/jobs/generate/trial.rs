@@ -10,6 +10,7 @@ use ripple_core::suite::Test;
 use ripple_core::{Both, Side};
 
 use crate::engine::{Program, Run, Runner};
+use crate::jobs::experiments::Experimenter;
 use crate::{Limits, Pair, Tracking};
 
 pub struct Task {
@@ -34,7 +35,9 @@ pub enum Outcome {
 
 pub struct TrialRunner<'a> {
     diff: &'a Arc<Diff>,
+    experimenter: &'a Experimenter<'a>,
     runners: Both<Runner<'a>>,
+    variant: Option<Runner<'a>>,
     brief: Pair,
     full: Limits,
 }
@@ -43,12 +46,13 @@ impl<'a> TrialRunner<'a> {
     /// The programs have the brief limits, and the new one has probes.
     pub fn new(
         diff: &'a Arc<Diff>,
+        experimenter: &'a Experimenter<'a>,
         programs: Both<&'a Program>,
         brief: Limits,
         full: Limits,
     ) -> TrialRunner<'a> {
         let brief = Pair::new(diff, brief, Tracking::WhenNeeded);
-        TrialRunner { diff, runners: programs.map(Program::runner), brief, full }
+        TrialRunner { diff, experimenter, variant: None, runners: programs.map(Program::runner), brief, full }
     }
 
     pub async fn run(&mut self, Task { candidate, may_use_full_limits }: Task) -> Trial {
@@ -72,15 +76,16 @@ impl<'a> TrialRunner<'a> {
     }
 
     async fn track(&mut self, test: &Test, may_use_full_limits: bool) -> Outcome {
-        let comparison = self.brief.run(test).await;
+        let mut comparison = self.brief.run(test).await;
         match Side::BOTH.map(|side| comparison.outputs[side].ending.is_cut_short()) {
-            [false, false] => Outcome::Ended(comparison.ripples),
-            [true, true] => Outcome::CutShort,
+            [false, false] => {}
+            [true, true] => return Outcome::CutShort,
             _ if may_use_full_limits => {
-                let mut pair = Pair::new(self.diff, self.full, Tracking::WhenNeeded);
-                Outcome::Ended(pair.run(test).await.ripples)
+                comparison = Pair::new(self.diff, self.full, Tracking::WhenNeeded).run(test).await
             }
-            _ => Outcome::OneCutShort,
+            _ => return Outcome::OneCutShort,
         }
+        self.experimenter.confirm(&mut self.variant, test, &mut comparison).await;
+        Outcome::Ended(comparison.ripples)
     }
 }
