@@ -90,13 +90,15 @@ pub async fn augment(
         experimenter.confirm(&mut runner, test, &mut comparison).await;
         let revealed = comparison.ripples.iter().filter(|it| it.verdict == Verdict::Revealed);
         let ids = |is_confirmed| {
-            let chosen = revealed.clone().filter(|it| (it.evidence != Evidence::Unconfirmed) == is_confirmed);
+            let chosen = revealed
+                .clone()
+                .filter(|it| (it.evidence != Evidence::Unconfirmed) == is_confirmed);
             chosen.map(|ripple| diff.changes[ripple.change].id.clone()).collect()
         };
         added.push(AddedTest {
             test: Test { name: unused_name(&test.name, &mut names), ..test.clone() },
             reveals: ids(true),
-unconfirmed: ids(false),
+            unconfirmed: ids(false),
             catches: None,
             shows: choice.differences.iter().map(|difference| difference.describe(diff)).collect(),
             adds: choice.adds,

@@ -26,7 +26,7 @@ impl Augmenter {
             diff: diff.clone(),
             observer: Observer::new(&scope, limits),
             accumulator: Accumulator::new(&scope, strategy.criterion),
-limits,
+            limits,
         }
     }
 

@@ -57,6 +57,7 @@ impl Search<'_> {
         };
         let copy = Suite { name: suite.name.clone(), tests: suite.tests.clone() };
         self.add_mutants(&mut checked, &[Target::new(&diff.modules.new, copy)], workers).await?;
+        checked.credit_added_code(&diff.added_changes());
         if has_unit_tests {
             return Ok(self
                 .find_unit_tests(&checked, &[UnitTests { diff, suite, test_prefix: "" }], workers)
@@ -181,7 +182,7 @@ impl Search<'_> {
                         test,
                         catches: Some(mutant.id.clone()),
                         reveals,
-unconfirmed,
+                        unconfirmed,
                         shows,
                         adds,
                         outputs,

@@ -102,14 +102,19 @@ impl<'a> CallGuide<'a> {
         let inputs = |call: &Call| &self.templates.list[call.template].inputs;
         for _ in 0..1 << self.random.pick([0, 0, 0, 1, 1, 2]).unwrap_or(0) {
             let (position, input) = self.random.pick(inputs(&call).iter().enumerate())?;
-            let partner = &self.random.pick(&self.corpus)?.call;
+            // Arguments often have to agree, as a pattern and its text do.
+            let is_own_partner = call.values.len() > 1 && self.random.one_in(3);
+            let own = is_own_partner.then(|| call.clone());
+            let partner = own.as_ref().unwrap_or(&self.random.pick(&self.corpus)?.call);
             let alike = inputs(partner).iter().zip(&partner.values).filter(|(it, _)| {
                 !types[it.ty].name.is_empty() && types[it.ty].name == types[input.ty].name
                     || it.ty == input.ty && it.has_length == input.has_length
             });
             let other = self.random.pick(Vec::from_iter(alike)).map(|it| it.1);
             let value = &mut call.values[position];
-            match other.filter(|_| self.random.one_in(BORROWING_ODDS)) {
+            match other
+                .filter(|_| self.random.one_in(if is_own_partner { 3 } else { BORROWING_ODDS }))
+            {
                 Some(other) => value.clone_from(other),
                 None => {
                     let mutator =

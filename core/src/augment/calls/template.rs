@@ -78,10 +78,9 @@ impl Templates {
         read: &dyn Fn(&str) -> Option<String>,
     ) -> Templates {
         let mut by_file = BTreeMap::<&str, Vec<_>>::new();
-        for function in module.functions.keys().filter(|&it| own_code.has_function(module, it)) {
-            let start = module.functions[function].code.start as u32;
-            if let Some(start) = module.innermost_frame_in(start, |it| own_code.has_file(it)) {
-                by_file.entry(module.path(start.file)).or_default().push((function, start.line));
+        for function in module.functions.keys() {
+            if let Some(place) = module.place_of(function, |it| own_code.has_file(it)) {
+                by_file.entry(module.path(place.file)).or_default().push((function, place.line));
             }
         }
         let tests = FxHashSet::from_iter(suite.tests.iter().map(|it| &*it.name));
@@ -95,7 +94,7 @@ impl Templates {
             let outline = Outline::new(text.as_deref().unwrap_or_default(), language);
             functions.retain(|&(function, line)| {
                 let is_test = is_in_tests(path)
-                    || outline.is_in_test((line, u32::MAX))
+                    || outline.is_in_test((line, 0))
                     || is_named_as_test(&module.function_name(function), language, &tests);
                 own_functions.insert(function, is_test);
                 is_test

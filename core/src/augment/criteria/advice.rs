@@ -41,7 +41,9 @@ impl Adviser {
     /// A line such as `break;` or `}` has no value that a test could make differ.
     pub fn has_advice(&self, target: &Target) -> bool {
         let Some(Edge { to: site, .. }) = target.edge else { return true };
-        let Some((side, function)) = self.function_of(target.requirement.change, site) else { return true };
+        let Some((side, function)) = self.function_of(target.requirement.change, site) else {
+            return true;
+        };
         let module = &self.scope.diff.modules[side];
         let body = module.body(function);
         let frame = Frame::of(module, body).map(|it| it.base);

@@ -62,10 +62,10 @@ impl Mutator<'_> {
                 let places = [byte_or_gap, either, 0..0, bytes.len()..bytes.len(), 0..bytes.len()];
                 (places[self.random.below(places.len())].clone(), word.clone())
             }
-            21 if at < bytes.len() => {
-                let is_upper = bytes[at].is_ascii_uppercase();
-                let recase = if is_upper { u8::to_ascii_lowercase } else { u8::to_ascii_uppercase };
-                (piece.clone(), bytes[piece].iter().map(recase).collect())
+            21 if let Some(text) = bytes.utf8_chunks().next().map(|it| it.valid()) => {
+                let range = if text.get(piece.clone()).is_some() { piece } else { 0..text.len() };
+                let recase = if self.random.bool() { str::to_lowercase } else { str::to_uppercase };
+                (range.clone(), recase(&text[range]).into())
             }
             14 => (byte_or_gap, vec![self.random.u8(..)]),
             _ => (byte_or_gap, vec![self.random.u8(b' '..=b'~')]),

@@ -76,11 +76,13 @@ impl<'a> ChangedBlocks<'a> {
 
     /// Makes a line of the new build the next goal.
     pub fn add_line(&mut self, place: &Place) {
-        let (module, own_code) = (&self.diff.modules.new, &self.diff.own_code.new);
+        let module = &self.diff.modules.new;
         let goal = self.goal_count();
         self.targets.push(Vec::new());
         let is_wanted = |file| Some(module.path(file)) == place.file.as_deref();
-        for function in module.functions.keys().filter(|&it| own_code.has_function(module, it)) {
+        for function in
+            module.functions.keys().filter(|&it| module.place_of(it, is_wanted).is_some())
+        {
             let body = module.body(function);
             let line = |node: NodeId| {
                 Some(module.innermost_frame_in(body.nodes[node].offset, is_wanted)?.line)

@@ -150,6 +150,20 @@ impl Module {
         self.debug_info().frames(self, offset, &is_wanted).find(|frame| is_wanted(frame.file))
     }
 
+    /// Some place of a function, if that is in one of the wanted files. The line table of a function
+    /// that needs no frame begins only at its first instruction.
+    pub fn place_of(
+        &self,
+        function: FuncId,
+        is_wanted: impl Fn(FileId) -> bool,
+    ) -> Option<Location> {
+        let code = &self.functions[function].code;
+        let offsets = [code.start, code.end.checked_sub(1)?].into_iter();
+        offsets
+            .filter_map(|it| self.innermost_frame_in(it as u32, &is_wanted))
+            .find(|it| it.line > 0)
+    }
+
     /// The lines of the wanted files that some code comes from, also by an inlined call.
     pub fn lines_with_code(&self, is_wanted: impl Fn(FileId) -> bool) -> BTreeSet<Location> {
         let info = self.debug_info();

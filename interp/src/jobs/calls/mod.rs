@@ -125,7 +125,12 @@ impl UnitTests<'_> {
             let has_find = finds.iter().any(|it| it.0 == goal);
             report.raise(&change.id, if has_find { Verdict::Infected } else { Verdict::Executed });
         }
-        finds.iter().for_each(|(goal, find)| self.add(report, &bench, *goal, find));
+        for (goal, own) in &finds {
+            // One test is enough for all that it reveals.
+            let serves = |it: &&Find| it.goals.contains(goal) && it.rank() >= own.rank();
+            let first = finds.iter().map(|it| &it.1).find(serves);
+            self.add(report, &bench, *goal, first.unwrap_or(own));
+        }
         true
     }
 
@@ -255,9 +260,8 @@ async fn shrunk_find(worker: &mut Worker<'_>, (goal, find): &(usize, Find)) -> F
         let call = Call { template: find.call.template, values: values.to_vec() };
         let mut trial = worker.run(Task { call, goals: vec![*goal], steps: find.steps }).await;
         steps_left = steps_left.saturating_sub(worker.take_steps());
-        let rank = |it: &Find| (it.difference.quality, it.is_confirmed);
         let as_good =
-            trial.finds.pop().filter(|it| it.goals.contains(goal) && rank(it) >= rank(&best));
+            trial.finds.pop().filter(|it| it.goals.contains(goal) && it.rank() >= best.rank());
         as_good.map(|it| best = it).is_some()
     };
     shrink(find.call.values.clone(), SHRINKING_ATTEMPTS, still_works).await;

@@ -63,13 +63,12 @@ impl<'a> Search<'a> {
     }
 
     fn keep(&mut self, find: &Find) {
-        let rank = |it: &Find| (it.difference.quality, it.is_confirmed);
         for goal in Vec::from_iter(self.guide.open_goals().filter(|it| find.goals.contains(it))) {
-            if self.finds.get(&goal).is_some_and(|known| rank(known) >= rank(find)) {
+            if self.finds.get(&goal).is_some_and(|known| known.rank() >= find.rank()) {
                 continue;
             }
             self.finds.insert(goal, find.clone());
-            match rank(find) {
+            match find.rank() {
                 (Quality::Unwritable, _) => {}
                 (Quality::Asserts, true) => self.guide.close(goal),
                 _ => self.deadlines.push_back((self.runs + PATIENCE, goal)),

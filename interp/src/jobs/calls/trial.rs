@@ -80,6 +80,13 @@ pub struct Worker<'a> {
     variant: Option<Player<'a>>,
 }
 
+impl Find {
+    /// Higher for a better test.
+    pub fn rank(&self) -> (Quality, bool) {
+        (self.difference.quality, self.is_confirmed)
+    }
+}
+
 impl Bench<'_> {
     pub fn worker(&self) -> Worker<'_> {
         Worker {

@@ -70,7 +70,8 @@ pub async fn generate(
 
     let mut search = Search::new(guide, &suite.tests, options.runs, goes_on);
     let experimenter = Experimenter::new(diff, &[], limits, engine, suite.tests.len());
-    let prepare = || TrialRunner::new(diff, &experimenter, Both { old: &old, new: &new }, brief, limits);
+    let prepare =
+        || TrialRunner::new(diff, &experimenter, Both { old: &old, new: &new }, brief, limits);
     let is_done = workers.follow(&mut search, prepare, async |it, task| it.run(task).await).await;
     let Search { guide, runs, mut finds, .. } = search;
     let survive_interruption = |is_done: bool| {

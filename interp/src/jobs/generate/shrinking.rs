@@ -29,7 +29,8 @@ pub async fn shrink_all(
 ) -> bool {
     let attempts = (STEPS / limits.steps.max(1)).clamp(LEAST_ATTEMPTS, MOST_ATTEMPTS) as u32;
     let prepare = || Pair::new(diff, limits, Tracking::WhenNeeded);
-    let work = async |pair: &mut Pair, index| shrunk(pair, experimenter, &finds[index], attempts).await;
+    let work =
+        async |pair: &mut Pair, index| shrunk(pair, experimenter, &finds[index], attempts).await;
     let mut tests = Vec::new();
     let take = |index, test| tests.push((index, test));
     let is_done = workers.for_each(finds.len(), prepare, work, take).await;
@@ -38,7 +39,12 @@ pub async fn shrink_all(
 }
 
 /// Lets neither build fail in a new way, so that a wrong answer is not traded for an error message.
-async fn shrunk(pair: &mut Pair, experimenter: &Experimenter<'_>, find: &Find, attempts: u32) -> Test {
+async fn shrunk(
+    pair: &mut Pair,
+    experimenter: &Experimenter<'_>,
+    find: &Find,
+    attempts: u32,
+) -> Test {
     let mut variant = None;
     let mut effect = async |test: &Test| {
         let mut comparison = pair.run(test).await;

@@ -52,7 +52,14 @@ impl<'a> TrialRunner<'a> {
         full: Limits,
     ) -> TrialRunner<'a> {
         let brief = Pair::new(diff, brief, Tracking::WhenNeeded);
-        TrialRunner { diff, experimenter, variant: None, runners: programs.map(Program::runner), brief, full }
+        TrialRunner {
+            diff,
+            experimenter,
+            variant: None,
+            runners: programs.map(Program::runner),
+            brief,
+            full,
+        }
     }
 
     pub async fn run(&mut self, Task { candidate, may_use_full_limits }: Task) -> Trial {

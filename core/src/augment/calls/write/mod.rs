@@ -178,7 +178,13 @@ impl Difference {
         values: &[Value],
         is_taken: impl Fn(&str) -> bool,
     ) -> String {
-        let text = Vec::from_iter(values.iter().map(|it| match it {
+        let snippet = template.steps[self.step].snippet.iter();
+        let pieces = snippet.flat_map(|it| it.statements.iter().chain([&it.expression])).flatten();
+        let shown = pieces.filter_map(|piece| match *piece {
+            Piece::Hole(input) => values.get(input),
+            Piece::Text(_) => None,
+        });
+        let text = Vec::from_iter(shown.map(|it| match it {
             Value::Text(text) => text.clone(),
             Value::Bytes(bytes) => String::from_utf8_lossy(bytes).into_owned(),
             other => other.to_string().replace('-', "minus "),
