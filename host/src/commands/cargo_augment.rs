@@ -92,7 +92,8 @@ impl CargoAugment {
         let mut checked = combined.finish(edits.accounts());
         checked.notes.splice(..0, built.notes.clone());
         search.add_mutants(&mut checked, &targets, &workers).await?;
-        checked.credit_added_code(&binaries.iter().flat_map(|it| it.1.added_changes()).collect());
+        let added = edits.in_added_functions().map(|id| (id.to_owned(), Verdict::Revealed));
+        checked.credit_added_code(&added.collect());
         config.accept(&mut checked);
         let binaries = binaries.iter().map(|(_, diff, suite, test_prefix)| UnitTests {
             diff,
