@@ -21,6 +21,9 @@ pub struct Ripple {
     /// In the order in which they first happened, each with the values of that time.
     pub infections: Vec<Infection>,
     pub deaths: Vec<Death>,
+    /// The sites whose calls into a library left a difference in memory, in no order. Each comes with
+    /// whether the new build's bytes were the larger.
+    pub left_by_libraries: Vec<(Site, bool)>,
     /// One way from the change to a differing output, or to the frontier. Empty unless asked for.
     pub trail: Vec<Infection>,
     /// Tracking stopped before the test ended, so the infection may have gone farther.
@@ -109,8 +112,18 @@ pub enum Value {
 impl Ripple {
     /// One of which nothing is known but the verdict.
     pub fn new(change: ChangeId, verdict: Verdict) -> Ripple {
-        let (evidence, infections, deaths, trail, is_partial) = Default::default();
-        Ripple { change, verdict, evidence, infections, deaths, trail, is_partial }
+        let (evidence, infections, deaths, left_by_libraries, trail, is_partial) =
+            Default::default();
+        Ripple {
+            change,
+            verdict,
+            evidence,
+            infections,
+            deaths,
+            left_by_libraries,
+            trail,
+            is_partial,
+        }
     }
 
     /// The least number of dependences from the change to each infected site.

@@ -51,6 +51,7 @@ struct Record {
     /// Each with the time at which it first happened.
     infections: Vec<(u64, Step, Option<StepId>)>,
     deaths: Vec<(u64, Member, SiteId, Seen)>,
+    left_by_libraries: FxHashSet<(SiteId, bool)>,
     /// The shortest trail that reached a differing output.
     revealing: Option<StepId>,
 }
@@ -142,6 +143,10 @@ impl Findings {
         }
     }
 
+    pub fn leave_in_memory(&mut self, change: ChangeId, site: SiteId, is_larger: bool) {
+        self.records.entry(change).or_default().left_by_libraries.insert((site, is_larger));
+    }
+
     pub fn reveal(&mut self, member: Member) {
         self.raise(member.change, Verdict::Revealed);
         let record = self.records.entry(member.change).or_default();
@@ -205,6 +210,11 @@ impl Findings {
                 verdict: record.verdict,
                 infections: infections.iter().map(|(_, infection, _)| *infection).collect(),
                 deaths: deaths.iter().map(|(_, death, _)| *death).collect(),
+                left_by_libraries: record
+                    .left_by_libraries
+                    .iter()
+                    .map(|it| (sites[it.0], it.1))
+                    .collect(),
                 trail: Vec::new(),
                 is_partial,
             };

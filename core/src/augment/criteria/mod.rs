@@ -52,7 +52,8 @@ pub enum Criterion {
     Chain,
     /// Cover each chain, and confirm an infection at its end.
     Prop,
-    /// At any distance, carry an infection over each dependence, or to each site in one build alone.
+    /// At any distance, carry an infection over each dependence, to each site in one build alone, and
+    /// through each call into a library.
     #[default]
     Flow,
 }
@@ -105,7 +106,7 @@ impl Criterion {
             Goal::DefUse { .. } => self == Criterion::Du,
             Goal::Chain(_) => self.has_chains(),
             Goal::InfectedChain(..) => self == Criterion::Prop,
-            Goal::Flow(_) | Goal::Alone(..) => self == Criterion::Flow,
+            Goal::Flow(_) | Goal::Alone(..) | Goal::Library { .. } => self == Criterion::Flow,
         }
     }
 }

@@ -31,6 +31,12 @@ pub enum Goal {
     /// Have one build alone alter something at a site. Nothing is compared there, so no dependence
     /// is known to be the one that carried the infection.
     Alone(Site, Side),
+    /// Have a difference survive the library code that a site calls, as a small one does not survive
+    /// being rounded. It counts once for each way in which it can point.
+    Library {
+        site: Site,
+        is_larger: bool,
+    },
 }
 
 /// A sequence of dependences from a change that visits no site twice.
@@ -93,7 +99,14 @@ impl Ripple {
         // Some infections of the change's own site are confirmed only once they are used.
         let starts = flows.clone().filter(|flow| flow.from.is_none());
         let starts = starts.map(|flow| Goal::InfectedChain(Chain::at(flow.to), flow.difference));
-        let goals = std::iter::once(Goal::Execute).chain(flows.map(Goal::of_flow)).chain(starts);
+        let left = self
+            .left_by_libraries
+            .iter()
+            .map(|&(site, is_larger)| Goal::Library { site, is_larger });
+        let goals = std::iter::once(Goal::Execute)
+            .chain(flows.map(Goal::of_flow))
+            .chain(starts)
+            .chain(left);
         goals.map(|goal| Requirement { change: self.change, goal })
     }
 }

@@ -87,7 +87,11 @@ impl Tracker {
         value: Traced,
         is_private: bool,
     ) -> Label {
+        let bits = value.bits;
         let value = self.written(point, value, Kind::Value(point.meta.operand_type), is_private);
+        if value.is_some() && point.meta.site.is_none() && !is_private {
+            self.leave_in_memory(value, point.site, bits);
+        }
         let address = self.written(point, address, Kind::Address, is_private);
         let address = self.weaken(address);
         self.union(value, address)

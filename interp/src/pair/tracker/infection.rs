@@ -179,6 +179,25 @@ impl Tracker {
         }
     }
 
+    /// Notes that library code stores a difference where it outlasts the call from a site.
+    pub(super) fn leave_in_memory(
+        &mut self,
+        label: Label,
+        site: PackedOption<SiteId>,
+        bits: Both<u64>,
+    ) {
+        let Some(site) = site.expand() else { return };
+        // In the order of memory, so that it is the same however many bytes are copied at once.
+        let is_larger = bits.new.to_le_bytes() > bits.old.to_le_bytes();
+        let operation = if is_larger { Operation::LeaveLarger } else { Operation::LeaveSmaller };
+        self.remember(operation, pack(label.bits(), site.as_u32()), move |this| {
+            for member in this.labels.members(label).into_iter().filter(Member::is_confirmed) {
+                this.findings.leave_in_memory(member.change, site, is_larger);
+            }
+            label
+        });
+    }
+
     /// One trail for each site is enough, and more would make labels grow with the run.
     pub(super) fn keep_shortest_trails(&self, members: &mut Vec<Member>) {
         if self.findings.keeps_trails() {

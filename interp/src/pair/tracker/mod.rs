@@ -82,6 +82,8 @@ enum Operation {
     Unwritten,
     DropUnwritten,
     DropHandedOn,
+    LeaveSmaller,
+    LeaveLarger,
 }
 
 impl Tracker {
