@@ -14,14 +14,14 @@ use crate::instrument::breakpoints::DirectCall;
 use crate::instrument::mutant::{Code, Span};
 use crate::wasm::module::{FuncId, Module};
 use crate::wasm::source::syntax::Language;
-use crate::wasm::source::types::{DataTypeId, DataTypes, Prototype, Shape, TypeReader};
+use crate::wasm::source::types::{DataType, DataTypeId, DataTypes, Prototype, Shape, TypeReader};
 
 /// Longer arrays are left as the test has them.
 const LONGEST_ARRAY: u32 = 256;
 const MAX_DEPTH: u32 = 6;
 /// A chain of methods may start this many tokens before the last of them.
 const LONGEST_CHAIN: usize = 400;
-const LIBRARY_CRATES: [&str; 4] = ["", "core", "alloc", "std"];
+const STANDARD_CRATES: [&str; 4] = ["", "core", "alloc", "std"];
 
 /// One call in a test's text.
 pub struct Site {
@@ -308,9 +308,13 @@ fn may_mutate(types: &DataTypes, id: DataTypeId, depth: u32) -> bool {
         }
 }
 
+pub fn is_standard(ty: &DataType) -> bool {
+    STANDARD_CRATES.contains(&ty.namespace.split("::").next().unwrap_or_default())
+}
+
 fn is_own_type(types: &DataTypes, id: DataTypeId, depth: u32) -> bool {
     let (ty, Some(depth)) = (&types[id], depth.checked_sub(1)) else { return false };
     let pointee = if let Shape::Pointer { to, .. } = ty.shape { Some(to) } else { None };
-    !LIBRARY_CRATES.contains(&ty.namespace.split("::").next().unwrap_or_default())
+    !is_standard(ty)
         || ty.generics.iter().copied().chain(pointee).any(|it| is_own_type(types, it, depth))
 }

@@ -101,9 +101,15 @@ pub fn statements(code: &Code<'_>, first: usize) -> Vec<Span> {
                 || code.before(token) == if code.language == Language::C { ")" } else { "!" }
         };
         let goes_on = matches!(code.word(end), "else" | "." | "?" | ";" | "=" | "in");
+        let ends_repetition = matches!(code.word(token), "*" | "+")
+            && code.word(start) == "$"
+            && code.skip(start + 1) == token;
         if code.is_directive(token) {
             start = end;
-        } else if code.word(token) == ";" || (code.word(token) == "{" && has_body() && !goes_on) {
+        } else if ends_repetition
+            || code.word(token) == ";"
+            || (code.word(token) == "{" && has_body() && !goes_on)
+        {
             found.push(std::mem::replace(&mut start, end)..end);
         }
     }

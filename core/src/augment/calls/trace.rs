@@ -10,7 +10,7 @@ use crate::suite::outputs::{Ending, Limit, Outputs};
 use crate::wasm::source::types::Shape;
 
 /// What the steps of a template gave on one build.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Trace {
     /// For each step its result and then its outputs. Empty for one that did not end.
     pub(super) values: Vec<Vec<Value>>,
@@ -148,9 +148,7 @@ impl Trace {
 
     /// What one step showed, in the form that experiments compare.
     pub fn outputs_at(&self, step: usize) -> Outputs {
-        let shown =
-            Vec::from_iter(self.values.get(step).into_iter().flatten().map(Value::to_string))
-                .join("\n");
+        let shown = Vec::from_iter(self.values[step].iter().map(Value::to_string)).join("\n");
         let (stderr, files, results, imports, has_assertions) = Default::default();
         let (ending, stdout) = (Ending::SUCCESS, shown.into_bytes().into());
         Outputs { ending, stdout, stderr, files, results, imports, has_assertions }

@@ -231,14 +231,14 @@ impl Worker<'_> {
             (bench.test_of(call).clone(), &bench.templates.list[call.template]);
         let run = async move |undone: &BTreeSet<ChangeId>| {
             test.switches = undone.iter().map(|change| change.as_u32()).collect();
-            player
-                .run(&test, template, &call.values, steps)
-                .await
-                .unwrap_or_default()
-                .outputs_at(step)
+            player.run(&test, template, &call.values, steps).await.map(|it| it.outputs_at(step))
         };
-        let mut experiments =
-            Experiments::new(variant, &traces.as_ref().map(|it| it.outputs_at(step)), run).await?;
+        let mut experiments = Experiments::new(
+            &variant.switches,
+            &traces.as_ref().map(|it| it.outputs_at(step)),
+            run,
+        )
+        .await?;
         let reached = BTreeSet::from_iter(reached.iter().map(|&it| ChangeId::new(it)));
         let causes = match reached.len() <= MOST_CANDIDATES {
             true => experiments.causes(&reached, Both::default()).await,

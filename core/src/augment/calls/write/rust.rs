@@ -2,6 +2,7 @@
 //! known to have at hand.
 
 use crate::augment::calls::setting::Setting;
+use crate::augment::calls::sites::is_standard;
 use crate::augment::calls::value::{is_text, record};
 use crate::augment::calls::{Input, NEAR_USIZE_MAX, Value};
 use crate::wasm::source::types::{Case, DataType, DataTypeId, DataTypes, Shape};
@@ -324,7 +325,7 @@ impl Syntax<'_> {
             (Shape::Struct(case), _) => {
                 let is_open =
                     case.fields.iter().all(|it| it.is_public) || self.setting.sees_fields_of(ty);
-                self.record(self.setting.path_of(ty).filter(|_| is_open)?, case, value)?
+                self.record(self.path_of(ty).filter(|_| is_open)?, case, value)?
             }
             (Shape::Enum { .. }, Value::Record(name, _))
                 if self.is_exact && ty.path() == OPTION && &**name == "None" =>
@@ -391,10 +392,18 @@ impl Syntax<'_> {
         Some(record(path, fields.collect::<Option<_>>()?))
     }
 
+    /// The test's text does not say which of two types of one name it means.
+    fn path_of(&self, ty: &DataType) -> Option<&str> {
+        let is_namesake = |it: &DataType| {
+            it.stem() == ty.stem() && it.namespace != ty.namespace && !is_standard(it)
+        };
+        self.setting.path_of(ty).filter(|_| !self.types.values().any(is_namesake))
+    }
+
     fn constructor(&self, ty: &DataType, variant: &str) -> Option<String> {
         match &*ty.path() {
             OPTION | RESULT => Some(variant.to_owned()),
-            _ => Some(format!("{}::{variant}", self.setting.path_of(ty)?)),
+            _ => Some(format!("{}::{variant}", self.path_of(ty)?)),
         }
     }
 
@@ -429,7 +438,7 @@ impl Syntax<'_> {
             (_, RESULT) => "::core::result::Result",
             (_, OPTION | "alloc::vec::Vec" | "alloc::string::String") => ty.stem(),
             (_, COW) => return "_".to_owned(),
-            _ => self.setting.path_of(ty).unwrap_or("_"),
+            _ => self.path_of(ty).unwrap_or("_"),
         };
         if generics.is_empty() || path == "_" {
             path.to_owned()
