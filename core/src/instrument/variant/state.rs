@@ -6,7 +6,9 @@ use std::ops::Range;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashSet;
 use walrus::ir::{self as wasm, BinaryOp, Instr};
-use walrus::{DataKind, ElementItems, ElementKind, FunctionBuilder, ValType};
+use walrus::{
+    DataKind, ElementItems, ElementKind, FunctionBuilder, InstrSeqBuilder, LocalId, ValType,
+};
 
 use super::data::paired_objects;
 use super::linker::{Linker, constant};
@@ -164,18 +166,34 @@ impl Restorations {
     pub fn export(mut self, linker: &mut Linker<'_>) {
         let mut builder = FunctionBuilder::new(&mut linker.output.types, &[ValType::I32], &[]);
         let asked = linker.output.locals.add(ValType::I32);
-        for change in linker.diff.changes.keys() {
+        let cases = linker.diff.changes.keys().map(|change| {
             let mut code = std::mem::take(&mut self.0[change]);
             if let Some(global) = linker.switches[change] {
                 code.extend([constant(1, Type::I32), wasm::GlobalSet { global }.into()]);
             }
-            // Were the arms to join, Cranelift's time would grow with the square of their number.
-            code.push(wasm::Return {}.into());
-            let mut body = builder.func_body();
-            body.local_get(asked).i32_const(change.as_u32() as i32).binop(BinaryOp::I32Eq);
-            body.if_else(None, |then| code.into_iter().for_each(|it| _ = then.instr(it)), |_| {});
-        }
+            code
+        });
+        dispatch(&mut builder.func_body(), asked, 0, &Vec::from_iter(cases));
         let function = builder.finish(vec![asked], &mut linker.output.funcs);
         linker.output.exports.add(SWITCH_EXPORT, function);
     }
+}
+
+/// Runs the case whose number is `asked`, counting from `first`. A test may ask for each of thousands
+/// in turn, so the search is binary.
+fn dispatch(body: &mut InstrSeqBuilder<'_>, asked: LocalId, first: usize, cases: &[Vec<Instr>]) {
+    if cases.len() < 2 {
+        cases.iter().flatten().for_each(|it| _ = body.instr(it.clone()));
+        // Were the cases to join, Cranelift's time would grow with the square of their number.
+        body.return_();
+        return;
+    }
+    let (low, high) = cases.split_at(cases.len() / 2);
+    let middle = first + low.len();
+    body.local_get(asked).i32_const(middle as i32).binop(BinaryOp::I32LtU);
+    body.if_else(
+        None,
+        |then| dispatch(then, asked, first, low),
+        |otherwise| dispatch(otherwise, asked, middle, high),
+    );
 }
