@@ -72,6 +72,13 @@ impl<'a, Run: AsyncFnMut(&Changes) -> Option<Outputs>> Experiments<'a, Run> {
     /// `labelled` are the changes whose labels reached a differing output, and `others` those that
     /// might be causes all the same: when undone (old), and when made (new).
     pub async fn causes(&mut self, labelled: &Changes, others: Both<Changes>) -> Causes {
+        let mut causes = self.single_causes(labelled, others).await;
+        self.drop_pairs_that_cancel(&mut causes.confirmed, |_| true).await;
+        causes
+    }
+
+    /// The same, with no look at pairs.
+    pub async fn single_causes(&mut self, labelled: &Changes, others: Both<Changes>) -> Causes {
         let mut causes = Causes::default();
         for &change in labelled {
             match self.is_cause(change, labelled).await {
@@ -97,7 +104,6 @@ impl<'a, Run: AsyncFnMut(&Changes) -> Option<Outputs>> Experiments<'a, Run> {
                 }
             }
         }
-        self.drop_pairs_that_cancel(&mut causes.confirmed).await;
         causes
     }
 
@@ -133,13 +139,18 @@ impl<'a, Run: AsyncFnMut(&Changes) -> Option<Outputs>> Experiments<'a, Run> {
 
     /// The two halves of a refactoring, such as a statement deleted here and added there, each
     /// break the program when undone alone. Together they alter nothing.
-    async fn drop_pairs_that_cancel(&mut self, causes: &mut Changes) {
+    pub async fn drop_pairs_that_cancel(
+        &mut self,
+        causes: &mut Changes,
+        is_worth_trying: impl Fn([ChangeId; 2]) -> bool,
+    ) {
         let all = Vec::from_iter(causes.iter().copied());
         for (index, &first) in all.iter().enumerate() {
             for &second in &all[..index] {
                 let pair = [first, second];
                 if causes.len() > pair.len()
                     && pair.iter().all(|it| causes.contains(it))
+                    && is_worth_trying(pair)
                     && self.alters(Side::Old, &pair).await == Some(false)
                     && self.alters(Side::New, &pair).await == Some(false)
                 {

@@ -6,13 +6,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use ripple_core::Both;
 use ripple_core::diff::edits::MixedFile;
 use ripple_core::propagation::experiment::{Changes, Experiments, runaway_steps};
 use ripple_core::propagation::{Accept, CheckReport, Doubts};
 use ripple_core::suite::harness::Harness;
 use ripple_core::suite::{Suite, Test};
 use ripple_core::wasm::module::Module;
-use ripple_core::{Both, Side};
 use rustc_hash::FxHashMap;
 
 use super::own_tests::{Subject, own_tests_if_any};
@@ -83,8 +83,11 @@ impl Rebuilds<'_> {
                 Some(mixes.run(undone, target, test, most_steps).await?.outputs)
             };
             let mut experiments = Experiments::trusting(switches, &outputs, run);
-            let causes =
-                experiments.causes(&claimed, Both::from_fn(|_: Side| others.clone())).await;
+            let others = Both::from_fn(|_| others.clone());
+            let mut causes = experiments.single_causes(&claimed, others).await;
+            // Each pair costs a build, so only a statement that may have moved is tried.
+            let may_be_move = |pair: [_; 2]| pair.iter().all(|it| !switches.rewrites.contains(it));
+            experiments.drop_pairs_that_cancel(&mut causes.confirmed, may_be_move).await;
             if !causes.confirmed.is_empty() && causes.confirmed.is_subset(&accepted) {
                 let others = Vec::from_iter(&switches.undoable - &accepted);
                 checked.unaccepted = !experiments.is_same_without(&others).await;

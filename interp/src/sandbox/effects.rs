@@ -6,6 +6,7 @@
 use std::hash::Hash;
 
 use ripple_core::digest_of;
+use ripple_core::wasm::module::Type;
 
 /// Something that holds state, in numbered cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -91,6 +92,8 @@ pub(crate) struct Write {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Content {
     Number(u64),
+    /// What a call gave the test, which a report can show.
+    Result(u64, Type),
     CopyOf(Span),
     Other,
 }
@@ -132,6 +135,12 @@ impl Effects {
     pub fn assign(&mut self, span: Span, place: &mut u64, value: u64) {
         self.push_write(span, Content::Number(value), || *place != value);
         *place = value;
+    }
+
+    /// Reports a call's result, with its bits if it is one number.
+    pub fn give(&mut self, span: Span, number: Option<(u64, Type)>) {
+        let content = number.map_or(Content::Other, |(bits, ty)| Content::Result(bits, ty));
+        self.push_write(span, content, || false);
     }
 
     fn push_write(&mut self, span: Span, content: Content, alters: impl FnOnce() -> bool) {

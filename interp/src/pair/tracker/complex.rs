@@ -14,6 +14,12 @@ impl Tracker {
         private: Both<PrivateStack>,
     ) -> Label {
         let (mut values, mut pointers) = (Label::NONE, Label::NONE);
+        let seen = || {
+            effects.map(|effects| match effects.writes.first().map(|it| it.content) {
+                Some(Content::Result(bits, ty)) => Some(Seen::Number(bits, ty)),
+                _ => Some(Seen::Opaque),
+            })
+        };
         for index in 0..effects.old.reads.len().max(effects.new.reads.len()) {
             let reads = effects.map(|effects| effects.reads.get(index));
             let labels = Both::from_fn(|side| {
@@ -28,7 +34,7 @@ impl Tracker {
             }
             let label = match digests.is_some_and(|digests| self.are_stack_addresses(digests)) {
                 true => label,
-                false => self.settle(label, point.site, opaque),
+                false => self.settle(label, point.site, seen),
             };
             let cause = if reads.iter().all(|(_, read)| read.is_pointer) {
                 &mut pointers

@@ -179,7 +179,11 @@ impl<'a> Script<'a> {
                             .collect(),
                     ),
                 };
-                self.add_result(result, guest);
+                let number = match (&result, results, &types[..]) {
+                    (CallResult::Numbers(_), &[bits], &[ty]) => Some((bits as u64, ty)),
+                    _ => None,
+                };
+                self.add_result(result, number, guest);
             }
             Some((Stage::Allocate(_), _)) => self.pointers.push(results[0] as u64),
             Some((Stage::Lower(call), _)) => {
@@ -188,7 +192,7 @@ impl<'a> Script<'a> {
             Some((Stage::CallWit(call), _)) => {
                 self.carried = results.to_vec();
                 let result = call.lift(results, guest)?;
-                self.add_result(result, guest);
+                self.add_result(result, None, guest);
             }
             Some((Stage::Command, _)) if self.module.component.is_some() && results == [1] => {
                 return Err(Ending::Exit { status: 1 });
@@ -198,8 +202,13 @@ impl<'a> Script<'a> {
         Ok(())
     }
 
-    fn add_result(&mut self, result: CallResult, guest: &mut Guest<'_>) {
-        guest.effects.write(Space::Results.cell(self.results.len() as u64), || false);
+    fn add_result(
+        &mut self,
+        result: CallResult,
+        number: Option<(u64, Type)>,
+        guest: &mut Guest<'_>,
+    ) {
+        guest.effects.give(Space::Results.cell(self.results.len() as u64), number);
         self.results.push(result);
     }
 
