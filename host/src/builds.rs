@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use ripple_core::diff::{Diff, DiffOptions};
 use ripple_core::wasm::module::{MAX_MODULE_BYTES, Module};
-use ripple_core::wasm::source::{PathFilter, embed_debug_file, named_debug_file};
+use ripple_core::wasm::source::{PathFilter, embed_debug_file, embed_glue, named_debug_file};
 use ripple_core::{Both, Side};
 
 use crate::System;
@@ -56,6 +56,7 @@ fn load(
     debug_file: Option<&Path>,
 ) -> Result<Module> {
     debug_file.into_iter().try_for_each(|file| embed(system, path, &mut bytes, file))?;
+    embed_glue_beside(system, path, &mut bytes)?;
     Ok(Module::load(&path.display().to_string(), bytes)?)
 }
 
@@ -63,9 +64,21 @@ fn load(
 #[cfg(not(target_family = "wasm"))]
 pub fn embed_debug_file_beside(system: &impl System, path: &Path) -> Result<()> {
     let mut bytes = read(system, path, MAX_MODULE_BYTES as u64)?;
+    let len = bytes.len();
     if let Some(file) = debug_file_beside(system, path, &bytes) {
         embed(system, path, &mut bytes, &file)?;
+    }
+    embed_glue_beside(system, path, &mut bytes)?;
+    if bytes.len() > len {
         system.write(path, &bytes)?;
+    }
+    Ok(())
+}
+
+fn embed_glue_beside(system: &impl System, path: &Path, bytes: &mut Vec<u8>) -> Result<()> {
+    let script = path.with_extension("mjs");
+    if system.modified(&script).is_some() {
+        embed_glue(bytes, &read(system, &script, MAX_MODULE_BYTES as u64)?);
     }
     Ok(())
 }

@@ -80,6 +80,9 @@ pub struct CargoOptions {
     /// The same as `--profile release`
     #[arg(long, short, conflicts_with = "profile")]
     release: bool,
+    /// Build for this version of WASI
+    #[arg(long, value_name = "TRIPLE", default_value = TARGETS[0], value_parser = TARGETS)]
+    pub target: String,
     /// The Cargo.toml to start from
     #[arg(long, value_name = "PATH")]
     pub manifest_path: Option<PathBuf>,
@@ -93,6 +96,8 @@ pub struct CargoOptions {
     #[arg(skip)]
     pub base_keeps_its_tests: bool,
 }
+
+pub const TARGETS: [&str; 2] = ["wasm32-wasip1", "wasm32-wasip2"];
 
 pub struct Built {
     pub pairs: Vec<BuiltPair>,

@@ -20,7 +20,7 @@ fn assert_refused(scratch: &Scratch, words: &str, place: &str, cause: &str) {
 #[test]
 fn a_bad_module_is_refused_with_its_cause() {
     let real = std::fs::read(demo("old/postage.wasm")).unwrap();
-    let modules: [(&[u8], &str); 11] = [
+    let modules: [(&[u8], &str); 10] = [
         (b"", "empty"),
         (&real[..real.len() / 2], "cut short"),
         (&real[..6], "cut short"),
@@ -29,7 +29,6 @@ fn a_bad_module_is_refused_with_its_cause() {
         (b"<!doctype html>", "not WebAssembly"),
         (b"(module\n (func i32.sum))", "line 2"),
         (b"(module (func (result i32)))", "type mismatch"),
-        (b"(module (type (struct)))", "GC"),
         (b"\0asm\x0d\0\x01\0", "component"),
         (
             br#"(import "wasi_snapshot_preview1" "fd_close" (func))"#,

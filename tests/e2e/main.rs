@@ -13,6 +13,7 @@ mod layers;
 mod limits;
 mod matching;
 mod mutants;
+mod objects;
 mod projects;
 mod selection;
 mod slice;

@@ -9,7 +9,7 @@ use crate::command::{binary, finish};
 pub fn tool(name: &str) -> Command {
     let cache = std::env::home_dir().unwrap().join(".cache/wasm-ripple");
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders: [PathBuf; 2] = [cache.join("rust/bin"), cache.join("go/bin")];
+    let folders = ["rust/bin", "go/bin", "dart/bin"].map(|folder| cache.join(folder));
     let mut command = Command::new(name);
     command.env(
         "PATH",

@@ -16,6 +16,8 @@ interface DescribedModule {
   name?: string | undefined;
   /** Its source map, or the file that holds its DWARF. */
   debug?: Contents | undefined;
+  /** The `.mjs` file that Dart wrote for it. */
+  glue?: Contents | undefined;
 }
 
 type Contents = Uint8Array | ArrayBuffer | string;
@@ -74,9 +76,10 @@ export async function toBuild(hold: Hold, role: string, input: ModuleInput, { si
   const bytes = toBytes(role, described.bytes);
   const name = String(described.name ?? `${role}.${bytes[0] ? "wat" : "wasm"}`);
   const debug = described.debug === undefined ? undefined : toBytes("debug", described.debug);
+  const glue = described.glue === undefined ? undefined : toBytes("glue", described.glue);
   const { binary, lines } = await toBinary(name, bytes);
   const build = hold(new Build());
-  await finish(hold(build.load(name, binary, lines, debug)), { signal });
+  await finish(hold(build.load(name, binary, lines, debug, glue)), { signal });
   return build;
 }
 

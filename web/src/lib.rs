@@ -20,7 +20,7 @@ use md5::{Digest, Md5};
 use ripple_core::diff::{Diff, DiffOptions};
 use ripple_core::report::DiffReport;
 use ripple_core::wasm::module::Module;
-use ripple_core::wasm::source::embed_debug_file;
+use ripple_core::wasm::source::{embed_debug_file, embed_glue};
 use ripple_core::{Both, Side};
 use ripple_interp::engine::Interpreter;
 use ripple_interp::jobs::{self, Subject};
@@ -44,13 +44,15 @@ impl Build {
         Build::default()
     }
 
-    /// `lines` are the assembler's. `debug` is a source map or a DWARF file that lies beside the module.
+    /// `lines` are the assembler's. `debug` is a source map or a DWARF file that lies beside the module,
+    /// and `glue` is the script that Dart wrote for it.
     pub fn load(
         &self,
         name: String,
         mut bytes: Vec<u8>,
         lines: Option<String>,
         debug: Option<Vec<u8>>,
+        glue: Option<Vec<u8>>,
     ) -> Job {
         let loaded = self.0.clone();
         Job::new(async move |_| {
@@ -60,6 +62,7 @@ impl Build {
                     JsError::new(&format!("`debug` cannot be the debug file of {name}: {cause}"))
                 })?;
             }
+            glue.inspect(|script| embed_glue(&mut bytes, script));
             let text = lines.as_deref().map(serde_json::from_str).transpose()?;
             _ = loaded.set(Arc::new(Module::with_pauses(&name, bytes, text).await?));
             json(&())

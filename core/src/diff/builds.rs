@@ -10,6 +10,7 @@ use super::items::Items;
 use super::layout::Layout;
 use super::outline::{self, Marking, Outline, Reference};
 use super::toolchain::packed_halves;
+use super::types::Types;
 use super::{Evidence, Pairing, functions};
 use crate::wasm::ir::Node;
 use crate::wasm::module::{FuncId, Item, Module};
@@ -30,6 +31,7 @@ pub(super) struct Builds<'a> {
     pub functions: Pairing<FuncId>,
     pub items: Items,
     pub provenance: ProvenanceOf<'a>,
+    pub types: Types<'a>,
 }
 
 impl<'a> Builds<'a> {
@@ -37,9 +39,10 @@ impl<'a> Builds<'a> {
         let mut layouts = modules.map(Layout::new);
         let modules = modules.map(Arc::as_ref);
         let marking = Marking::of(layouts.as_ref());
+        let types = Types::pair(modules);
         let outlines = Both {
-            old: outline::of_each_function(modules.old, &marking).await,
-            new: outline::of_each_function(modules.new, &marking).await,
+            old: outline::of_each_function(modules.old, &marking, (&types, Side::Old)).await,
+            new: outline::of_each_function(modules.new, &marking, (&types, Side::New)).await,
         };
         for side in Side::BOTH {
             layouts[side].divide(outlines[side].iter().flat_map(|(id, outline)| outline.uses(id)));
@@ -59,6 +62,7 @@ impl<'a> Builds<'a> {
             functions,
             items,
             provenance,
+            types,
         };
         builds.functions = functions::pair(&builds);
         pause().await;
@@ -97,7 +101,10 @@ impl<'a> Builds<'a> {
     /// Whether two pointers to functions lead to partners, and to the same block of each.
     pub fn is_same_slot(&self, pointers: Both<u64>) -> bool {
         let held = Both::from_fn(|side| self.layouts[side].function_in(pointers[side]));
+        // A table of methods holds a function many times, so two slots may be alike without a move.
+        let has_stayed = || self.layouts.new.function_in(pointers.old) == held.new;
         held.transpose().is_some_and(|functions| self.functions.contains(functions))
+            && (pointers.agree() || !has_stayed() || !self.modules.new.has_object_types())
             && Both::from_fn(|side| self.layouts[side].block_of(pointers[side])).agree()
     }
 

@@ -3,13 +3,16 @@
 use std::hash::Hash;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
+use rustc_hash::FxHashSet;
 
 use super::builds::Builds;
 use super::outline::Reference;
 use super::votes::Votes;
 use super::{Pairing, sequences};
-use crate::Both;
-use crate::wasm::module::{DataId, ElementId, GlobalId, Item, MemoryId, Placement, TableId, TagId};
+use crate::wasm::module::{
+    DataId, ElementId, Global, GlobalId, Item, MemoryId, Placement, TableId, TagId,
+};
+use crate::{Both, Side, digest_of};
 
 #[derive(Clone, Default)]
 pub struct Items {
@@ -35,8 +38,8 @@ impl Items {
         by_key(&mut items.tables, tables, |it| Some((it.import.as_ref()?, it.size.is_wide)));
         by_key(&mut items.memories, memories, |it| Some((it.import.as_ref()?, it.pages.is_wide)));
         by_key(&mut items.tags, tags, |it| it.import.as_ref());
-        let defined =
-            |global: &'_ crate::wasm::module::Global| global.import.is_none().then_some(global.ty);
+        items.globals.extend(constants_by_content(builds));
+        let defined = |global: &Global| global.import.is_none().then_some(global.ty);
         by_key(&mut items.globals, globals, |it| Some((it.symbol.as_ref()?, defined(it)?)));
 
         let is_alike = |pair: &Both<GlobalId>| {
@@ -51,9 +54,15 @@ impl Items {
                 _ => None,
             }
         });
-        items.globals.extend(exported.chain(globals_by_use(builds)).filter(is_alike));
+        // Other constants stay lone, so that an edited one is a change of the lines that use it.
+        let are_plain = |pair: &Both<GlobalId>| {
+            !Side::BOTH.into_iter().any(|it| is_constant_object(&globals[it][pair[it]]))
+        };
+        items
+            .globals
+            .extend(exported.chain(globals_by_use(builds).filter(are_plain)).filter(is_alike));
 
-        by_key(&mut items.globals, globals, defined);
+        by_key(&mut items.globals, globals, |it| defined(it).filter(|_| !is_constant_object(it)));
         by_key(&mut items.tables, tables, |it| {
             it.import.is_none().then_some((it.element, it.size.is_wide))
         });
@@ -83,6 +92,27 @@ impl Items {
             && self.data.iter().all(|pair| pair.agree())
             && self.elements.iter().all(|pair| pair.agree())
     }
+}
+
+fn is_constant_object(global: &Global) -> bool {
+    !global.mutable && global.init.makes_objects()
+}
+
+/// Compilers number the globals that hold constant objects, so their names say little.
+fn constants_by_content(builds: &Builds<'_>) -> Vec<Both<GlobalId>> {
+    let keyed = Both::from_fn(|side| {
+        let contents = builds.values_of_globals(side, |_, it| it.import.as_ref().map(digest_of));
+        let constants =
+            builds.modules[side].globals.iter().filter(|(_, it)| is_constant_object(it));
+        Vec::from_iter(constants.map(|(id, global)| (id, (contents[id], global.symbol.as_ref()))))
+    });
+    let mut pairs = sequences::in_order(keyed.clone());
+    pairs.extend(sequences::in_order(Both::from_fn(|side| {
+        let paired = FxHashSet::from_iter(pairs.iter().map(|pair| pair[side]));
+        let left = keyed[side].iter().filter(|(id, _)| !paired.contains(id));
+        left.map(|&(id, (content, _))| (id, content)).collect()
+    })));
+    pairs
 }
 
 fn is_passive<Target>(placement: &Placement<Target>) -> bool {

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{ChangeId, Diff, State};
 use crate::diff::layout::Contents;
 use crate::suite::Number;
-use crate::wasm::ir::{Body, Callee, NodeId, Op};
-use crate::wasm::module::{Module, Type};
+use crate::wasm::ir::{Body, Callee, NodeId, Object, Op};
+use crate::wasm::module::{Module, Type, TypeId};
 use crate::{Both, Side};
 
 /// What one change did to one function, or to memory.
@@ -153,6 +153,17 @@ fn operator(module: &Module, body: &Body, id: NodeId) -> String {
         Op::JumpIf => "br_if".to_owned(),
         Op::JumpUnless => "br_unless".to_owned(),
         Op::Switch => "br_table".to_owned(),
+        Op::Object(mut object) => {
+            let named =
+                |ty: TypeId| module.types[ty].symbol.clone().unwrap_or(ty.as_u32().to_string());
+            let detail = match object {
+                Object::StructGet { slot, .. } | Object::StructSet { slot, .. } => {
+                    Some(slot.to_string())
+                }
+                _ => object.type_mut().map(|ty| named(*ty)),
+            };
+            Vec::from_iter([words_of(&format!("{object:?}"))].into_iter().chain(detail)).join(" ")
+        }
         Op::Bulk(bulk) => words_of(&format!("{bulk:?}")),
         op => words_of(&format!("{op:?}")),
     }

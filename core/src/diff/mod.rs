@@ -11,6 +11,7 @@ mod builds;
 mod change;
 mod changes;
 mod code;
+mod constants;
 mod data;
 mod edited_functions;
 pub mod edits;
@@ -28,6 +29,7 @@ mod suspects;
 mod switches;
 mod test_code;
 mod toolchain;
+mod types;
 mod votes;
 
 use std::borrow::Cow;

@@ -5,14 +5,18 @@
 use std::ops::{Range, RangeInclusive};
 
 use cranelift_entity::PrimaryMap;
-use wasmparser::{BinaryReader, BlockType, FunctionBody, Operator};
+use wasmparser::{BinaryReader, BlockType, FunctionBody, Operator, ValType};
 
 use super::Evidence;
 use super::layout::{Layout, Use};
 use super::toolchain::{is_padded_reference, pads_references};
+use super::types::Types;
 use crate::pause::collect_with_pauses;
+use crate::wasm::ir::Object;
 use crate::wasm::module::{FEATURES, FuncId, GlobalId, Module, TypeId};
-use crate::{Both, digest_of};
+use crate::{Both, Side, digest_of};
+
+const OBJECT_PREFIX: u8 = 0xfb;
 
 #[derive(Default)]
 pub(super) struct Outline {
@@ -71,15 +75,22 @@ impl Marking {
 pub(super) async fn of_each_function(
     module: &Module,
     marking: &Marking,
+    types: (&Types<'_>, Side),
 ) -> PrimaryMap<FuncId, Outline> {
-    collect_with_pauses(module.functions.keys().map(|it| Outline::new(module, it, marking))).await
+    collect_with_pauses(module.functions.keys().map(|it| Outline::new(module, it, marking, types)))
+        .await
 }
 
 impl Outline {
-    fn new(module: &Module, function: FuncId, marking: &Marking) -> Outline {
+    fn new(
+        module: &Module,
+        function: FuncId,
+        marking: &Marking,
+        (types, side): (&Types<'_>, Side),
+    ) -> Outline {
         let mut shape = Vec::with_capacity(module.functions[function].code.len() + 8);
         let mut references = Vec::new();
-        let identity = |ty| module.signatures[TypeId::from_u32(ty)].identity.to_le_bytes();
+        let identity = |ty| types.identity(side, TypeId::from_u32(ty)).to_le_bytes();
         shape.extend(module.signature(function).identity.to_le_bytes());
         let (mut accessed, mut offsets, mut operands) =
             (Vec::new(), Vec::new(), Operands::default());
@@ -91,7 +102,33 @@ impl Outline {
             {
                 accessed.extend(operands.step(operator, bytes[0]));
             }
+            if let Some(RefFunc { function_index }) = operator {
+                shape.extend(identity(
+                    module.functions[FuncId::from_u32(function_index)].ty.as_u32(),
+                ));
+            }
             let (reference, kept) = match operator {
+                None => return declare_locals(module, bytes, &mut shape),
+                Some(
+                    Block { blockty: BlockType::Type(ty @ ValType::Ref(_)) }
+                    | Loop { blockty: BlockType::Type(ty @ ValType::Ref(_)) }
+                    | If { blockty: BlockType::Type(ty @ ValType::Ref(_)) }
+                    | Try { blockty: BlockType::Type(ty @ ValType::Ref(_)) }
+                    | TypedSelect { ty },
+                ) => return shape.extend([bytes[0], 0, module.value_type(ty) as u8]),
+                Some(RefNull { .. }) => return shape.push(bytes[0]),
+                Some(ref operator)
+                    if bytes[0] == OBJECT_PREFIX
+                        && let Some(object) = Object::read(module, operator) =>
+                {
+                    shape.extend(&bytes[..2]);
+                    if let BrOnCast { relative_depth, .. } | BrOnCastFail { relative_depth, .. } =
+                        operator
+                    {
+                        shape.extend(relative_depth.to_le_bytes());
+                    }
+                    return shape.extend(digest_of(types.neutral(side, object)).to_le_bytes());
+                }
                 Some(
                     Call { function_index }
                     | ReturnCall { function_index }
@@ -113,10 +150,12 @@ impl Outline {
                     | ReturnCallRef { type_index: ty }
                     | Block { blockty: BlockType::FuncType(ty) }
                     | Loop { blockty: BlockType::FuncType(ty) }
-                    | If { blockty: BlockType::FuncType(ty) },
+                    | If { blockty: BlockType::FuncType(ty) }
+                    | Try { blockty: BlockType::FuncType(ty) },
                 ) => {
                     shape.extend([bytes[0], 0]);
-                    return shape.extend(identity(ty));
+                    return shape
+                        .extend(module.signatures[TypeId::from_u32(ty)].identity.to_le_bytes());
                 }
                 _ => match operator.and_then(|operator| trailing_number(&operator)) {
                     Some(number) if marking.marks(number, ends_padded(bytes)) => {
@@ -156,6 +195,21 @@ impl Outline {
             _ => None,
         })
     }
+}
+
+/// Keeps the declarations as they are, but for the index of a local's type.
+fn declare_locals(module: &Module, declarations: &[u8], shape: &mut Vec<u8>) {
+    let mut reader = BinaryReader::new_features(declarations, 0, FEATURES);
+    let (groups, mut copied) = (reader.read_var_u32().unwrap_or(0), 0);
+    for _ in 0..groups {
+        let start = reader.read_var_u32().map_or(copied, |_| reader.current_position());
+        if let Ok(ty @ ValType::Ref(_)) = reader.read() {
+            shape.extend(&declarations[copied..start]);
+            shape.push(module.value_type(ty) as u8);
+            copied = reader.current_position();
+        }
+    }
+    shape.extend(&declarations[copied..]);
 }
 
 /// The top two values on the operand stack, where they are known to be constants.

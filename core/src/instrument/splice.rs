@@ -16,7 +16,7 @@ use wasm_encoder::{
 use wasmparser::{BinaryReader, FunctionBody, Parser};
 
 use crate::wasm::component;
-use crate::wasm::module::{FEATURES, FuncId, LoadError, Module};
+use crate::wasm::module::{FEATURES, FuncId, GLUE_SECTION, LoadError, Module};
 
 const VALIDATED: &str = "the module was validated when it was loaded";
 const FUNCTION_TYPE: u8 = 0x60;
@@ -25,7 +25,7 @@ const SCRATCH_LOCALS: [ValType; 7] = {
     [I32, I32, I64, I64, I64, F32, F64]
 };
 
-/// Custom sections would describe the code as it was, so only a component's types are kept.
+/// Custom sections would describe the code as it was, so only those about imports are kept.
 #[derive(Default)]
 pub(super) struct Splice {
     bodies: SecondaryMap<FuncId, Additions>,
@@ -160,8 +160,10 @@ impl Splice {
                 output.section(&RawSection { id: id as u8, data });
             }
         }
-        if let Some(data) = module.custom_section(component::SECTION) {
-            output.section(&CustomSection { name: component::SECTION.into(), data: data.into() });
+        for name in [component::SECTION, GLUE_SECTION] {
+            if let Some(data) = module.custom_section(name) {
+                output.section(&CustomSection { name: name.into(), data: data.into() });
+            }
         }
         output.finish()
     }

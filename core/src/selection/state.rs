@@ -6,7 +6,7 @@ use super::footprint::{Cause, Footprint};
 use crate::Side;
 use crate::diff::{Diff, State};
 use crate::instrument::probes::{Blocks, Read, Reads};
-use crate::wasm::ir::{Bulk, Callee, NodeId, Op};
+use crate::wasm::ir::{Bulk, Callee, NodeId, Op, Segment};
 use crate::wasm::module::{
     ConstExpr, ConstOp, FuncId, Module, Placement, StaticData, TableId, known_value,
 };
@@ -97,6 +97,11 @@ impl<'a> StateReaders<'a> {
         match state {
             State::Start => Some("every test meets it at the start"),
             State::Memory(..) => Some("reads are recorded only of the main memory"),
+            State::Global(global) if module.globals[*global].init.makes_objects() => {
+                let is_held =
+                    module.initial_values().any(|it| it.globals().any(|it| it == *global));
+                is_held.then_some("other constants lead to its object")
+            }
             State::MemorySize(memory) => {
                 let partner = self.diff.items.memories.partner(self.side, *memory)?;
                 (other.memories[partner].pages.initial < module.memories[*memory].pages.initial)
@@ -149,7 +154,7 @@ impl<'a> StateReaders<'a> {
                     .iter()
                     .find(|(it, _)| *it == table)
                     .map(|(_, cause)| *cause),
-                Op::GlobalGet(_) | Op::Bulk(_) => self
+                Op::GlobalGet(_) | Op::Bulk(_) | Op::Object(_) => self
                     .states
                     .iter()
                     .find(|(state, _)| reads(node.op, state))
@@ -188,6 +193,10 @@ fn reads(op: Op, state: &State) -> bool {
         (Op::GlobalGet(read), State::Global(global)) => read == *global,
         (Op::Bulk(MemorySize(read) | MemoryGrow(read)), State::MemorySize(memory)) => {
             read == *memory
+        }
+        (Op::Object(read), State::Data(data, _)) => read.segment() == Some(Segment::Data(*data)),
+        (Op::Object(read), State::Element(element, _)) => {
+            read.segment() == Some(Segment::Element(*element))
         }
         (Op::Bulk(MemoryInit(_, read)), State::Data(data, _)) => read == *data,
         (Op::Bulk(TableInit(_, read)), State::Element(element, _)) => read == *element,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Bytes;
-use crate::wasm::module::Type;
+use crate::wasm::module::{I31_BIT, Type};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
@@ -95,7 +95,7 @@ impl Number {
         };
         let mask = u128::MAX >> (128 - width);
         let bits = match (text.strip_prefix("0x"), ty) {
-            (_, Type::FuncRef | Type::ExnRef) => (text == "0").then_some(0),
+            (_, Type::FuncRef | Type::ExnRef | Type::AnyRef) => (text == "0").then_some(0),
             (Some(digits), _) => u128::from_str_radix(digits, 16).ok(),
             (_, Type::F32) => text.parse().ok().map(|it: f32| it.to_bits().into()),
             (_, Type::F64) => text.parse().ok().map(|it: f64| it.to_bits().into()),
@@ -133,7 +133,12 @@ impl Number {
             Type::V128 => Number::Text(format!("{bits:#034x}")),
             // Where a function or an exception is kept says nothing about it.
             Type::FuncRef | Type::ExnRef => Number::Plain(u8::from(bits != 0).into()),
-            Type::I32 | Type::ExternRef => Number::Plain((bits as i32).into()),
+            Type::ExternRef | Type::AnyRef if bits >= I31_BIT.into() => {
+                let value = (bits as i32) << 1 >> 1;
+                let is_i31 = bits < (2 * I31_BIT).into();
+                Number::Text(if is_i31 { format!("i31 {value}") } else { "object".to_owned() })
+            }
+            Type::I32 | Type::ExternRef | Type::AnyRef => Number::Plain((bits as i32).into()),
         }
     }
 }

@@ -114,6 +114,8 @@ pub enum Trap {
     UnalignedAtomic,
     WaitOnUnsharedMemory,
     UncaughtException,
+    CastFailure,
+    ArrayOutOfBounds,
     /// A string, a case or a handle at a component's boundary is not what its type allows.
     InvalidValue,
 }
@@ -177,6 +179,8 @@ impl fmt::Display for Trap {
             Trap::UnalignedAtomic => "unaligned atomic",
             Trap::WaitOnUnsharedMemory => "expected shared memory",
             Trap::UncaughtException => "uncaught exception",
+            Trap::CastFailure => "cast failure",
+            Trap::ArrayOutOfBounds => "out of bounds array access",
             Trap::InvalidValue => "invalid WIT value",
         })
     }

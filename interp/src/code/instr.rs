@@ -67,6 +67,9 @@ macro_rules! define_ops {
             /// A copy of an operand that the two builds take from different places.
             Take,
             NonNull,
+            /// Makes an `i31`, and takes one apart. The second operand says whether that is signed.
+            NewI31,
+            GetI31,
             /// Brings a 64-bit address within what an offset can be added to.
             Clamp,
             /// The second operand holds the offset above the mask, which is its low byte.
@@ -124,6 +127,8 @@ macro_rules! define_ops {
                     $(Opcode::$binary $(| Opcode::$binary_too)* => Op::$binary,)*
                     $(Opcode::$test $(| Opcode::$test_too)* => Op::$test,)*
                     Opcode::RefAsNonNull => Op::NonNull,
+                    Opcode::RefI31 => Op::NewI31,
+                    Opcode::I31GetS | Opcode::I31GetU => Op::GetI31,
                     _ => return None,
                 })
             }
@@ -192,8 +197,14 @@ pub enum SlowKind {
     Wait {
         is_shared: bool,
     },
+    /// `extent` is how many registers its frame uses. Those past it hold nothing that is still needed.
+    Object {
+        object: ripple_core::wasm::ir::Object,
+        extent: Reg,
+    },
     NewException {
         tag: u32,
+        extent: Reg,
     },
     ExceptionIs {
         tag: u32,

@@ -9,7 +9,7 @@ use crate::sandbox::{Guest, GuestMemory};
 use crate::sandbox::{Space, Span};
 use crate::store::{MAX_TABLE_LEN, part};
 
-const BYTES_PER_STEP: u64 = 16;
+pub(super) const BYTES_PER_STEP: u64 = 16;
 /// A loop that retries `memory.grow` without end should reach the step limit soon.
 const STEPS_PER_FAILED_GROWTH: i64 = 1_000;
 
@@ -74,16 +74,16 @@ impl Machine {
             }
             Bulk::TableSize(table) => return Ok(self.table_size(table)),
             Bulk::TableGrow(table) => {
-                return Ok(self.grow_table(table, operands[0] as u32, second));
+                return Ok(self.grow_table(table, operands[0], second));
             }
             Bulk::TableGet(table) => {
                 let entries = &store.tables[table].entries;
                 let entry = entries[part(entries, first, 1, Trap::TableOutOfBounds)?.start];
-                effects.read(table_span(table, first, 1), entry.into());
-                return Ok(entry.into());
+                store.objects.report(table_span(table, first, 1), entry, effects);
+                return Ok(entry);
             }
-            Bulk::TableSet(table) => self.fill_table(table, first, operands[1] as u32, 1)?,
-            Bulk::TableFill(table) => self.fill_table(table, first, operands[1] as u32, len)?,
+            Bulk::TableSet(table) => self.fill_table(table, first, operands[1], 1)?,
+            Bulk::TableFill(table) => self.fill_table(table, first, operands[1], len)?,
             Bulk::TableCopy(to, from) => {
                 let entries = &store.tables[from].entries;
                 let items = entries[part(entries, second, len, Trap::TableOutOfBounds)?].to_vec();
@@ -134,7 +134,7 @@ impl Machine {
         len
     }
 
-    fn grow_table(&mut self, table: TableId, item: u32, by: u64) -> u64 {
+    fn grow_table(&mut self, table: TableId, item: u64, by: u64) -> u64 {
         let before = self.table_size(table);
         let grown = &mut self.store.tables[table];
         let fits = before + by <= grown.declared.maximum.unwrap_or(u64::MAX).min(MAX_TABLE_LEN);
@@ -148,7 +148,7 @@ impl Machine {
         before
     }
 
-    fn fill_table(&mut self, table: TableId, start: u64, item: u32, len: u64) -> Result<(), Trap> {
+    fn fill_table(&mut self, table: TableId, start: u64, item: u64, len: u64) -> Result<(), Trap> {
         let entries = &mut self.store.tables[table].entries;
         let slots = part(entries, start, len, Trap::TableOutOfBounds)?;
         self.effects.write(table_span(table, start, len), || {
@@ -162,7 +162,7 @@ impl Machine {
         &mut self,
         table: TableId,
         start: u64,
-        items: &[u32],
+        items: &[u64],
         from: Span,
     ) -> Result<(), Trap> {
         let entries = &mut self.store.tables[table].entries;

@@ -2,7 +2,7 @@
 //! sides run it and what is tracked.
 
 use ripple_core::suite::outputs::Trap;
-use ripple_core::wasm::module::OUT_OF_REACH;
+use ripple_core::wasm::module::{I31_BIT, OUT_OF_REACH};
 use wasmi_core::wasm;
 
 use super::Fault;
@@ -110,6 +110,8 @@ macro_rules! define_run {
                         $(Op::$jump => go_on!(mode.jump_if(|a, b| wasm::$test_fn(arg(a), arg(b)))),)*
                         Op::Copy => break 'computed go_on!(mode.evaluate(|_, b| Ok(b))),
                         Op::NonNull => break 'computed go_on!(mode.evaluate(non_null)),
+                        Op::NewI31 => break 'computed go_on!(mode.evaluate(|a, _| Ok(a & 0x7fff_ffff | I31_BIT))),
+                        Op::GetI31 => break 'computed go_on!(mode.evaluate(get_i31)),
                         Op::Clamp => break 'computed go_on!(mode.evaluate(|a, _| Ok(a.min(OUT_OF_REACH)))),
                         Op::CheckAlignment => break 'computed go_on!(mode.evaluate(check_alignment)),
                         Op::AddScaled => break 'computed go_on!(mode.evaluate(add_scaled)),
@@ -176,6 +178,11 @@ fn add_scaled(base: u64, index_and_shift: u64) -> Result<u64, Trap> {
 
 fn non_null(reference: u64, _: u64) -> Result<u64, Trap> {
     if reference == 0 { Err(Trap::NullReference) } else { Ok(reference) }
+}
+
+fn get_i31(reference: u64, is_signed: u64) -> Result<u64, Trap> {
+    let bits = non_null(reference, 0)? & 0x7fff_ffff;
+    Ok(bits | (bits >> 30 & is_signed) << 31)
 }
 
 fn check_alignment(address: u64, offset_and_mask: u64) -> Result<u64, Trap> {

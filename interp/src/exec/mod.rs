@@ -9,10 +9,11 @@ mod untracked;
 use std::sync::Arc;
 
 use cranelift_entity::packed_option::PackedOption;
+use ripple_core::Side;
 use ripple_core::instrument::probes::CoverageBitmap;
 use ripple_core::suite::Test;
 use ripple_core::suite::outputs::{Ending, Limit, Trap};
-use ripple_core::wasm::module::{FuncId, Module, Type};
+use ripple_core::wasm::module::{FuncId, Import, Module, Type};
 
 pub use dispatch::{Exit, Flow, Mode, Via, run};
 pub use state::{ExecState, Fault, Window, enter_window, window};
@@ -20,7 +21,7 @@ pub use untracked::{SLICE, Stop};
 
 use crate::code::{FIRST_RESULT, HALT, INVOKE, INVOKED, INVOKED_BASE, SiteId, Source, first_param};
 use crate::sandbox::Limits;
-use crate::sandbox::{Effects, Space};
+use crate::sandbox::{Effects, Objects, Origin, Space};
 use crate::sandbox::{Guest, GuestMemory, NoMemory, ProbedMemory, World};
 use crate::sandbox::{Invocation, Script};
 use crate::store::{Memory, Store, width};
@@ -35,6 +36,8 @@ pub const NEVER: i64 = i64::MAX / 2;
 
 /// Everything that one side changes as it runs.
 pub struct Machine {
+    /// Which it is, if it is one of a pair.
+    pub side: Side,
     pub store: Store,
     pub world: World,
     pub effects: Effects,
@@ -74,6 +77,7 @@ pub struct Context {
 impl Machine {
     pub fn new(limits: Limits) -> Machine {
         Machine {
+            side: Side::New,
             store: Store::default(),
             world: World::new(&Test::default(), limits),
             effects: Effects::default(),
@@ -105,7 +109,23 @@ impl Machine {
         self.world = World::new(test, self.limits);
         self.steps = 0;
         self.idle();
-        self.store.initialize(instance, |import, ty| test.imported_global(import, ty))
+        self.initialize(instance, |import, ty| test.imported_global(import, ty))
+    }
+
+    /// See [`Store::initialize`].
+    pub fn initialize(
+        &mut self,
+        instance: usize,
+        supply: impl Fn(&Import, Type) -> u128,
+    ) -> Result<(), Ending> {
+        if instance == 0 {
+            self.store.objects = Objects::default();
+        }
+        self.store.objects.limit = self.limits.memory;
+        self.store.objects.origin = Origin::Constant(self.side);
+        let outcome = self.store.initialize(instance, supply);
+        self.store.objects.origin = Origin::Together;
+        outcome
     }
 
     pub fn idle(&mut self) {
@@ -146,7 +166,7 @@ impl Machine {
             let (span, value) = (Space::Registers.cell(index as u64), self.stack[index]);
             match script.returns_pointer() && index == INVOKED_BASE + usize::from(FIRST_RESULT) {
                 true => self.effects.read_pointer(span, value),
-                false => self.effects.read(span, value),
+                false => self.store.objects.report(span, value, &mut self.effects),
             }
         }
         self.with_guest(instance, |guest, world| script.complete(&results, guest, world))
@@ -165,7 +185,9 @@ impl Machine {
         };
         let mut memory = ProbedMemory { memory, bitmap: &mut self.bitmap };
         let address = address.unwrap_or(ripple_core::wasm::module::MemoryId::from_u32(0));
-        work(&mut Guest::new(&mut memory, address, &mut self.effects), &mut self.world)
+        let mut guest = Guest::new(&mut memory, address, &mut self.effects);
+        guest.objects = Some(&mut self.store.objects);
+        work(&mut guest, &mut self.world)
     }
 
     /// As far as it has been reached. The rest is zero.

@@ -7,14 +7,15 @@ use ripple_core::suite::outputs::{Ending, Limit, Trap};
 use ripple_core::wasm::ir::Bulk;
 use ripple_core::wasm::module::{FuncId, Module};
 
+use super::bulk::BYTES_PER_STEP;
 use super::state::apply_vector;
 use super::{Machine, from_registers, to_registers, window};
-use crate::code::{SideCode, SlowKind, SlowOp};
-use crate::sandbox::{self, GuestMemory, REQUEST_VALUES, Space};
+use crate::code::{Reg, SideCode, SlowKind, SlowOp};
+use crate::sandbox::{self, GuestMemory, Header, Kind, REQUEST_VALUES, Reference, Space};
 use crate::store::Function;
 
-/// Exceptions are kept until the test ends. They may take this share of the memory limit.
-const EXCEPTION_SHARE: u64 = 8;
+/// An operation with no more operands than this keeps them on the stack.
+const FEW_OPERANDS: usize = 8;
 
 impl Machine {
     /// Runs the current instruction, and moves on to the next or to a handler.
@@ -58,14 +59,45 @@ impl Machine {
                 return Err(Limit::Steps.into());
             }
             SlowKind::Wait { .. } => self.give(slow, &[1 + first]),
-            SlowKind::NewException { tag } => self.new_exception(tag, slow)?,
+            SlowKind::Object { object, extent } => {
+                let (mut few, many);
+                let operands = if slow.operands.len() <= FEW_OPERANDS {
+                    few = [0; FEW_OPERANDS];
+                    few.iter_mut()
+                        .zip(&slow.operands)
+                        .for_each(|(value, &it)| *value = self.register(it));
+                    &few[..slow.operands.len()]
+                } else {
+                    many = Vec::from_iter(slow.operands.iter().map(|&it| self.register(it)));
+                    &many[..]
+                };
+                let bytes = self.store.size_of_work(object, operands);
+                if object.allocates() {
+                    self.make_room(bytes, extent);
+                }
+                let result = self.store.run_object(object, operands, &mut self.effects)?;
+                self.steps += (bytes / BYTES_PER_STEP) as i64;
+                self.give(slow, &[result as u64, (result >> 64) as u64]);
+            }
+            SlowKind::NewException { tag, extent } => {
+                self.make_room(0, extent);
+                let fields = Vec::from_iter(slow.operands.iter().map(|&it| self.register(it)));
+                let exception = self.new_exception(tag, &fields)?;
+                self.give(slow, &[exception]);
+            }
             SlowKind::ExceptionIs { tag } => {
-                let found = self.exception_slot(first - 1);
-                self.give(slow, &[(found == u64::from(tag)).into()]);
+                let exception = Reference::new(first).ok_or(Trap::NullReference)?;
+                let has_tag =
+                    self.store.objects.ask(exception, &mut self.effects, |it| it.ty == tag);
+                self.give(slow, &[has_tag.into()]);
             }
             SlowKind::ExceptionField { first_slot } => {
-                let slots = (first + u64::from(first_slot)..).take(slow.results.len());
-                let field: Vec<u64> = slots.map(|slot| self.exception_slot(slot)).collect();
+                let exception = Reference::new(first).ok_or(Trap::NullReference)?;
+                let slots = (u64::from(first_slot)..).take(slow.results.len());
+                let get = |slot| {
+                    self.store.objects.get(exception, 8 * slot..8 * slot + 8, &mut self.effects)
+                };
+                let field = Vec::from_iter(slots.map(get));
                 self.give(slow, &field);
             }
             SlowKind::JavaScript => unreachable!("only a replay goes there, and runs it itself"),
@@ -110,7 +142,7 @@ impl Machine {
             let span = Space::Registers.cell((self.base + usize::from(register)) as u64);
             match u32::checked_shr(pointers, index as u32).unwrap_or(0) & 1 {
                 1 => self.effects.read_pointer(span, self.register(register)),
-                _ => self.effects.read(span, self.register(register)),
+                _ => self.store.objects.report(span, self.register(register), &mut self.effects),
             }
         }
     }
@@ -126,24 +158,24 @@ impl Machine {
         self.effects.assign(Space::Registers.cell(index as u64), &mut self.stack[index], value);
     }
 
-    /// A reference to an exception is the index of its first field, which follows its tag.
-    fn new_exception(&mut self, tag: u32, slow: &SlowOp) -> Result<(), Ending> {
-        let start = self.store.exceptions.len() as u64;
-        if start * size_of::<u64>() as u64 > self.limits.memory / EXCEPTION_SHARE {
-            return Err(Limit::Memory.into());
+    /// Collects, if that is due. The current frame uses `extent` registers.
+    fn make_room(&mut self, bytes: u64, extent: Reg) {
+        if self.store.objects.is_due(bytes) {
+            self.store.collect(&self.stack[..self.base + usize::from(extent)]);
         }
-        let fields =
-            slow.operands.iter().map(|&register| self.stack[self.base + usize::from(register)]);
-        self.store.exceptions.extend(std::iter::once(tag.into()).chain(fields));
-        self.effects.write(Space::Exceptions.span(start, 1 + slow.operands.len() as u64), || false);
-        self.give(slow, &[start + 1]);
-        Ok(())
     }
 
-    fn exception_slot(&mut self, slot: u64) -> u64 {
-        let value = self.store.exceptions[slot as usize];
-        self.effects.read(Space::Exceptions.cell(slot), value);
-        value
+    /// The fields must be the first reads that were reported.
+    pub fn new_exception(&mut self, tag: u32, fields: &[u64]) -> Result<u64, Ending> {
+        let Machine { store, effects, .. } = self;
+        let exception = store
+            .objects
+            .allocate(Header::of_slots(Kind::Exception, tag, fields.len()), effects)?;
+        for (index, field) in fields.iter().enumerate() {
+            let (start, value) = (8 * index as u64, (&field.to_le_bytes()[..], Some(index)));
+            store.objects.fill(exception, start..start + 8, value, effects);
+        }
+        Ok(exception.bits())
     }
 
     pub fn throw(&mut self, code: &SideCode, exception: u64) -> Result<(), Ending> {
@@ -181,6 +213,7 @@ impl Machine {
         has_callback: bool,
         slow: &SlowOp,
     ) -> Result<(), Ending> {
+        self.make_room(0, slow.operands.last().map_or(0, |last| last + 1));
         let (instance, module, function) = self.import_at(function);
         let signature = module.signature(function);
         let operands = slow.operands.iter().map(|&register| self.register(register));

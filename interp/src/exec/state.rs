@@ -6,7 +6,7 @@ use ripple_core::suite::outputs::Trap;
 
 use super::{CallFrame, Context, Exit, Machine, Via, WINDOW};
 use crate::code::{FIRST_RESULT, Instr, Reg, SideCode, SlowKind, SlowOp, ZERO};
-use crate::store::{Entry, Function, Memory, Table};
+use crate::store::{Entry, Function, Memory, Table, is_subtype};
 
 pub type Window<T> = [Cell<T>; WINDOW];
 
@@ -39,6 +39,7 @@ pub struct ExecState<'a> {
     other_memories: &'a mut [Memory],
     functions: &'a [Function],
     tables: &'a [Table],
+    supertypes: &'a [u32],
     slow_ops: &'a [SlowOp],
     max_depth: usize,
     saved_base: &'a mut usize,
@@ -69,6 +70,7 @@ impl<'a> ExecState<'a> {
             stack,
             functions: &store.functions,
             tables: store.tables.as_values_slice(),
+            supertypes: &store.supertypes,
             slow_ops: &code.slow_ops,
             max_depth: machine.limits.call_depth as usize,
             saved_base: &mut machine.base,
@@ -205,14 +207,14 @@ impl<'a> ExecState<'a> {
                 entry
                     .ok_or_else(|| trap(Trap::TableOutOfBounds))?
                     .checked_sub(1)
-                    .ok_or_else(|| trap(Trap::UninitializedElement))?
+                    .ok_or_else(|| trap(Trap::UninitializedElement))? as u32
             }
             Via::Reference => (self.get(instr.b) as u32)
                 .checked_sub(1)
                 .ok_or_else(|| trap(Trap::NullReference))?,
         };
         let function = &self.functions[address as usize];
-        if via == Via::Table && function.ty != instr.y {
+        if via == Via::Table && !is_subtype(self.supertypes, function.ty, instr.y) {
             Err(trap(Trap::SignatureMismatch))
         } else if function.entry.slot == 0 {
             Err(self.fail(Fault::NotLowered(address)))

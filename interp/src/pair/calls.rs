@@ -138,6 +138,7 @@ impl Pair {
     }
 
     fn complete_calls(&mut self, scripts: &mut Both<Script<'_>>) {
+        self.agree_on_serials();
         let is_running = self.endings.as_ref().map(Option::is_none);
         let failures = Both::from_fn(|side| {
             self.machines[side].effects.restart(true);

@@ -9,7 +9,7 @@ use super::labels::Label;
 use super::tracker::{PrivateStack, ProgramPoint};
 use crate::code::Op;
 use crate::exec::Fault;
-use crate::sandbox::Space;
+use crate::sandbox::{Origin, Space};
 
 impl Pair {
     /// Ends one side's test. `cause` is the label of whatever decided how.
@@ -77,6 +77,7 @@ impl Pair {
     pub(super) fn run_slow_together(&mut self) {
         let is_blank = Side::BOTH.into_iter().all(|side| self.tracker.shadows[side].is_blank());
         let (tracks, slot) = (!(self.position.is_quiet && is_blank), self.machines.new.slot);
+        self.agree_on_serials();
         let endings = Both::from_fn(|side| self.run_slow(side, tracks));
         let cause = if tracks { self.apply_effects(None, slot) } else { Label::NONE };
         if cause.is_some() || self.shallowest() < self.position.quiet_depth {
@@ -91,7 +92,9 @@ impl Pair {
 
     pub(super) fn run_slow_alone(&mut self, side: Side) {
         let slot = self.machines[side].slot;
+        self.machines[side].store.objects.origin = Origin::Alone(side);
         let ending = self.run_slow(side, true);
+        self.machines[side].store.objects.origin = Origin::Together;
         let cause = self.apply_effects(Some(side), slot);
         self.position.common = self.position.common.min(self.machines[side].frames.len());
         match ending {
@@ -102,6 +105,13 @@ impl Pair {
             }
             None => {}
         }
+    }
+
+    /// Lets the objects that both sides make next correspond.
+    pub(super) fn agree_on_serials(&mut self) {
+        let Both { old, new } = self.machines.as_mut().map(|it| &mut it.store.objects.serial);
+        *old = (*old).max(*new);
+        *new = *old;
     }
 
     fn run_slow(&mut self, side: Side, reports_effects: bool) -> Option<Ending> {

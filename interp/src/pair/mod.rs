@@ -80,7 +80,7 @@ pub struct Pair {
 
 impl Pair {
     pub fn new(diff: &Arc<Diff>, limits: Limits, tracking: Tracking) -> Pair {
-        let mut machines = Both::from_fn(|_| Machine::new(limits));
+        let mut machines = Both::from_fn(|side| Machine { side, ..Machine::new(limits) });
         let mut tracker = Tracker::new(diff.addresses.clone());
         let stack_pointers = Both::from_fn(|side| {
             let (machine, module) = (&mut machines[side], &diff.modules[side]);

@@ -16,6 +16,7 @@ impl Pair {
             self.plant_layout(layout);
         }
         let diff = self.diffs[0].clone();
+        self.link_constants();
         for side in Side::BOTH {
             for Seed { change, state } in &diff.seeds[side] {
                 if let Some((space, cells)) =
@@ -25,6 +26,16 @@ impl Pair {
                         reach.plant(side, *change, space, cells.clone());
                     }
                     let label = self.tracker.dormant(*change);
+                    if let State::Global(global) = state {
+                        let store = &self.machines[side].store;
+                        for object in store.constants_of(*global) {
+                            self.tracker.shadows[side].fill(
+                                Space::Objects,
+                                store.objects.cells(object),
+                                label,
+                            );
+                        }
+                    }
                     let maxima = match space {
                         Space::MemorySizes => Some(Space::MemoryMaxima),
                         Space::TableSizes => Some(Space::TableMaxima),
@@ -35,6 +46,17 @@ impl Pair {
                     }
                 }
             }
+        }
+    }
+
+    /// The objects of paired globals correspond. Where they are not alike, a seed labels them.
+    fn link_constants(&mut self) {
+        let stores = self.machines.as_ref().map(|machine| &machine.store);
+        for pair in
+            self.diffs[0].items.globals.iter().take_while(|_| !stores.new.constants.is_empty())
+        {
+            let objects = stores.old.constants_of(pair.old).zip(stores.new.constants_of(pair.new));
+            objects.for_each(|(old, new)| self.tracker.links.add(Both { old, new }));
         }
     }
 
@@ -56,7 +78,12 @@ impl Pair {
             });
         };
         let Both { old, new } = self.machines.as_mut().map(|machine| &mut machine.store);
-        differences(&old.globals, &new.globals).for_each(|cell| plant(Space::Globals, cell));
+        // Where an object lies can never show.
+        let is_object =
+            |&cell: &usize| new.globals.get(cell).is_some_and(|&it| new.objects.find(it).is_some());
+        differences(&old.globals, &new.globals)
+            .filter(|it| !is_object(it))
+            .for_each(|cell| plant(Space::Globals, cell));
         for ((id, old), new) in old.memories.iter_mut().zip(new.memories.values_mut()) {
             differences(old.committed(), new.committed())
                 .for_each(|cell| plant(Space::Memory(id.as_u32()), cell));

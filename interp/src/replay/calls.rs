@@ -11,7 +11,7 @@ use crate::exec::CallFrame;
 use crate::sandbox::{Space, Span};
 
 /// No module's tag has this address, so only `catch_all` catches what JavaScript throws.
-const FOREIGN_TAG: u64 = 0;
+const FOREIGN_TAG: u32 = 0;
 
 impl JavaScript<'_> {
     pub(super) fn call_module(
@@ -69,6 +69,9 @@ impl JavaScript<'_> {
         self.machine.slot = ACT;
         match (&source.recording.events[event], escape) {
             (Event::Throw(value), Some(escape)) => {
+                if let Escape::Exception(exception) = escape {
+                    self.machine.store.objects.pinned = exception;
+                }
                 self.replay.escaped = Some((value.clone(), escape));
                 self.show(|| format!("{name} {outcome}"))
             }
@@ -154,8 +157,8 @@ impl JavaScript<'_> {
             Some((_, Escape::Trap(trap))) => Err(trap.into()),
             Some((_, Escape::Exception(exception))) => self.machine.throw(code, exception),
             None => {
-                self.machine.store.exceptions.push(FOREIGN_TAG);
-                self.machine.throw(code, self.machine.store.exceptions.len() as u64)
+                let exception = self.machine.new_exception(FOREIGN_TAG, &[])?;
+                self.machine.throw(code, exception)
             }
         }
     }
@@ -172,7 +175,7 @@ impl JavaScript<'_> {
             Target::Entry(table, index) => {
                 let table = self.table_named(source, table).ok()?;
                 let entry = *self.machine.store.tables[table].entries.get(*index as usize)?;
-                self.machine.effects.read(Space::Table(table.as_u32()).cell(*index), entry.into());
+                self.machine.effects.read(Space::Table(table.as_u32()).cell(*index), entry);
                 Some(Some(self.machine.store.functions.get(entry.checked_sub(1)? as usize)?.id))
             }
         }
@@ -225,5 +228,5 @@ impl JavaScript<'_> {
 
 /// Any other reference would be taken for the address of a function or an exception.
 pub(super) fn is_passable(ty: Type) -> bool {
-    !matches!(ty, Type::FuncRef | Type::ExnRef | Type::V128)
+    !matches!(ty, Type::FuncRef | Type::ExnRef | Type::AnyRef | Type::V128)
 }

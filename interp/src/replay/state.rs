@@ -133,7 +133,7 @@ impl JavaScript<'_> {
                 let table = self.table_named(source, table)?;
                 self.follow_address(source, slot, (*index).into());
                 let entry = self.machine.store.tables[table].entries.get(*index as usize);
-                let bits = (*entry.ok_or(Trap::TableOutOfBounds)?).into();
+                let bits = *entry.ok_or(Trap::TableOutOfBounds)?;
                 Ok((
                     Space::Table(table.as_u32()).cell(*index),
                     bits,

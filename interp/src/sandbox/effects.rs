@@ -1,12 +1,15 @@
 //! What a complex operation read and wrote.
 //!
-//! Bulk instructions, exceptions and WASI calls know nothing of labels. They report their effects,
+//! Bulk instructions, objects and WASI calls know nothing of labels. They report their effects,
 //! and one rule turns those into labels. Writing a rule for each of them was declined.
 
 use std::hash::Hash;
+use std::ops::Range;
 
 use ripple_core::digest_of;
 use ripple_core::wasm::module::Type;
+
+use super::Reference;
 
 /// Something that holds state, in numbered cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,7 +27,8 @@ pub enum Space {
     TableMaxima,
     Data(u32),
     Element(u32),
-    Exceptions,
+    /// The bytes of every object. Its first stands for its type and its length.
+    Objects,
     /// The contents of a stream or a file, by inode.
     File(u32),
     /// Two cells for each inode: its size or listing, and the rest of its status.
@@ -80,6 +84,10 @@ pub(crate) struct Read {
     pub digest: u64,
     /// It only said where other data is.
     pub is_pointer: bool,
+    /// The digest is a [`Reference`].
+    pub is_reference: bool,
+    /// It decided nothing, and only became the value of one write.
+    pub is_stored: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -95,20 +103,44 @@ pub(crate) enum Content {
     /// What a call gave the test, which a report can show.
     Result(u64, Type),
     CopyOf(Span),
+    /// Items of an object, and the index of the read that they are the value of.
+    Items {
+        object: Reference,
+        source: Option<usize>,
+    },
     Other,
 }
 
 impl Effects {
     pub fn read(&mut self, span: Span, value: u64) {
-        if self.is_on {
-            self.reads.push(Read { span, digest: value, is_pointer: false });
-        }
+        self.push_read(span, value, false, false);
     }
 
     pub fn read_pointer(&mut self, span: Span, value: u64) {
+        self.push_read(span, value, true, false);
+    }
+
+    pub(super) fn read_reference(&mut self, span: Span, value: u64) {
+        self.push_read(span, value, false, true);
+    }
+
+    fn push_read(&mut self, span: Span, digest: u64, is_pointer: bool, is_reference: bool) {
         if self.is_on {
-            self.reads.push(Read { span, digest: value, is_pointer: true });
+            self.reads.push(Read { span, digest, is_pointer, is_reference, is_stored: false });
         }
+    }
+
+    pub(super) fn write_items(
+        &mut self,
+        object: Reference,
+        bytes: Range<u64>,
+        source: Option<usize>,
+        alters: impl FnOnce() -> bool,
+    ) {
+        if let Some(read) = source.and_then(|index| self.reads.get_mut(index)) {
+            read.is_stored = true;
+        }
+        self.push_write(object.span(&bytes), Content::Items { object, source }, alters);
     }
 
     pub fn read_hash(&mut self, span: Span, value: impl Hash) {

@@ -4,7 +4,7 @@ use ripple_core::instrument::probes::CoverageBitmap;
 use ripple_core::suite::outputs::{Ending, Trap};
 use ripple_core::wasm::module::MemoryId;
 
-use crate::sandbox::{Effects, Space, Span};
+use crate::sandbox::{Effects, Objects, Space, Span};
 
 /// What an engine supplies.
 pub trait GuestMemory {
@@ -43,8 +43,10 @@ impl GuestMemory for ProbedMemory<'_> {
 pub struct Guest<'a> {
     memory: &'a mut dyn GuestMemory,
     space: Space,
-    bytes_moved: u64,
+    pub(super) bytes_moved: u64,
     pub effects: &'a mut Effects,
+    /// Only the interpreter lets the host at them.
+    pub objects: Option<&'a mut Objects>,
 }
 
 impl<'a> Guest<'a> {
@@ -53,7 +55,13 @@ impl<'a> Guest<'a> {
         address: MemoryId,
         effects: &'a mut Effects,
     ) -> Guest<'a> {
-        Guest { memory, space: Space::Memory(address.as_u32()), bytes_moved: 0, effects }
+        Guest {
+            memory,
+            space: Space::Memory(address.as_u32()),
+            bytes_moved: 0,
+            effects,
+            objects: None,
+        }
     }
 
     /// Traps if the bytes are out of bounds.

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, PrimaryMap};
 use ripple_core::suite::outputs::{Ending, Limit, Trap};
 use ripple_core::wasm::module::{
     ConstExpr, Import, MAX_WIDE_PAGES, MemoryId, Module, Placement, Size, TableId, Type,
 };
 
-use super::{FirstOwn, Function, Instance, MAX_TABLE_LEN, Memory, Store, Table, part, width};
-use crate::sandbox::GuestMemory;
+use super::{
+    FirstOwn, Function, Instance, MAX_TABLE_LEN, Memory, Store, Table, objects, part, width,
+};
+use crate::sandbox::{Effects, GuestMemory, Reference};
 
 impl Store {
     /// `link` gives the address that another instance exports for an import. The store supplies the
@@ -25,11 +27,14 @@ impl Store {
             table: self.tables.next_key(),
             global: self.globals.len() as u32,
         };
-        let types = module.signatures.values().map(|signature| {
-            let next = self.types.len() as u32;
-            *self.types.entry(signature.identity).or_insert(next)
-        });
-        let types: cranelift_entity::PrimaryMap<_, _> = types.collect();
+        let mut types = PrimaryMap::new();
+        for ty in module.types.values() {
+            types.push(*self.types.entry(ty.identity).or_insert_with(|| {
+                self.supertypes.push(ty.supertype.map_or(u32::MAX, |it| types[it]));
+                self.shapes.push(ty.shape.clone());
+                self.shapes.len() as u32 - 1
+            }));
+        }
         let mut place = |import: &Option<Import>, create: &mut dyn FnMut(&mut Store) -> usize| {
             import
                 .as_ref()
@@ -93,36 +98,12 @@ impl Store {
     /// Does all of instantiation but run the start function. `supply` gives an imported global's value.
     pub fn initialize(
         &mut self,
-        instance: usize,
+        index: usize,
         supply: impl Fn(&Import, Type) -> u128,
     ) -> Result<(), Ending> {
-        if instance == 0 {
-            self.exceptions.clear();
-        }
-        let instance = &self.instances[instance];
-        let module = &instance.module;
-        let evaluate = |globals: &[u64], expr: &ConstExpr| {
-            let global = |id| {
-                let slots =
-                    &globals[instance.globals[id] as usize..][..width(module.globals[id].ty)];
-                slots.iter().rfold(0, |bits, &slot| bits << 64 | u128::from(slot))
-            };
-            expr.evaluate(global, |function| instance.reference(function).into())
-        };
-
-        for (id, global) in module
-            .globals
-            .iter()
-            .filter(|(id, _)| instance.globals[*id] >= instance.first_own.global)
-        {
-            let bits = match &global.import {
-                Some(import) => supply(import, global.ty),
-                None => evaluate(&self.globals, &global.init),
-            };
-            for half in 0..width(global.ty) {
-                self.globals[instance.globals[id] as usize + half] = (bits >> (64 * half)) as u64;
-            }
-        }
+        let module = self.instances[index].module.clone();
+        self.initialize_globals(index, &module, supply)?;
+        let instance = &self.instances[index];
         for &memory in
             instance.memories.values().filter(|&&memory| memory >= instance.first_own.memory)
         {
@@ -132,42 +113,14 @@ impl Store {
             }
             self.memories[memory].reset();
         }
-        for (id, table) in
-            module.tables.iter().filter(|(id, _)| instance.tables[*id] >= instance.first_own.table)
-        {
-            if table.size.initial > MAX_TABLE_LEN {
-                return Err(Limit::Memory.into());
-            }
-            let entries = &mut self.tables[instance.tables[id]].entries;
-            entries.clear();
-            entries
-                .resize(table.size.initial as usize, evaluate(&self.globals, &table.init) as u32);
-        }
-
-        for (id, element) in &module.elements {
-            let items = &mut self.elements[instance.elements[id]];
-            items.clear();
-            items.extend(element.items.iter().map(|item| evaluate(&self.globals, item) as u32));
-        }
         for (id, data) in &module.data {
             self.data[instance.data[id]].1 = data.bytes.clone();
         }
-        for (id, element) in &module.elements {
-            let items = &mut self.elements[instance.elements[id]];
-            if let Placement::Active { target, offset } = &element.placement {
-                let entries = &mut self.tables[instance.tables[*target]].entries;
-                let start = evaluate(&self.globals, offset) as u64;
-                let slots = part(entries, start, items.len() as u64, Trap::TableOutOfBounds)?;
-                entries[slots].copy_from_slice(items);
-            }
-            if !matches!(element.placement, Placement::Passive) {
-                items.clear();
-            }
-        }
+        self.initialize_tables(index, &module)?;
         for (id, data) in &module.data {
             if let Placement::Active { target, offset } = &data.placement {
-                let (start, bytes) =
-                    (evaluate(&self.globals, offset) as u64, module.data_bytes(id));
+                let (start, bytes) = (self.evaluate(index, offset)? as u64, module.data_bytes(id));
+                let instance = &self.instances[index];
                 self.memories[instance.memories[*target]]
                     .bytes(start, bytes.len() as u64)?
                     .copy_from_slice(bytes);
@@ -175,5 +128,101 @@ impl Store {
             }
         }
         Ok(())
+    }
+
+    fn initialize_globals(
+        &mut self,
+        index: usize,
+        module: &Module,
+        supply: impl Fn(&Import, Type) -> u128,
+    ) -> Result<(), Ending> {
+        self.constants.clear();
+        for (id, global) in &module.globals {
+            let instance = &self.instances[index];
+            let slot = instance.globals[id];
+            if slot < instance.first_own.global {
+                continue;
+            }
+            let mut made = Vec::new();
+            let given = global.import.as_ref().map(|import| supply(import, global.ty));
+            let bits = match (given, global.string_constant()) {
+                (Some(0), Some(text)) => {
+                    let units = Vec::from_iter(text.encode_utf16());
+                    let string = self.objects.new_string(&units, &mut Effects::default())?;
+                    made.extend(Reference::new(string));
+                    string.into()
+                }
+                (Some(bits), _) => bits,
+                (None, _) => self.evaluate_into(index, &global.init, &mut made)?,
+            };
+            self.constants.extend(made.into_iter().map(|object| (id, object)));
+            for half in 0..width(global.ty) {
+                self.globals[slot as usize + half] = (bits >> (64 * half)) as u64;
+            }
+        }
+        Ok(())
+    }
+
+    fn initialize_tables(&mut self, index: usize, module: &Module) -> Result<(), Ending> {
+        for (id, table) in &module.tables {
+            let instance = &self.instances[index];
+            let address = instance.tables[id];
+            if address < instance.first_own.table {
+                continue;
+            } else if table.size.initial > MAX_TABLE_LEN {
+                return Err(Limit::Memory.into());
+            }
+            let entry = self.evaluate(index, &table.init)? as u64;
+            self.tables[address].entries.clear();
+            self.tables[address].entries.resize(table.size.initial as usize, entry);
+        }
+        for (id, element) in &module.elements {
+            let items = element.items.iter().map(|item| Ok(self.evaluate(index, item)? as u64));
+            let items = items.collect::<Result<_, Ending>>()?;
+            self.elements[self.instances[index].elements[id]] = items;
+        }
+        for (id, element) in &module.elements {
+            let address = self.instances[index].elements[id];
+            if let Placement::Active { target, offset } = &element.placement {
+                let (start, items) =
+                    (self.evaluate(index, offset)? as u64, &self.elements[address]);
+                let entries = &mut self.tables[self.instances[index].tables[*target]].entries;
+                let slots = part(entries, start, items.len() as u64, Trap::TableOutOfBounds)?;
+                entries[slots].copy_from_slice(items);
+            }
+            if !matches!(element.placement, Placement::Passive) {
+                self.elements[address].clear();
+            }
+        }
+        Ok(())
+    }
+
+    fn evaluate(&mut self, instance: usize, expr: &ConstExpr) -> Result<u128, Ending> {
+        self.evaluate_into(instance, expr, &mut Vec::new())
+    }
+
+    /// Adds each object that the expression makes to `made`.
+    fn evaluate_into(
+        &mut self,
+        instance: usize,
+        expr: &ConstExpr,
+        made: &mut Vec<Reference>,
+    ) -> Result<u128, Ending> {
+        let Store { instances, globals, objects, shapes, .. } = self;
+        let (instance, mut failure) = (&instances[instance], None);
+        let global = |id| {
+            let slots =
+                &globals[instance.globals[id] as usize..][..width(instance.module.globals[id].ty)];
+            slots.iter().rfold(0, |bits, &slot| bits << 64 | u128::from(slot))
+        };
+        let new = |object, values: &[u128]| {
+            let (object, effects) = (instance.in_store(object), &mut Effects::default());
+            let operands = objects::constant_operands(shapes, object, values);
+            let outcome = objects::create(objects, shapes, object, &operands, effects);
+            made.extend(outcome);
+            outcome.inspect_err(|&limit| failure = Some(limit)).map_or(0, |it| it.bits().into())
+        };
+        let bits = expr.evaluate_with(global, |function| instance.reference(function).into(), new);
+        failure.map_or(Ok(bits), |limit| Err(limit.into()))
     }
 }

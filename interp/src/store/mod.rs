@@ -1,4 +1,4 @@
-//! The state of one side: its functions, memories, tables and globals.
+//! The state of one side: its functions, memories, tables, globals and objects.
 //!
 //! Things get their addresses once, when a module is added. Each test then initialises them again
 //! in place, so lowered code stays valid. A store can hold several linked instances, and uses the
@@ -6,6 +6,7 @@
 
 mod instantiate;
 mod memory;
+mod objects;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,11 +14,14 @@ use std::sync::Arc;
 use cranelift_entity::PrimaryMap;
 use ripple_core::suite::outputs::Trap;
 use ripple_core::wasm::module::{
-    DataId, ElementId, FuncId, GlobalId, Item, MemoryId, Module, Size, TableId, TagId, Type, TypeId,
+    DataId, ElementId, FuncId, GlobalId, Item, MemoryId, Module, Shape, Size, TableId, TagId, Type,
+    TypeId,
 };
 use rustc_hash::FxHashMap;
 
 pub use memory::Memory;
+
+use crate::sandbox::{Objects, Reference};
 
 /// The number of a register in a frame.
 pub type Reg = u16;
@@ -35,9 +39,13 @@ pub struct Store {
     pub globals: Vec<u64>,
     /// Each segment's module, and what is left of it there: all, or nothing once dropped.
     pub data: PrimaryMap<DataId, (Arc<Module>, Range<usize>)>,
-    pub elements: PrimaryMap<ElementId, Vec<u32>>,
-    /// For each exception thrown so far: its tag, then its fields.
-    pub exceptions: Vec<u64>,
+    pub elements: PrimaryMap<ElementId, Vec<u64>>,
+    pub objects: Objects,
+    /// The objects that the first instance's globals start with, in order.
+    pub constants: Vec<(GlobalId, Reference)>,
+    /// By the address of a type, that of its supertype, or one that no type has.
+    pub supertypes: Vec<u32>,
+    shapes: Vec<Shape>,
     tag_count: u32,
     types: FxHashMap<u64, u32>,
 }
@@ -81,7 +89,7 @@ pub struct Entry {
 }
 
 pub struct Table {
-    pub entries: Vec<u32>,
+    pub entries: Vec<u64>,
     pub declared: Size,
 }
 
@@ -101,6 +109,16 @@ impl Instance {
     pub fn reference(&self, function: FuncId) -> u64 {
         u64::from(self.functions[function]) + 1
     }
+}
+
+/// Whether a type is the one that is expected, or lies below it.
+#[inline(always)]
+pub fn is_subtype(supertypes: &[u32], mut ty: u32, expected: u32) -> bool {
+    while ty != expected {
+        let Some(&supertype) = supertypes.get(ty as usize) else { return false };
+        ty = supertype;
+    }
+    true
 }
 
 /// How many 64-bit slots a value takes, among the registers or the globals.

@@ -4,17 +4,21 @@ use std::sync::{Arc, LazyLock};
 
 use ripple_core::suite::outputs::{CallResult, Ending, Outputs, Trap};
 use ripple_core::suite::{Argument, Call, Number, Test};
-use ripple_core::wasm::module::{Module, Type};
-use wasmtime::{Config, Engine, Instance, OptLevel, Store, Val};
+use ripple_core::wasm::module::{I31_BIT, Module};
+use wasmtime::{
+    Config, Engine, Instance, OptLevel, Store, StoreLimits, StoreLimitsBuilder, Val, ValType,
+};
 
 /// A mutant may never end.
 const FUEL: u64 = 5_000_000;
+/// An array may have any length.
+const MOST_BYTES: usize = 16 << 20;
 
 static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
     let mut config = Config::new();
     config.cranelift_opt_level(OptLevel::None).parallel_compilation(false).consume_fuel(true);
     config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
-    config.wasm_exceptions(true).wasm_function_references(true).shared_memory(true);
+    config.wasm_exceptions(true).wasm_function_references(true).wasm_gc(true).shared_memory(true);
     config.memory_init_cow(false).wasm_backtrace_max_frames(None);
     Engine::new(&config).unwrap()
 });
@@ -26,7 +30,7 @@ pub struct Oracle {
 
 pub struct Running<'a> {
     module: &'a Module,
-    store: Store<()>,
+    store: Store<StoreLimits>,
     instance: Instance,
 }
 
@@ -52,7 +56,9 @@ impl Oracle {
     }
 
     pub fn instantiate(&self) -> Option<Result<Running<'_>, Ending>> {
-        let mut store = Store::new(&ENGINE, ());
+        let mut store =
+            Store::new(&ENGINE, StoreLimitsBuilder::new().memory_size(MOST_BYTES).build());
+        store.limiter(|limits| limits);
         store.set_fuel(FUEL).unwrap();
         match Instance::new(&mut store, &self.compiled, &[]) {
             Ok(instance) => Some(Ok(Running { module: &self.module, store, instance })),
@@ -65,10 +71,16 @@ impl Running<'_> {
     pub fn call(&mut self, call: &Call) -> Option<Result<CallResult, Ending>> {
         let function = self.instance.get_func(&mut self.store, &call.export).unwrap();
         let signature = self.module.signature(self.module.exported_function(&call.export).unwrap());
-        let args = arguments(self.module, call).into_iter().zip(&signature.params).map(value);
+        let ty = function.ty(&self.store);
+        let args = arguments(self.module, call).into_iter().zip(ty.params()).map(value);
+        let args = args.collect::<Option<Vec<_>>>()?;
         let mut results = vec![Val::I32(0); signature.results.len()];
-        match function.call(&mut self.store, &args.collect::<Vec<_>>(), &mut results) {
-            Ok(()) => Some(Ok(result(self.module, call, results.iter().map(bits).collect()))),
+        match function.call(&mut self.store, &args, &mut results) {
+            Ok(()) => Some(Ok(result(
+                self.module,
+                call,
+                results.iter().map(|it| bits(it, &mut self.store)).collect(),
+            ))),
             Err(error) => {
                 self.store.take_pending_exception();
                 ending(&error).map(Err)
@@ -92,26 +104,32 @@ pub fn result(module: &Module, call: &Call, bits: Vec<u128>) -> CallResult {
     CallResult::Numbers(numbers.collect())
 }
 
-fn value((bits, ty): (u128, &Type)) -> Val {
-    match ty {
-        Type::I32 => Val::I32(bits as i32),
-        Type::I64 => Val::I64(bits as i64),
-        Type::F32 => Val::F32(bits as u32),
-        Type::F64 => Val::F64(bits as u64),
-        Type::V128 => Val::V128(bits.into()),
-        Type::FuncRef => Val::FuncRef(None),
-        Type::ExternRef => Val::ExternRef(None),
-        Type::ExnRef => Val::ExnRef(None),
-    }
+/// Nothing for a reference that cannot be null.
+fn value((bits, ty): (u128, ValType)) -> Option<Val> {
+    Some(match ty {
+        ValType::I32 => Val::I32(bits as i32),
+        ValType::I64 => Val::I64(bits as i64),
+        ValType::F32 => Val::F32(bits as u32),
+        ValType::F64 => Val::F64(bits as u64),
+        ValType::V128 => Val::V128(bits.into()),
+        ValType::Ref(_) => Val::default_for_ty(&ty)?,
+    })
 }
 
-fn bits(value: &Val) -> u128 {
+fn bits(value: &Val, store: &mut Store<StoreLimits>) -> u128 {
     match *value {
         Val::I32(it) => (it as u32).into(),
         Val::I64(it) => (it as u64).into(),
         Val::F32(it) => it.into(),
         Val::F64(it) => it.into(),
         Val::V128(it) => it.as_u128(),
+        Val::ExternRef(Some(it)) => {
+            bits(&wasmtime::AnyRef::convert_extern(&mut *store, it).unwrap().into(), store)
+        }
+        Val::AnyRef(Some(it)) => {
+            let small = it.as_i31(store).unwrap();
+            small.map_or(u64::MAX, |it| I31_BIT | u64::from(it.get_u32())).into()
+        }
         reference => reference.ref_().is_some_and(|it| !it.is_null()).into(),
     }
 }
@@ -121,8 +139,11 @@ fn ending(error: &wasmtime::Error) -> Option<Ending> {
     if error.is::<wasmtime::ThrownException>() {
         return Some(Trap::UncaughtException.into());
     }
+    if error.is::<wasmtime::GcHeapOutOfMemory<()>>() {
+        return None;
+    }
     let trap = match error.downcast_ref().unwrap_or_else(|| panic!("{error:?}")) {
-        OutOfFuel | StackOverflow => return None,
+        OutOfFuel | StackOverflow | AllocationTooLarge => return None,
         UnreachableCodeReached => Trap::Unreachable,
         MemoryOutOfBounds => Trap::MemoryOutOfBounds,
         TableOutOfBounds => Trap::TableOutOfBounds,
@@ -132,6 +153,8 @@ fn ending(error: &wasmtime::Error) -> Option<Ending> {
         IntegerOverflow => Trap::IntegerOverflow,
         BadConversionToInteger => Trap::InvalidConversion,
         NullReference => Trap::NullReference,
+        CastFailure => Trap::CastFailure,
+        ArrayOutOfBounds => Trap::ArrayOutOfBounds,
         HeapMisaligned => Trap::UnalignedAtomic,
         AtomicWaitNonSharedMemory => Trap::WaitOnUnsharedMemory,
         other => panic!("{other}"),

@@ -62,7 +62,7 @@ impl Subject {
 
     fn is_mutant(&self, other: &Module) -> bool {
         let signatures = |it: &Module| -> Vec<_> {
-            it.functions.keys().map(|id| it.signature(id).identity).collect()
+            it.functions.keys().map(|id| it.types[it.functions[id].ty].identity).collect()
         };
         other.bytes != self.module.bytes && signatures(other) == signatures(&self.module)
     }
@@ -92,7 +92,7 @@ fn load(text: &str) -> Option<Arc<Module>> {
 pub fn smith(random: &mut Rng) -> Vec<u8> {
     use InstructionKind::*;
     // With every kind allowed, control flow and memory are too rare among the operators.
-    let optional = [Numeric, Vector, Reference, Table, Memory, MemoryInt, NumericInt];
+    let optional = [Numeric, Vector, Reference, Table, Memory, MemoryInt, NumericInt, Aggregate];
     let mut kinds = vec![Control, Variable, Parametric];
     kinds.extend(optional.into_iter().filter(|_| random.bool()));
     let config = Config {
@@ -102,7 +102,7 @@ pub fn smith(random: &mut Rng) -> Vec<u8> {
         exceptions_enabled: random.bool(),
         simd_enabled: random.bool(),
         reference_types_enabled: random.bool(),
-        gc_enabled: false,
+        gc_enabled: random.bool(),
         memory64_enabled: random.bool(),
         max_memory64_bytes: 2 << 16,
         min_types: 2,
@@ -132,7 +132,10 @@ pub fn smith(random: &mut Rng) -> Vec<u8> {
         return smith(random);
     };
     module.ensure_termination(FUEL).unwrap();
-    module.to_bytes()
+    // With GC, no type may be a function's.
+    let has_functions =
+        Module::load("generated", module.to_bytes()).map(|it| !it.functions.is_empty());
+    if has_functions.unwrap() { module.to_bytes() } else { smith(random) }
 }
 
 /// Exports every function, and one more that hashes the memories, the globals and the tables.
@@ -198,7 +201,7 @@ fn test(number: usize, module: &Module, random: &mut Rng) -> Test {
 
 fn argument(ty: Type, random: &mut Rng) -> Argument {
     let bits = match (ty, random.u8(..4)) {
-        (Type::FuncRef | Type::ExternRef | Type::ExnRef, _) | (_, 0) => 0,
+        (Type::FuncRef | Type::ExternRef | Type::ExnRef | Type::AnyRef, _) | (_, 0) => 0,
         (_, 1) => random.u128(..16),
         _ => random.u128(..),
     };

@@ -13,7 +13,7 @@ use ripple_interp::{Pair, Solo};
 use self::engines::Engine;
 
 /// All that are not left out, in WebAssembly/testsuite at 193e551.
-const ASSERTIONS: usize = 62_149;
+const ASSERTIONS: usize = 62_764;
 
 #[derive(Default)]
 struct Tally {

@@ -208,11 +208,7 @@ fn compile(mut module: QuoteWat<'_>) -> Result<Arc<Module>, Stop> {
 }
 
 fn load(bytes: Vec<u8>) -> Result<Arc<Module>, Stop> {
-    Module::load("module", bytes).map(Arc::new).map_err(|error| {
-        let feature = ["GC"].into_iter().find(|it| error.cause.contains(it));
-        let feature = feature.filter(|_| error.cause.starts_with("it uses"));
-        feature.map_or(Stop::Wrong(error.cause), Stop::LeftOut)
-    })
+    Module::load("module", bytes).map(Arc::new).map_err(|error| Stop::Wrong(error.cause))
 }
 
 fn ends(result: Result<Vec<u128>, Stop>, is_right: impl Fn(&Ending) -> bool) -> Result<(), Stop> {

@@ -1,6 +1,7 @@
 //! A script's values and traps, as the interpreter has them.
 
 use ripple_core::suite::outputs::Trap;
+use ripple_core::wasm::module::I31_BIT;
 use wast::core::{NanPattern, V128Pattern, WastArgCore, WastRetCore};
 use wast::token::{F32, F64};
 
@@ -24,8 +25,12 @@ pub fn is_expected(found: u128, expected: &WastRetCore<'_>) -> bool {
         WastRetCore::F64(pattern) => is_f64(found, pattern),
         WastRetCore::V128(pattern) => is_vector(found, pattern),
         WastRetCore::RefNull(_) => found == 0,
-        WastRetCore::RefExtern(Some(id)) => found == u128::from(*id) + 1,
+        WastRetCore::RefExtern(Some(id)) | WastRetCore::RefHost(id) => found == u128::from(*id) + 1,
         WastRetCore::RefExtern(None) | WastRetCore::RefFunc(_) => found != 0,
+        WastRetCore::RefAny => found != 0,
+        WastRetCore::RefEq => found >= I31_BIT.into(),
+        WastRetCore::RefI31 => found >> 31 == (I31_BIT >> 31).into(),
+        WastRetCore::RefStruct | WastRetCore::RefArray => found >= (2 * I31_BIT).into(),
         WastRetCore::Either(choices) => choices.iter().any(|it| is_expected(found, it)),
         _ => false,
     }

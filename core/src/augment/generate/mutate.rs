@@ -109,7 +109,7 @@ impl TestMutator<'_> {
             Type::V128 => {
                 bits ^ (u128::from(self.values.random.u8(..)) << (8 * self.values.random.u32(..16)))
             }
-            Type::FuncRef | Type::ExternRef | Type::ExnRef => return None,
+            Type::FuncRef | Type::ExternRef | Type::ExnRef | Type::AnyRef => return None,
         };
         *number = Number::from_bits(bits, ty);
         Some(())

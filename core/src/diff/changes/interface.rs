@@ -63,7 +63,9 @@ impl Finder<'_> {
                 }
             });
             let mut imports: Vec<_> = functions.map(|(_, function)| &function.import).collect();
-            imports.extend(items.globals.lone(side, &module.globals).map(|it| &it.import));
+            let globals = items.globals.lone(side, &module.globals);
+            imports
+                .extend(globals.filter(|it| it.string_constant().is_none()).map(|it| &it.import));
             imports.extend(items.tables.lone(side, &module.tables).map(|it| &it.import));
             imports.extend(items.memories.lone(side, &module.memories).map(|it| &it.import));
             imports.extend(items.tags.lone(side, &module.tags).map(|it| &it.import));

@@ -22,6 +22,7 @@ use self::objects::Objects;
 use self::owners::{Lead, Owners};
 use super::builds::Builds;
 use super::code::Comparison;
+use super::constants::GlobalValues;
 use super::data::Statics;
 use super::{BodyMatch, ChangeId, Seed, State};
 use crate::diff::site::OwnCode;
@@ -60,6 +61,8 @@ struct Finder<'a> {
     end_lines: SecondaryMap<ChangeId, Option<u32>>,
     on_line: FxHashMap<(Side, String, u32), ChangeId>,
     objects: Objects<'a>,
+    /// What each global is to the expressions that name it. An object is itself, whatever it holds.
+    global_values: Both<GlobalValues>,
     /// The change of each seeded range of the first memory, by the range's end.
     seeded_ends: Both<BTreeMap<u64, ChangeId>>,
     found: Found,
@@ -88,6 +91,12 @@ pub(super) fn find(
         end_lines: SecondaryMap::new(),
         on_line: FxHashMap::default(),
         objects: Objects::new(builds, &statics.differences),
+        global_values: Both::from_fn(|side| {
+            builds.values_of_globals(side, |id, global| {
+                let is_opaque = global.import.is_some() || global.init.makes_objects();
+                is_opaque.then(|| digest_of(builds.items.globals.identity(side, id) + 1))
+            })
+        }),
         seeded_ends: Both::default(),
         found,
     };

@@ -239,18 +239,8 @@ impl Finder<'_> {
         self.drafts.push(Draft { kind, anchor: name.clone(), name: Some(name), place, digest })
     }
 
-    /// Equal for two expressions that give the same number, or partners.
     fn value(&self, side: Side, expr: &ConstExpr) -> u128 {
-        let builds = self.builds;
-        let of_global = |id| match &builds.modules[side].globals[id] {
-            global if global.import.is_some() => {
-                digest_of(builds.items.globals.identity(side, id) + 1).into()
-            }
-            global => self.value(side, &global.init),
-        };
-        expr.evaluate(of_global, |function| {
-            u128::from(builds.functions.identity(side, function)) + 1
-        })
+        self.builds.value(side, expr, &self.global_values[side])
     }
 }
 

@@ -55,14 +55,20 @@ fn neutral(builds: &Builds<'_>, side: Side, op: Op) -> (Op, u64) {
     let signature = |ty| builds.modules[side].signatures[ty].identity;
     let (any_function, any_type) = (FuncId::new(0), TypeId::new(0));
     let op = match op {
-        Op::RefFunc(id) => return (Op::RefFunc(any_function), function(id)),
+        Op::RefFunc(id) => return (Op::RefFunc(any_function), builds.reference_to(side, id)),
         Op::Call { callee, tail } => {
             let (callee, detail) = match callee {
                 Callee::Direct(id) => (Callee::Direct(any_function), function(id)),
-                Callee::Table(id, ty) => (Callee::Table(table(id), any_type), signature(ty)),
+                Callee::Table(id, ty) => {
+                    (Callee::Table(table(id), any_type), builds.types.identity(side, ty))
+                }
                 Callee::Reference(ty) => (Callee::Reference(any_type), signature(ty)),
             };
             return (Op::Call { callee, tail }, detail);
+        }
+        Op::Object(object) => {
+            let (object, detail) = builds.types.neutral(side, object.with_segment(data, element));
+            return (Op::Object(object), detail);
         }
         Op::Const(_) => Op::Const([0; 16]),
         Op::Get(_) => Op::Get(VarId::new(0)),

@@ -118,5 +118,5 @@ pub(super) fn active_segments(module: &Module, memory: MemoryId) -> Vec<(DataId,
 
 /// An imported global counts as zero.
 pub(in crate::diff) fn initial_value(module: &Module, expr: &ConstExpr) -> u128 {
-    expr.evaluate(|global| initial_value(module, &module.globals[global].init), |_| 0)
+    expr.evaluate(|global| module.globals[global].initial, |_| 0)
 }

@@ -74,7 +74,7 @@ impl<'a> Blocks<'a> {
         let block = &self.cfg.blocks[block];
         let may_end_test = |node: NodeId| match self.body.nodes[node].op {
             Op::Call { .. } | Op::Bulk(_) | Op::Throw | Op::Wait(_) | Op::CheckAlignment(_) => true,
-            Op::Compute { opcode, .. } => opcode.may_trap(),
+            op @ (Op::Compute { .. } | Op::Object(_)) => !op.is_pure(),
             _ => false,
         };
         let implies_it = |&successor: &BlockId| {

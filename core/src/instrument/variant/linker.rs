@@ -187,6 +187,7 @@ pub(super) fn value_type(ty: Type) -> ValType {
         Type::V128 => ValType::V128,
         Type::FuncRef => ValType::Ref(RefType::FUNCREF),
         Type::ExternRef => ValType::Ref(RefType::EXTERNREF),
+        Type::AnyRef => ValType::Ref(RefType::ANYREF),
         Type::ExnRef => ValType::Ref(RefType::EXNREF),
     }
 }

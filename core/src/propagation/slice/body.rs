@@ -3,7 +3,9 @@
 use super::calls::Target;
 use super::graph::{Graph, Link, Shared, Vertex, words};
 use super::memory::Frame;
-use crate::wasm::ir::{Access, Body, Bulk, Callee, Cfg, ControlDependence, NodeId, Op};
+use crate::wasm::ir::{
+    Access, Body, Bulk, Callee, Cfg, ControlDependence, NodeId, Object, Op, Segment,
+};
 use crate::wasm::module::{FuncId, Module};
 
 /// These only append to standard output. Followed inside, they would seem to write anywhere.
@@ -88,6 +90,7 @@ impl Builder<'_> {
                 self.places(node, access, true).into_iter().for_each(|it| self.flow(this, it));
             }
             Op::Bulk(bulk) => self.add_bulk(this, bulk),
+            Op::Object(object) => self.add_object(this, object),
             Op::Call { callee, .. } => self.add_call(node, callee),
             Op::Throw => self.flow(this, Shared::Thrown),
             Op::Landing => self.flow(Shared::Thrown, this),
@@ -97,7 +100,7 @@ impl Builder<'_> {
             Op::Return => !self.body.operands(node).is_empty(),
             Op::Call { tail: true, .. } => true,
             // Library code runs inside the site that called it, and these let effects into it.
-            Op::Load { .. } | Op::GlobalGet(_) | Op::Bulk(_) | Op::Call { .. } => {
+            Op::Load { .. } | Op::GlobalGet(_) | Op::Bulk(_) | Op::Object(_) | Op::Call { .. } => {
                 !self.graph.is_own[self.function]
             }
             _ => false,
@@ -144,6 +147,28 @@ impl Builder<'_> {
         };
         read.into_iter().for_each(|state| self.flow(state, this));
         written.into_iter().for_each(|state| self.flow(this, state));
+    }
+
+    /// What an object is made with goes along with its reference. Arrays count as memory.
+    fn add_object(&mut self, this: Vertex, object: Object) {
+        match object.segment() {
+            Some(Segment::Data(_)) => self.flow(Shared::Readable, this),
+            Some(Segment::Element(_)) => self.flow(Shared::Tables, this),
+            None => {}
+        }
+        match object {
+            Object::StructGet { slot, .. } => self.flow(Shared::Field(slot), this),
+            Object::StructSet { slot, .. } => self.flow(this, Shared::Field(slot)),
+            Object::ArrayGet { .. } => self.flow(Shared::Readable, this),
+            Object::ArraySet(_) | Object::ArrayFill(_) | Object::ArrayInit(..) => {
+                self.flow(this, Shared::Written)
+            }
+            Object::ArrayCopy(_) => {
+                self.flow(Shared::Readable, this);
+                self.flow(this, Shared::Written);
+            }
+            _ => {}
+        }
     }
 
     /// The result depends on every argument, which spares the search a return from the callee.

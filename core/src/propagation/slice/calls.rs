@@ -34,10 +34,7 @@ impl Target {
 impl Calls {
     pub fn new(module: &Module) -> Calls {
         let mut calls = Calls::default();
-        let items = module.elements.values().flat_map(|element| &element.items);
-        let globals = module.globals.values().map(|global| &global.init);
-        let tables = module.tables.values().map(|table| &table.init);
-        for op in items.chain(globals).chain(tables).flat_map(|expression| &expression.0) {
+        for op in module.initial_values().flat_map(|expression| &expression.0) {
             if let ConstOp::Function(function) = *op {
                 calls.refer_to(module, function);
             }

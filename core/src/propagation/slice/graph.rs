@@ -42,6 +42,8 @@ pub enum Vertex {
 pub enum Shared {
     Global(GlobalId),
     Word(i64),
+    /// One slot of every struct.
+    Field(u32),
     /// Whatever is stored through a pointer.
     Written,
     /// Whatever can be loaded through a pointer.
@@ -86,6 +88,7 @@ impl Graph {
             calls,
         };
         graph.link(Shared::Written, Shared::Readable, Link::Data);
+        graph.add_constants(module);
         for function in functions() {
             match is_import(&function) {
                 true => graph.add_import(module, function),
@@ -102,6 +105,16 @@ impl Graph {
             graph.link(Shared::Thrown, Vertex::Entry(target), Link::Control);
         }
         graph
+    }
+
+    /// The object in a global can be reached by way of every constant that holds it.
+    fn add_constants(&mut self, module: &Module) {
+        let globals = module.globals.iter().map(|(id, it)| (&it.init, Shared::Global(id)));
+        let items = module.elements.values().flat_map(|element| &element.items);
+        let entries = items.chain(module.tables.values().map(|table| &table.init));
+        for (expr, holder) in globals.chain(entries.map(|it| (it, Shared::Tables))) {
+            expr.globals().for_each(|held| self.link(Shared::Global(held), holder, Link::Data));
+        }
     }
 
     fn add_import(&mut self, module: &Module, function: FuncId) {

@@ -9,6 +9,7 @@ mod cfg;
 mod control_dependence;
 mod frame;
 mod lift;
+mod object;
 mod opcode;
 mod simplify;
 mod stack_pointer;
@@ -20,6 +21,7 @@ pub use cfg::{Block, BlockId, Cfg};
 pub use control_dependence::ControlDependence;
 pub use frame::Frame;
 pub(crate) use lift::lift;
+pub use object::{Class, Expected, Items, Object, Segment};
 pub use opcode::Opcode;
 pub(crate) use stack_pointer::find_stack_pointer;
 
@@ -85,6 +87,7 @@ pub enum Op {
     /// Takes whether memory holds the expected value, and the timeout.
     Wait(MemoryId),
     Bulk(Bulk),
+    Object(Object),
     /// Its value is the first result. Its target, inside a `try`, is a [`Op::Landing`].
     Call {
         callee: Callee,
@@ -210,7 +213,9 @@ impl Body {
         let first_link = self.links.len() as u32;
         self.links.extend_from_slice(operands);
         self.links.extend_from_slice(targets);
-        let (operand_count, target_count) = (operands.len() as u16, targets.len() as u32);
+        // With more operands than this, no frame can hold the function.
+        let (operand_count, target_count) =
+            (operands.len().min(u16::MAX.into()) as u16, targets.len() as u32);
         self.nodes.push(Node { first_link, operand_count, target_count, ..node })
     }
 
@@ -258,6 +263,7 @@ impl Op {
         match self {
             Op::Const(_) | Op::RefFunc(_) | Op::Get(_) | Op::GlobalGet(_) => true,
             Op::ExceptionField(..) | Op::Result(_) => true,
+            Op::Object(object) => matches!(object, Object::RefTest(_)),
             Op::Compute { opcode, .. } => !opcode.may_trap(),
             _ => false,
         }

@@ -2,7 +2,8 @@
 
 use wasmparser::Operator;
 
-use super::{FuncId, GlobalId, OUT_OF_REACH};
+use super::{FuncId, GlobalId, I31_BIT, Module, OUT_OF_REACH};
+use crate::wasm::ir::Object;
 
 /// A stack program. The empty one, which imports have, yields zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,10 +26,16 @@ pub enum ConstOp {
     },
     /// Keeps an offset from passing [`OUT_OF_REACH`].
     Clamp,
+    I31,
+    /// Makes a struct or an array of so many operands.
+    New(Object, u32),
 }
 
 impl ConstExpr {
-    pub(super) fn read(expr: &wasmparser::ConstExpr<'_>) -> wasmparser::Result<ConstExpr> {
+    pub(super) fn read(
+        module: &Module,
+        expr: &wasmparser::ConstExpr<'_>,
+    ) -> wasmparser::Result<ConstExpr> {
         const NARROW: u64 = u32::MAX as u64;
         let mut ops = Vec::new();
         for operator in expr.get_operators_reader() {
@@ -51,25 +58,54 @@ impl ConstExpr {
                 Operator::I64Add => ConstOp::Add { mask: u64::MAX },
                 Operator::I64Sub => ConstOp::Sub { mask: u64::MAX },
                 Operator::I64Mul => ConstOp::Mul { mask: u64::MAX },
-                _ => continue,
+                Operator::RefI31 => ConstOp::I31,
+                other => match Object::read(module, &other) {
+                    Some(object) => ConstOp::New(object, object.constant_operands(module)),
+                    None => continue,
+                },
             });
         }
         Ok(ConstExpr(ops))
     }
 
-    pub(super) fn read_offset(expr: &wasmparser::ConstExpr<'_>) -> wasmparser::Result<ConstExpr> {
-        let mut offset = ConstExpr::read(expr)?;
+    pub(super) fn read_offset(
+        module: &Module,
+        expr: &wasmparser::ConstExpr<'_>,
+    ) -> wasmparser::Result<ConstExpr> {
+        let mut offset = ConstExpr::read(module, expr)?;
         if !matches!(offset.0[..], [ConstOp::Bits(bits)] if bits <= OUT_OF_REACH.into()) {
             offset.0.push(ConstOp::Clamp);
         }
         Ok(offset)
     }
 
+    pub fn globals(&self) -> impl Iterator<Item = GlobalId> {
+        self.0.iter().filter_map(|op| match *op {
+            ConstOp::Global(id) => Some(id),
+            _ => None,
+        })
+    }
+
+    pub fn makes_objects(&self) -> bool {
+        self.0.iter().any(|op| matches!(op, ConstOp::New(..)))
+    }
+
     /// The expression's bits, given those of the globals and function references that it names.
+    /// An object is zero.
     pub fn evaluate(
         &self,
         global: impl Fn(GlobalId) -> u128,
         function: impl Fn(FuncId) -> u128,
+    ) -> u128 {
+        self.evaluate_with(global, function, |_, _| 0)
+    }
+
+    /// The same, where `new` gives the bits of each object that is made.
+    pub fn evaluate_with(
+        &self,
+        global: impl Fn(GlobalId) -> u128,
+        function: impl Fn(FuncId) -> u128,
+        mut new: impl FnMut(Object, &[u128]) -> u128,
     ) -> u128 {
         fn combine(stack: &mut Vec<u128>, mask: u64, apply: fn(u128, u128) -> u128) -> u128 {
             let right = stack.pop().unwrap_or(0);
@@ -85,6 +121,10 @@ impl ConstExpr {
                 ConstOp::Sub { mask } => combine(&mut stack, mask, u128::wrapping_sub),
                 ConstOp::Mul { mask } => combine(&mut stack, mask, u128::wrapping_mul),
                 ConstOp::Clamp => stack.pop().unwrap_or(0).min(OUT_OF_REACH.into()),
+                ConstOp::I31 => stack.pop().unwrap_or(0) & 0x7fff_ffff | u128::from(I31_BIT),
+                ConstOp::New(object, count) => {
+                    new(object, &stack.split_off(stack.len() - count as usize))
+                }
             };
             stack.push(value);
         }

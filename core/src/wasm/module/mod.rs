@@ -1,7 +1,9 @@
 //! A validated module: its declarations at once, and its bodies and debug information on demand.
 
 mod const_expr;
+mod defined_types;
 mod features;
+mod glue;
 mod names;
 mod parse;
 mod static_data;
@@ -19,12 +21,14 @@ use wasmparser::{
 };
 
 pub use const_expr::{ConstExpr, ConstOp};
+pub use defined_types::{DefinedType, Shape, Storage};
 pub use features::FEATURES;
 pub(super) use features::explain_invalid;
+pub use glue::{DART_IMPORTS, DART_MAIN, GLUE_SECTION, STRING_BUILTINS, read_glue};
 pub(crate) use static_data::known_value;
 pub use static_data::{GRANULE, StaticData};
 pub use text::{TextLines, assemble};
-pub use types::{Signature, Size, Type};
+pub use types::{I31_BIT, Signature, Size, Type};
 
 use crate::pause::at_once;
 use crate::wasm::component::{self, Component, Imported};
@@ -46,6 +50,8 @@ pub struct Module {
     pub name: String,
     /// The binary encoding, also for a module that was given as text.
     pub bytes: Vec<u8>,
+    pub types: PrimaryMap<TypeId, DefinedType>,
+    /// That of a struct or an array is empty.
     pub signatures: PrimaryMap<TypeId, Signature>,
     pub functions: PrimaryMap<FuncId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
@@ -110,6 +116,9 @@ pub struct Global {
     pub import: Option<Import>,
     pub symbol: Option<String>,
     pub init: ConstExpr,
+    /// The number that it starts as, if every imported global is zero.
+    pub(crate) initial: u128,
+    pub(crate) depends_on_import: bool,
 }
 
 pub struct Table {
@@ -234,7 +243,8 @@ impl Module {
 
     /// The name of the export that runs the module as a command, whether or not it has one.
     pub fn command(&self) -> &str {
-        self.component.as_ref().and_then(Component::command).unwrap_or("_start")
+        let usual = if self.exports.contains_key(DART_MAIN) { DART_MAIN } else { "_start" };
+        self.component.as_ref().and_then(Component::command).unwrap_or(usual)
     }
 
     /// What an imported function is to the component around the module.
@@ -249,6 +259,13 @@ impl Module {
         let imports = imports.chain(self.tables.values().map(|it| &it.import));
         let imports = imports.chain(self.memories.values().map(|it| &it.import));
         imports.chain(self.tags.values().map(|it| &it.import)).flatten()
+    }
+
+    /// What globals, tables and element segments start with.
+    pub fn initial_values(&self) -> impl Iterator<Item = &ConstExpr> {
+        let items = self.elements.values().flat_map(|element| &element.items);
+        let globals = self.globals.values().map(|global| &global.init);
+        items.chain(globals).chain(self.tables.values().map(|table| &table.init))
     }
 
     /// The memory that WASI calls and a test's bytes refer to.

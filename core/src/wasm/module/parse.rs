@@ -19,6 +19,7 @@ pub(super) async fn load(
     let mut module = Module {
         name: name.to_owned(),
         bytes: Vec::new(),
+        types: PrimaryMap::new(),
         signatures: PrimaryMap::new(),
         functions: PrimaryMap::new(),
         globals: PrimaryMap::new(),
@@ -38,10 +39,9 @@ pub(super) async fn load(
         stack_pointer: OnceLock::new(),
         fingerprint: OnceLock::new(),
     };
-    read(&mut module, &bytes).await.map_err(|error| {
-        features::refused_feature(&bytes).unwrap_or_else(|| explain_invalid(&error))
-    })?;
+    read(&mut module, &bytes).await.map_err(|error| explain_invalid(&error))?;
     module.bytes = bytes;
+    glue::name_imports(&mut module);
     let section = module.custom_section(component::SECTION);
     module.component = section.map(Component::from_section).transpose()?;
     Ok(module)
@@ -88,8 +88,8 @@ async fn read(module: &mut Module, bytes: &[u8]) -> wasmparser::Result<()> {
 fn read_section(module: &mut Module, payload: Payload<'_>) -> wasmparser::Result<()> {
     match payload {
         Payload::TypeSection(types) => {
-            for ty in types.into_iter_err_on_gc_types() {
-                module.signatures.push(Signature::new(&ty?, &module.signatures));
+            for group in types {
+                defined_types::read_group(module, &group?);
             }
         }
         Payload::ImportSection(imports) => {
@@ -109,7 +109,7 @@ fn read_section(module: &mut Module, payload: Payload<'_>) -> wasmparser::Result
                 let table = table?;
                 let init = match &table.init {
                     TableInit::RefNull => ConstExpr::default(),
-                    TableInit::Expr(expr) => ConstExpr::read(expr)?,
+                    TableInit::Expr(expr) => ConstExpr::read(module, expr)?,
                 };
                 declare(module, TypeRef::Table(table.ty), None, init);
             }
@@ -127,7 +127,7 @@ fn read_section(module: &mut Module, payload: Payload<'_>) -> wasmparser::Result
         Payload::GlobalSection(globals) => {
             for global in globals {
                 let global = global?;
-                let init = ConstExpr::read(&global.init_expr)?;
+                let init = ConstExpr::read(module, &global.init_expr)?;
                 declare(module, TypeRef::Global(global.ty), None, init);
             }
         }
@@ -139,12 +139,12 @@ fn read_section(module: &mut Module, payload: Payload<'_>) -> wasmparser::Result
         Payload::StartSection { func, .. } => module.start = Some(FuncId::from_u32(func)),
         Payload::ElementSection(elements) => {
             for element in elements {
-                module.elements.push(read_element(element?)?);
+                module.elements.push(read_element(module, element?)?);
             }
         }
         Payload::DataSection(segments) => {
             for data in segments {
-                module.data.push(read_data(data?)?);
+                module.data.push(read_data(module, data?)?);
             }
         }
         Payload::CodeSectionStart { range, .. } => module.code_section_start = range.start,
@@ -169,7 +169,7 @@ fn declare(module: &mut Module, ty: TypeRef, import: Option<Import>, init: Const
         TypeRef::Table(table) => {
             let size =
                 Size { initial: table.initial, maximum: table.maximum, is_wide: table.table64 };
-            let element = ValType::Ref(table.element_type).into();
+            let element = module.value_type(ValType::Ref(table.element_type));
             module.tables.push(Table { element, size, import, init });
         }
         TypeRef::Memory(memory) => {
@@ -178,8 +178,19 @@ fn declare(module: &mut Module, ty: TypeRef, import: Option<Import>, init: Const
             module.memories.push(Memory { pages, shared: memory.shared, import });
         }
         TypeRef::Global(global) => {
-            let (ty, mutable) = (global.content_type.into(), global.mutable);
-            module.globals.push(Global { ty, mutable, import, symbol: None, init });
+            let (ty, mutable) = (module.value_type(global.content_type), global.mutable);
+            let initial = init.evaluate(|id| module.globals[id].initial, |_| 0);
+            let depends_on_import =
+                import.is_some() || init.globals().any(|id| module.globals[id].depends_on_import);
+            module.globals.push(Global {
+                ty,
+                mutable,
+                import,
+                symbol: None,
+                init,
+                initial,
+                depends_on_import,
+            });
         }
         TypeRef::Tag(tag) => {
             module.tags.push(Tag { ty: TypeId::from_u32(tag.func_type_idx), import });
@@ -202,13 +213,13 @@ fn read_export(module: &mut Module, export: wasmparser::Export<'_>) {
     module.exports.insert(export.name.to_owned(), item);
 }
 
-fn read_element(element: wasmparser::Element<'_>) -> wasmparser::Result<Element> {
+fn read_element(module: &Module, element: wasmparser::Element<'_>) -> wasmparser::Result<Element> {
     let placement = match element.kind {
         ElementKind::Passive => Placement::Passive,
         ElementKind::Declared => Placement::Declared,
         ElementKind::Active { table_index, offset_expr } => Placement::Active {
             target: TableId::from_u32(table_index.unwrap_or(0)),
-            offset: ConstExpr::read_offset(&offset_expr)?,
+            offset: ConstExpr::read_offset(module, &offset_expr)?,
         },
     };
     let items: wasmparser::Result<_> = match element.items {
@@ -217,18 +228,18 @@ fn read_element(element: wasmparser::Element<'_>) -> wasmparser::Result<Element>
             .map(|index| Ok(ConstExpr(vec![ConstOp::Function(FuncId::from_u32(index?))])))
             .collect(),
         ElementItems::Expressions(_, exprs) => {
-            exprs.into_iter().map(|expr| ConstExpr::read(&expr?)).collect()
+            exprs.into_iter().map(|expr| ConstExpr::read(module, &expr?)).collect()
         }
     };
     Ok(Element { placement, items: items? })
 }
 
-fn read_data(data: wasmparser::Data<'_>) -> wasmparser::Result<Data> {
+fn read_data(module: &Module, data: wasmparser::Data<'_>) -> wasmparser::Result<Data> {
     let placement = match data.kind {
         DataKind::Passive => Placement::Passive,
         DataKind::Active { memory_index, offset_expr } => Placement::Active {
             target: MemoryId::from_u32(memory_index),
-            offset: ConstExpr::read_offset(&offset_expr)?,
+            offset: ConstExpr::read_offset(module, &offset_expr)?,
         },
     };
     Ok(Data { placement, symbol: None, bytes: data.range.end - data.data.len()..data.range.end })
@@ -252,6 +263,7 @@ fn read_names(module: &mut Module, names: NameSectionReader<'_>) -> wasmparser::
         match subsection? {
             Name::Function(names) => assign(names, &mut module.functions, |it| &mut it.symbol)?,
             Name::Global(names) => assign(names, &mut module.globals, |it| &mut it.symbol)?,
+            Name::Type(names) => assign(names, &mut module.types, |it| &mut it.symbol)?,
             Name::Data(names) => assign(names, &mut module.data, |it| &mut it.symbol)?,
             Name::Local(functions) => {
                 for locals in functions {

@@ -60,12 +60,6 @@ impl StaticData {
 
 /// Nothing if it depends on an import, which a test may supply.
 pub(crate) fn known_value(module: &Module, expr: &ConstExpr) -> Option<u64> {
-    let is_known = std::cell::Cell::new(true);
-    let global = |id: GlobalId| {
-        let global = &module.globals[id];
-        let value = known_value(module, &global.init).filter(|_| global.import.is_none());
-        is_known.set(is_known.get() && value.is_some());
-        value.unwrap_or(0).into()
-    };
-    Some(expr.evaluate(global, |_| 0) as u64).filter(|_| is_known.get())
+    let is_known = !expr.globals().any(|id| module.globals[id].depends_on_import);
+    is_known.then(|| expr.evaluate(|id| module.globals[id].initial, |_| 0) as u64)
 }

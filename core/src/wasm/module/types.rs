@@ -1,11 +1,8 @@
 //! Value types, function signatures and size limits.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use wasmparser::{AbstractHeapType, HeapType, UnpackedIndex, ValType};
 
-use cranelift_entity::PrimaryMap;
-use wasmparser::{AbstractHeapType, FuncType, HeapType, ValType};
-
-use super::TypeId;
+use crate::digest_of;
 
 /// A value type. References keep only their kind, which is all that running needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,11 +15,14 @@ pub enum Type {
     FuncRef,
     ExternRef,
     ExnRef,
+    /// A struct, an array or an `i31`.
+    AnyRef,
 }
 
-impl From<ValType> for Type {
-    fn from(ty: ValType) -> Type {
-        use AbstractHeapType::{Exn, Extern, NoExn, NoExtern};
+impl Type {
+    /// `is_function` tells the kind of a type that the module defines.
+    pub(super) fn new(ty: ValType, is_function: impl FnOnce(UnpackedIndex) -> bool) -> Type {
+        use AbstractHeapType::{Exn, Extern, Func, NoExn, NoExtern, NoFunc};
         match ty {
             ValType::I32 => Type::I32,
             ValType::I64 => Type::I64,
@@ -32,11 +32,22 @@ impl From<ValType> for Type {
             ValType::Ref(reference) => match reference.heap_type() {
                 HeapType::Abstract { ty: Extern | NoExtern, .. } => Type::ExternRef,
                 HeapType::Abstract { ty: Exn | NoExn, .. } => Type::ExnRef,
-                _ => Type::FuncRef,
+                HeapType::Abstract { ty: Func | NoFunc, .. } => Type::FuncRef,
+                HeapType::Concrete(index) if is_function(index) => Type::FuncRef,
+                _ => Type::AnyRef,
             },
         }
     }
+
+    /// Whether a value of the type can refer to an object.
+    pub fn is_managed(self) -> bool {
+        matches!(self, Type::ExternRef | Type::ExnRef | Type::AnyRef)
+    }
 }
+
+/// A managed reference is zero for null, a number of 32 bits for a value of the host's, this bit and
+/// its value for an `i31`, and anything larger for an object.
+pub const I31_BIT: u64 = 1 << 32;
 
 impl std::fmt::Display for Type {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -48,30 +59,13 @@ impl std::fmt::Display for Type {
 pub struct Signature {
     pub params: Vec<Type>,
     pub results: Vec<Type>,
-    /// Equal, in any two modules, when `call_indirect` takes one signature for the other.
+    /// A digest of the two. It is equal wherever a call could take one signature for the other.
     pub identity: u64,
 }
 
 impl Signature {
-    pub(super) fn new(ty: &FuncType, earlier: &PrimaryMap<TypeId, Signature>) -> Signature {
-        let mut hasher = DefaultHasher::new();
-        (ty.params().len() as u32).hash(&mut hasher);
-        for value in ty.params().iter().chain(ty.results()) {
-            let reference = value.as_reference_type();
-            match reference.and_then(|it| it.type_index()?.as_module_index()) {
-                Some(index) => {
-                    let target = earlier.get(TypeId::from_u32(index)).map(|it| it.identity);
-                    (target, reference.map(|it| it.is_nullable())).hash(&mut hasher);
-                }
-                None => value.hash(&mut hasher),
-            }
-        }
-        let convert = |types: &[ValType]| types.iter().map(|&ty| ty.into()).collect();
-        Signature {
-            params: convert(ty.params()),
-            results: convert(ty.results()),
-            identity: hasher.finish(),
-        }
+    pub(super) fn new(params: Vec<Type>, results: Vec<Type>) -> Signature {
+        Signature { identity: digest_of((&params, &results)), params, results }
     }
 }
 

@@ -6,6 +6,7 @@
 use wasmparser::{BinaryReader, Parser, Payload};
 
 use super::source_map::{self, SourceMap};
+use crate::wasm::module::{GLUE_SECTION, read_glue};
 
 /// The file that a binary module names as holding its debug information.
 pub fn named_debug_file(module: &[u8]) -> Option<&str> {
@@ -47,6 +48,13 @@ pub fn embed_debug_file(module: &mut Vec<u8>, file: &[u8], folder: &str) -> Resu
     let wanted: Vec<_> = theirs.iter().filter(is_wanted).collect();
     wanted.into_iter().for_each(|section| append(module, section.name, section.data));
     Ok(())
+}
+
+/// Adds what the imports of a binary module do, if the script is the one that Dart wrote for it.
+pub fn embed_glue(module: &mut Vec<u8>, script: &[u8]) {
+    if let Some(glue) = read_glue(script).filter(|_| module.starts_with(b"\0asm")) {
+        append(module, GLUE_SECTION, &glue);
+    }
 }
 
 struct Section<'a> {

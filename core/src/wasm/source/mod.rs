@@ -17,7 +17,7 @@ use std::sync::OnceLock;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 
-pub use external::{embed_debug_file, named_debug_file};
+pub use external::{embed_debug_file, embed_glue, named_debug_file};
 pub(crate) use locals::Locals;
 pub use own_code::{Package, PathFilter, is_library_path};
 pub use path_map::{DOCTESTS, PathMapping};

@@ -35,6 +35,9 @@ const LIBRARY_MARKS: &[&str] = &[
     "/$GOROOT/",
     "/go/src/runtime/",
     "/tinygo/src/",
+    // Dart
+    "/org-dartlang-sdk:",
+    "/.pub-cache/",
     // AssemblyScript
     "/~lib/",
     "/node_modules/",

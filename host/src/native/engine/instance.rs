@@ -22,8 +22,8 @@ use crate::native::interrupt::is_interrupted;
 
 /// Fuel and steps are not quite the same, so compiled code stops this share of the limit early.
 const STEP_MARGIN: u64 = 16;
-/// Exceptions take memory that no other limit counts, and the interpreter allows them a share.
-const SHARE_WITH_EXCEPTIONS: u64 = 16;
+/// Objects take more room in the interpreter, so compiled code gives up at this share of the limit.
+const SHARE_WITH_OBJECTS: u64 = 4;
 
 pub struct CompiledModule {
     module: Arc<Module>,
@@ -181,7 +181,8 @@ impl Compiled for CompiledModule {
         // Fuel is checked only in loops and calls, and a trap can come before the next check.
         let fuel = (steps - steps / STEP_MARGIN).checked_sub(self.module.bytes.len() as u64)?;
         let (can_run_away, fuel) = (runaway_steps < fuel, fuel.min(runaway_steps));
-        let share = if self.module.tags.is_empty() { 1 } else { SHARE_WITH_EXCEPTIONS };
+        let has_objects = !self.module.tags.is_empty() || self.module.has_object_types();
+        let share = if has_objects { SHARE_WITH_OBJECTS } else { 1 };
         let host = Host {
             world: World::new(test, self.limits),
             bitmap: probes.map(|probes| CoverageBitmap::new(&probes.probe_map)).unwrap_or_default(),

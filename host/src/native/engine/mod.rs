@@ -33,7 +33,10 @@ impl Engine for EngineChoice {
         effort: Effort,
     ) -> Option<Box<dyn Compiled>> {
         let is_too_large = |it: &Memory| it.pages.is_wide && it.pages.initial > MAX_WIDE_PAGES;
-        if *self == EngineChoice::Interp || module.memories.values().any(is_too_large) {
+        if *self == EngineChoice::Interp
+            || module.memories.values().any(is_too_large)
+            || module.needs_javascript()
+        {
             return None;
         }
         let Compilable { bytes, has_vectors } = Compilable::new(module);
@@ -58,6 +61,8 @@ fn config(module: &Module, limits: Limits) -> Config {
     config
         .relaxed_simd_deterministic(true)
         .wasm_exceptions(true)
+        .wasm_function_references(true)
+        .wasm_gc(true)
         .consume_fuel(true)
         .epoch_interruption(true)
         .operator_cost(costs())

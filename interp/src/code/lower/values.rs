@@ -157,7 +157,11 @@ impl Lowering<'_> {
                 (Op::AddScaled, self.operand(1 - index, 0, NO_IMMEDIATE), scaled)
             }
             None if is_binary => (op, self.operand(0, 0, NO_IMMEDIATE), self.operand(1, 0, WIDE)),
-            None => (op, self.operand(0, 0, NO_IMMEDIATE), Both::default()),
+            None => {
+                let flag =
+                    Operand { immediate: (opcode == Opcode::I31GetS).into(), ..Operand::default() };
+                (op, self.operand(0, 0, NO_IMMEDIATE), Both::from_fn(|_| flag))
+            }
         };
         self.emit(|input, node| Instr {
             a: first[input.side].register,
@@ -296,13 +300,18 @@ impl Lowering<'_> {
 
     fn slow(&mut self) {
         let (slot, _) = self.emit_with_all_operands(Op::Slow, |input, node| {
-            let instance = input.source.instance;
+            let (instance, extent) = (input.source.instance, input.frame.extent as Reg);
             match input.op(node) {
+                ir::Op::Object(object) => {
+                    SlowKind::Object { object: instance.in_store(object), extent }
+                }
                 ir::Op::Bulk(bulk) => SlowKind::Bulk(in_store(bulk, instance)),
                 ir::Op::Wait(memory) => {
                     SlowKind::Wait { is_shared: input.module.memories[memory].shared }
                 }
-                ir::Op::NewException(tag) => SlowKind::NewException { tag: instance.tags[tag] },
+                ir::Op::NewException(tag) => {
+                    SlowKind::NewException { tag: instance.tags[tag], extent }
+                }
                 ir::Op::ExceptionIs(tag) => SlowKind::ExceptionIs { tag: instance.tags[tag] },
                 ir::Op::ExceptionField(tag, field) => {
                     let fields = &input.module.signatures[input.module.tags[tag].ty].params;

@@ -26,7 +26,7 @@ macro_rules! for_each_operator {
                 I64Extend16S => i64_extend16_s,
                 I64Extend32S | I64ExtendI32S => i64_extend32_s,
                 I32WrapI64 | I64ExtendI32U | I32ReinterpretF32 | F32ReinterpretI32 => i32_wrap_i64,
-                I64ReinterpretF64 | F64ReinterpretI64 => i64_reinterpret_f64,
+                I64ReinterpretF64 | F64ReinterpretI64 | AnyConvertExtern | ExternConvertAny => i64_reinterpret_f64,
                 F32Abs => f32_abs,
                 F32Neg => f32_neg,
                 F32Ceil => f32_ceil,
@@ -124,7 +124,7 @@ macro_rules! for_each_operator {
                 F64Ge => f64_ge,
             }
             comparison {
-                I64Eq | I32Eq => i64_eq, JumpEq else JumpNe,
+                I64Eq | I32Eq | RefEq => i64_eq, JumpEq else JumpNe,
                 I64Ne | I32Ne => i64_ne, JumpNe else JumpEq,
                 I64LtU | I32LtU => i64_lt_u, JumpLtU else JumpGeU,
                 I64LeU | I32LeU => i64_le_u, JumpLeU else JumpGtU,

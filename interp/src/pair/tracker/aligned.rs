@@ -147,7 +147,7 @@ impl Tracker {
             return Label::NONE;
         }
         let label = self.union(operand.labels.old, operand.labels.new);
-        if self.is_same(operand.bits) {
+        if self.is_same_value(operand.bits, kind.ty().is_managed()) {
             self.die(label, point.site, move || kind.agreed(point, operand.bits.new))
         } else if !label.is_unsettled() || self.are_stack_addresses(operand.bits) {
             label
@@ -161,7 +161,7 @@ impl Tracker {
         let ty = point.meta.result_type;
         if cause.is_none() {
             cause
-        } else if self.is_same(result) {
+        } else if self.is_same_value(result, ty.is_managed()) {
             self.die(cause, point.site, move || point.agreed(result.new, ty))
         } else if matches!(point.meta.role, Role::Leaving | Role::Variable) {
             self.leave_site(point, cause, result, ty)

@@ -3,7 +3,7 @@
 use ripple_core::{Both, Side};
 
 use super::{Label, PrivateStack, ProgramPoint, Seen, Tracker, opaque};
-use crate::sandbox::{Content, Effects, Space, Span, Write};
+use crate::sandbox::{Content, Effects, Read, Space, Span, Write};
 
 impl Tracker {
     /// Gives the label of everything that the two sides read differently.
@@ -20,6 +20,7 @@ impl Tracker {
                 _ => Some(Seen::Opaque),
             })
         };
+        let mut stored = Vec::new();
         for index in 0..effects.old.reads.len().max(effects.new.reads.len()) {
             let reads = effects.map(|effects| effects.reads.get(index));
             let labels = Both::from_fn(|side| {
@@ -28,7 +29,8 @@ impl Tracker {
             let label = self.union(labels.old, labels.new);
             let label = self.wake(label, point.site);
             let digests = reads.transpose().map(|reads| reads.map(|read| read.digest));
-            if digests.is_some_and(|digests| self.is_same(digests)) {
+            let is_reference = reads.iter().all(|(_, read)| read.is_reference);
+            if digests.is_some_and(|digests| self.is_same_value(digests, is_reference)) {
                 self.die(label, point.site, || Seen::Opaque);
                 continue;
             }
@@ -36,6 +38,13 @@ impl Tracker {
                 true => label,
                 false => self.settle(label, point.site, seen),
             };
+            if reads.iter().all(|(_, read)| read.is_stored)
+                && effects.map(|it| it.writes.len()).agree()
+            {
+                stored.resize(index, Label::NONE);
+                stored.push(label);
+                continue;
+            }
             let cause = if reads.iter().all(|(_, read)| read.is_pointer) {
                 &mut pointers
             } else {
@@ -49,6 +58,8 @@ impl Tracker {
         for side in Side::BOTH {
             for (index, write) in effects[side].writes.iter().enumerate() {
                 let is_private = is_private(write, private[side]);
+                let value = source_of(write).and_then(|index| stored.get(index).copied());
+                let cause = self.union(cause, value.unwrap_or(Label::NONE));
                 let contents =
                     effects.map(|effects| effects.writes.get(index).map(|write| write.content));
                 let label = match contents.transpose() {
@@ -86,14 +97,21 @@ impl Tracker {
         private: PrivateStack,
         depth: usize,
     ) -> Label {
-        let operands = effects.reads.iter().fold(Label::NONE, |all, read| {
-            let label = self.label_of(side, read.span);
-            let label = self.wake(label, point.site);
-            if read.is_pointer { self.through(label, all) } else { self.union(all, label) }
-        });
+        let label_of = |this: &mut Tracker, read: &Read| {
+            let label = this.label_of(side, read.span);
+            this.wake(label, point.site)
+        };
+        let operands =
+            effects.reads.iter().filter(|read| !read.is_stored).fold(Label::NONE, |all, read| {
+                let label = label_of(self, read);
+                if read.is_pointer { self.through(label, all) } else { self.union(all, label) }
+            });
         let private = self.private_stack(private, depth);
         for write in &effects.writes {
             let is_private = is_private(write, private);
+            let value =
+                source_of(write).map_or(Label::NONE, |index| label_of(self, &effects.reads[index]));
+            let operands = self.union(operands, value);
             let label = match (write.span.space, write.content) {
                 (Space::Registers, Content::Number(bits)) => {
                     self.compute_alone(side, point, operands, bits, write.alters, depth)
@@ -129,7 +147,12 @@ impl Tracker {
         self.shadows[side].fill(space, start..start + len, label);
         let is_pending = label.is_unsettled() || copied.iter().any(|(_, it)| it.is_unsettled());
         if is_pending && !is_private {
-            self.open_calls.note_write(side, write.span, point.meta);
+            match write.content {
+                Content::Items { object, .. } => {
+                    self.open_calls.note_items(side, write.span, object)
+                }
+                _ => self.open_calls.note_write(side, write.span, point.meta),
+            }
         }
         for (cells, found) in copied {
             let mut copy = self.wake(found, point.site);
@@ -150,8 +173,16 @@ impl Tracker {
 /// Any other write that alters something, such as one to a file or a table, outlives its change.
 fn is_compared_later(write: &Write) -> bool {
     let space = write.span.space;
-    matches!(space, Space::Registers | Space::Memory(0) | Space::Globals)
+    matches!(space, Space::Registers | Space::Memory(0) | Space::Globals | Space::Objects)
         || space.is_output_stream()
+}
+
+/// The index of the read whose value is written.
+fn source_of(write: &Write) -> Option<usize> {
+    match write.content {
+        Content::Items { source, .. } => source,
+        _ => None,
+    }
 }
 
 fn is_private(write: &Write, private: PrivateStack) -> bool {

@@ -6,6 +6,7 @@ mod alone;
 mod complex;
 mod heap;
 mod infection;
+mod links;
 mod memory;
 mod point;
 mod surviving;
@@ -22,6 +23,7 @@ pub use point::{PrivateStack, ProgramPoint, context_of};
 pub use surviving::Returned;
 
 use self::heap::Heap;
+use self::links::Links;
 use self::surviving::OpenCalls;
 use super::findings::Findings;
 pub use super::findings::Seen;
@@ -44,6 +46,7 @@ pub struct Tracker {
     pub parting: Parting,
     pub addresses: AddressMap,
     pub heap: Heap,
+    pub links: Links,
     pub stacks: Both<Stack>,
     pub open_calls: OpenCalls,
     /// A copy of the code's.
@@ -95,7 +98,7 @@ impl Tracker {
     pub fn clear(&mut self, keeps_trails: bool) {
         self.shadows.as_mut().map(Shadows::clear);
         self.findings = Findings::new(keeps_trails);
-        (self.parting, self.heap, self.stacks, self.open_calls) = Default::default();
+        (self.parting, self.heap, self.links, self.stacks, self.open_calls) = Default::default();
         self.reach.iter_mut().for_each(|reach| reach.clear());
         self.labels.clear();
         self.memo.clear();

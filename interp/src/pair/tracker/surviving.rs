@@ -1,4 +1,4 @@
-//! Finds the differences that a change leaves behind in memory and globals.
+//! Finds the differences that a change leaves behind in memory, globals and objects.
 //!
 //! A write by changed code is no infection yet: it may be to a temporary, and the other build may
 //! write the same a little later. So such writes are noted, and compared when the call that holds the
@@ -16,7 +16,7 @@ use rustc_hash::FxBuildHasher;
 use super::{Cells, Seen, Tracker};
 use crate::code::Meta;
 use crate::exec::Machine;
-use crate::sandbox::{Space, Span};
+use crate::sandbox::{Reference, Space, Span};
 
 /// Further writes in one call are compared only if something reads them.
 const MOST_WRITES: usize = 1 << 18;
@@ -44,6 +44,8 @@ struct Write {
     span: Span,
     /// Library code has none.
     ty: Option<Type>,
+    /// The object that the cells are items of.
+    object: Option<Reference>,
 }
 
 /// A loop in changed code hashes a write on every turn, and the place nearly always tells them apart.
@@ -60,6 +62,15 @@ pub struct Returned<'a> {
     pub stack_pointers: Both<u64>,
 }
 
+impl Returned<'_> {
+    /// Whether two values are references to objects.
+    fn has_objects(&self, bits: Both<u64>) -> bool {
+        Side::BOTH
+            .into_iter()
+            .all(|side| self.machines[side].store.objects.find(bits[side]).is_some())
+    }
+}
+
 impl OpenCalls {
     /// Notes that a change runs in the frame at this depth.
     #[inline(always)]
@@ -73,8 +84,17 @@ impl OpenCalls {
     #[inline(never)]
     pub fn note_write(&mut self, side: Side, span: Span, meta: &Meta) {
         if matches!(span.space, Space::Memory(0) | Space::Globals) {
-            self.add([Write { side, span, ty: meta.site.map(|_| meta.operand_type) }]);
+            self.add([Write {
+                side,
+                span,
+                ty: meta.site.map(|_| meta.operand_type),
+                object: None,
+            }]);
         }
+    }
+
+    pub fn note_items(&mut self, side: Side, span: Span, object: Reference) {
+        self.add([Write { side, span, ty: None, object: Some(object) }]);
     }
 
     fn add(&mut self, writes: impl IntoIterator<Item = Write>) {
@@ -110,11 +130,13 @@ impl Tracker {
 
     /// Gives nothing if the other side has no such place, as far as is known.
     fn compare_write(&mut self, returned: &Returned<'_>, write: Write) -> Option<()> {
-        let Write { side, span, ty } = write;
+        let Write { side, span, ty, object } = write;
         if !self.label_of(side, span).is_unsettled() {
             return Some(());
         }
-        if span.space == Space::Globals {
+        if let Some(object) = object {
+            return self.compare_items(returned, write, object);
+        } else if span.space == Space::Globals {
             self.compare_global(returned, write);
             return Some(());
         }
@@ -158,6 +180,36 @@ impl Tracker {
         Some(())
     }
 
+    fn compare_items(
+        &mut self,
+        returned: &Returned<'_>,
+        write: Write,
+        object: Reference,
+    ) -> Option<()> {
+        let (Write { side, span, .. }, heaps) =
+            (write, returned.machines.map(|it| &it.store.objects));
+        let other = self.links.partner(object).or_else(|| heaps[side.other()].made_with(object))?;
+        let objects =
+            Both::from_fn(|it| heaps[it].find(if it == side { object } else { other }.bits()));
+        let Some(objects) = objects.transpose() else { return Some(()) };
+        let start = span.start - object.span(&(0..0)).start;
+        let bytes = start..start + span.len;
+        let items = Both::from_fn(|it| {
+            heaps[it].body(objects[it]).get(bytes.start as usize..bytes.end as usize)
+        });
+        let is_same = items.transpose().is_some_and(|items| {
+            items.old.chunks(8).zip(items.new.chunks(8)).all(|(old, new)| {
+                let bits = Both { old, new }
+                    .map(|it| it.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)));
+                self.is_same_value(bits, returned.has_objects(bits))
+            })
+        });
+        for (side, _) in items.iter().filter(|_| !is_same) {
+            self.expose_cells(side, objects[side].span(&bytes));
+        }
+        Some(())
+    }
+
     fn compare_global(&mut self, returned: &Returned<'_>, write: Write) {
         let Write { side, span, .. } = write;
         let slots = returned.machines.map(|machine| &machine.store.instances[0].globals);
@@ -169,7 +221,10 @@ impl Tracker {
         let cells = Both::from_fn(|it| if it == side { Some(span.start) } else { other });
         let bits =
             Both::from_fn(|it| Some(returned.machines[it].store.globals[cells[it]? as usize]));
-        if !bits.transpose().is_some_and(|bits| self.is_same(bits)) {
+        if !bits
+            .transpose()
+            .is_some_and(|bits| self.is_same_value(bits, returned.has_objects(bits)))
+        {
             let label = self.label_of(side, span);
             self.expose(label, || bits.map(|bits| bits.map(|bits| seen(bits, write))));
             cells

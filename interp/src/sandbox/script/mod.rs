@@ -7,11 +7,11 @@ use ripple_core::instrument::SWITCH_EXPORT;
 use ripple_core::suite::outputs::{CallResult, Ending};
 use ripple_core::suite::{Argument, Call, Number, Returns, Test};
 use ripple_core::wasm::component::REALLOC;
-use ripple_core::wasm::module::{FuncId, Import, Module, Type};
+use ripple_core::wasm::module::{DART_MAIN, FuncId, Import, Module, Type};
 
 use self::component::WitCall;
 use crate::sandbox::wit::Block;
-use crate::sandbox::{Guest, Space, World};
+use crate::sandbox::{Guest, Kind, Space, World};
 
 /// Each takes a size, and perhaps an alignment.
 const ALLOCATORS: [&str; 4] = ["malloc", "alloc", "__wbindgen_malloc", "_malloc"];
@@ -26,7 +26,7 @@ pub struct Script<'a> {
     running: Option<(Stage<'a>, Option<FuncId>)>,
     /// Where the byte arguments of the next call have been put.
     pointers: Vec<u64>,
-    /// The core values that one stage of a component's call hands to the next.
+    /// The core values that one stage hands to the next.
     carried: Vec<u128>,
     results: Vec<CallResult>,
 }
@@ -37,6 +37,8 @@ enum Stage<'a> {
     Switch(u32),
     Start,
     Initialize,
+    /// Makes the list that Dart's `main` takes.
+    Arguments,
     Command,
     /// A test that was recorded on other builds alone.
     Unrecorded,
@@ -66,6 +68,8 @@ impl<'a> Script<'a> {
         stages.push(Stage::Start);
         let is_initialized = test.calls.is_some() || module.component.is_some();
         stages.extend(is_initialized.then_some(Stage::Initialize));
+        let is_dart = module.command() == DART_MAIN;
+        stages.extend((test.calls.is_none() && is_dart).then_some(Stage::Arguments));
         stages.extend(test.calls.is_none().then_some(Stage::Command));
         for call in test.calls.iter().flatten() {
             if let Some(component) = &module.component {
@@ -125,7 +129,7 @@ impl<'a> Script<'a> {
     pub fn export(&self) -> Option<&'a str> {
         match self.running?.0 {
             Stage::Switch(_) => Some(SWITCH_EXPORT),
-            Stage::Start | Stage::Unrecorded | Stage::Lower(_) => None,
+            Stage::Start | Stage::Unrecorded | Stage::Arguments | Stage::Lower(_) => None,
             Stage::Initialize => Some(self.initializer().map_or(INITIALIZERS[0], |(name, _)| name)),
             Stage::Command => Some(self.module.command()),
             Stage::Pass { .. } => self.allocator().map(|(name, _)| name),
@@ -175,7 +179,7 @@ impl<'a> Script<'a> {
                         results
                             .iter()
                             .zip(types)
-                            .map(|(&bits, &ty)| Number::from_bits(bits, ty))
+                            .map(|(&bits, &ty)| guest.show(bits, ty))
                             .collect(),
                     ),
                 };
@@ -184,6 +188,11 @@ impl<'a> Script<'a> {
                     _ => None,
                 };
                 self.add_result(result, number, guest);
+            }
+            Some((Stage::Arguments, _)) => {
+                let strings = world.arguments().iter().map(|it| guest.new_text(it));
+                let strings = strings.collect::<Result<Vec<_>, _>>()?;
+                self.carried = vec![guest.new_value(Kind::List, &strings)?.into()];
             }
             Some((Stage::Allocate(_), _)) => self.pointers.push(results[0] as u64),
             Some((Stage::Lower(call), _)) => {
@@ -223,6 +232,10 @@ impl<'a> Script<'a> {
             Stage::Switch(patch) => (module.exported_function(SWITCH_EXPORT), vec![patch.into()]),
             Stage::Start => (module.start, Vec::new()),
             Stage::Initialize => (self.initializer().map(|(_, it)| it), Vec::new()),
+            Stage::Arguments => (None, Vec::new()),
+            Stage::Command if let Some(main) = self.dart_main() => {
+                (Some(main), self.carried.clone())
+            }
             Stage::Command => {
                 let command = if module.component.is_some() { "wasi:cli/run" } else { "_start" };
                 let missing =
@@ -269,6 +282,11 @@ impl<'a> Script<'a> {
     fn without_params(&self, name: &str) -> Option<FuncId> {
         let module = self.module;
         module.exported_function(name).filter(|&it| module.signature(it).params.is_empty())
+    }
+
+    fn dart_main(&self) -> Option<FuncId> {
+        let main = self.module.exported_function(DART_MAIN)?;
+        (self.module.signature(main).params == [Type::ExternRef]).then_some(main)
     }
 
     fn initializer(&self) -> Option<(&'static str, FuncId)> {

@@ -1,11 +1,11 @@
 //! Imports outside WASI. Each call is an output, and its results come from the test.
 
+use ripple_core::suite::Argument;
 use ripple_core::suite::outputs::{Ending, Trap};
-use ripple_core::suite::{Argument, Number};
-use ripple_core::wasm::module::{Import, Signature, Type};
+use ripple_core::wasm::module::{DART_IMPORTS, Import, STRING_BUILTINS, Signature, Type};
 
 use super::file_system::{IMPORT_LOG, STDERR};
-use super::{Guest, World};
+use super::{Guest, World, strings};
 use crate::sandbox::{Effects, Space};
 
 /// Those of wasi-threads, of its first draft, and of Emscripten.
@@ -31,10 +31,11 @@ impl World {
             let cause = format!("it spawns a thread through `{import}`, and only one thread runs");
             return Err(Ending::Stuck { cause });
         }
-        let shown = args
-            .iter()
-            .zip(&signature.params)
-            .map(|(&bits, &ty)| Number::from_bits(bits, ty).to_string());
+        if let Some(result) = self.call_javascript(import, signature, args, guest)? {
+            return self.charge(guest).map(|()| vec![result.into()]);
+        }
+        let shown =
+            args.iter().zip(&signature.params).map(|(&bits, &ty)| guest.show(bits, ty).to_string());
         let line = format!("{import}({})\n", shown.collect::<Vec<_>>().join(", "));
         self.log(&line, guest.effects)?;
         if let Some(results) = self.call_live(import, signature, args, guest)? {
@@ -44,6 +45,40 @@ impl World {
         let name = import.to_string();
         let results = signature.results.iter();
         results.map(|&ty| self.given_result(&name, guest.effects, |given| given.bits(ty))).collect()
+    }
+
+    /// Runs a string builtin, or Dart's glue. Gives nothing for any other import.
+    fn call_javascript(
+        &mut self,
+        import: &Import,
+        signature: &Signature,
+        args: &[u128],
+        guest: &mut Guest<'_>,
+    ) -> Result<Option<u64>, Ending> {
+        let (name, args) = (&import.name, Vec::from_iter(args.iter().map(|&bits| bits as u64)));
+        let result = match import.module.as_str() {
+            STRING_BUILTINS => strings::call(name, &args, guest)?,
+            DART_IMPORTS => self.call_dart(name, signature, &args, guest)?,
+            _ => return Ok(None),
+        };
+        // A module may declare any type for the result.
+        let fits = |&bits: &u64| match signature.results[..] {
+            [] | [Type::I64 | Type::F64] => true,
+            [Type::I32] => bits <= u32::MAX.into(),
+            [Type::ExternRef] => {
+                bits == 0 || guest.objects.as_ref().is_some_and(|it| it.find(bits).is_some())
+            }
+            _ => false,
+        };
+        let stuck = || Ending::Stuck {
+            cause: match name.starts_with('_') {
+                true => format!(
+                    "what `{import}` does is in Dart's `.mjs` file, which must lie beside the module"
+                ),
+                false => format!("it needs JavaScript that is not built in: `{name}`"),
+            },
+        };
+        result.filter(fits).map(Some).ok_or_else(stuck)
     }
 
     /// Takes the next of the results that the test gives an import.

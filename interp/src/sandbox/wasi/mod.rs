@@ -7,6 +7,7 @@ mod abi;
 mod calls;
 mod clock;
 mod component;
+mod dart;
 mod descriptors;
 mod file_system;
 mod fixtures;
@@ -18,6 +19,7 @@ mod paths;
 mod preview2;
 mod process;
 mod should_panic;
+mod strings;
 mod transfer;
 
 use std::collections::BTreeMap;
@@ -26,7 +28,7 @@ use std::sync::Arc;
 use ripple_core::suite::harness::TestBinary;
 use ripple_core::suite::outputs::{CallResult, Ending, Limit, Outputs};
 use ripple_core::suite::{Argument, Test};
-use ripple_core::wasm::module::{FuncId, Module};
+use ripple_core::wasm::module::{DART_MAIN, FuncId, Module};
 
 pub use calls::check_imports;
 pub(crate) use calls::pointer_params;
@@ -115,6 +117,11 @@ impl World {
             return self.charge(guest).map(|()| results);
         }
         let Some(call) = calls::find(import) else {
+            if let Some(result) =
+                dart::call_math(import, signature, args).filter(|_| module.command() == DART_MAIN)
+            {
+                return Ok(vec![result]);
+            }
             return self.call_other(import, signature, args, guest);
         };
         call.check(import, signature).map_err(|cause| Ending::Stuck { cause })?;
@@ -129,6 +136,11 @@ impl World {
             Err(Failure::End(ending)) => return Err(ending),
         };
         self.charge(guest).map(|()| vec![errno])
+    }
+
+    /// The test's own arguments, without the program's name.
+    pub(super) fn arguments(&self) -> &[String] {
+        &self.args[1..]
     }
 
     fn charge(&mut self, guest: &mut Guest<'_>) -> Result<(), Ending> {

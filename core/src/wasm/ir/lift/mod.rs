@@ -8,7 +8,7 @@ use wasmparser::{
     BinaryReader, FuncToValidate, FuncValidator, FunctionBody, Operator, ValidatorResources,
 };
 
-use super::{Body, Bulk, Callee, Node, NodeId, Op, Opcode, VarId, simplify, variables};
+use super::{Body, Bulk, Callee, Node, NodeId, Object, Op, Opcode, VarId, simplify, variables};
 use crate::wasm::module::{
     DataId, ElementId, FEATURES, FuncId, GlobalId, MemoryId, Module, TableId, Type, TypeId,
 };
@@ -54,7 +54,7 @@ impl Lifter<'_> {
         let code = FunctionBody::new(BinaryReader::new_features(bytes, range.start, FEATURES));
         self.validator.read_locals(&mut code.get_binary_reader())?;
         let locals = (0..).map_while(|index| self.validator.get_local_type(index));
-        self.body.vars = locals.map(Type::from).collect();
+        self.body.vars = locals.map(|ty| self.module.value_type(ty)).collect();
 
         let mut operators = code.get_operators_reader()?;
         while !operators.eof() {
@@ -116,7 +116,9 @@ impl Lifter<'_> {
                     self.access(opcode, memarg, immediates.lanes, arity);
                     return Ok(());
                 }
-                bulk(operator).map_or(Op::Compute { opcode, lanes: immediates.lanes }, Op::Bulk)
+                let object = || Object::read(self.module, operator).map(Op::Object);
+                let other = bulk(operator).map(Op::Bulk).or_else(object);
+                other.unwrap_or(Op::Compute { opcode, lanes: immediates.lanes })
             }
         };
         self.apply(op, arity);
@@ -162,7 +164,7 @@ impl Lifter<'_> {
 
     /// The type of what the current instruction leaves on top of the stack.
     fn result_type(&self) -> Option<Type> {
-        self.validator.get_operand_type(0).flatten().map(Type::from)
+        self.validator.get_operand_type(0).flatten().map(|ty| self.module.value_type(ty))
     }
 
     fn pop(&mut self) -> NodeId {

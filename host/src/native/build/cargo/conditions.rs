@@ -10,7 +10,6 @@ use ripple_core::propagation::LeftOut;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Item, ItemMod, Meta, Token};
 
-use super::TARGET;
 use crate::native::build::rust_source::{names_of_tests, parse};
 
 /// What holds for each target, spelled as `rustc --print=cfg` does.
@@ -20,7 +19,7 @@ pub struct Targets {
 }
 
 impl Targets {
-    pub fn new(features: &BTreeSet<String>) -> Result<Targets> {
+    pub fn new(triple: &str, features: &BTreeSet<String>) -> Result<Targets> {
         let facts = |target: &[&str]| -> Result<_> {
             let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
             let output = rustc.arg("--print=cfg").args(target).output();
@@ -28,7 +27,7 @@ impl Targets {
             let features = features.iter().map(|name| format!("feature={name:?}"));
             Ok(printed.lines().chain(["test"]).map(str::to_owned).chain(features).collect())
         };
-        Ok(Targets { native: facts(&[])?, wasi: facts(&["--target", TARGET])? })
+        Ok(Targets { native: facts(&[])?, wasi: facts(&["--target", triple])? })
     }
 
     /// `has_tests` says whether the module of this name, in another file, holds any.

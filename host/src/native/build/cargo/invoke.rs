@@ -13,7 +13,7 @@ use cargo_metadata::{
 use proc_macro2::LineColumn;
 use ripple_core::suite::harness::Harness;
 
-use super::{LOCK_FILE, TARGET, tool};
+use super::{LOCK_FILE, tool};
 use crate::inputs::portable_name;
 use crate::native::build::announce;
 use crate::native::build::backport::normalized;
@@ -146,7 +146,10 @@ impl Cargo<'_> {
     /// The workspace of what is checked out, with its dependencies for WASI.
     pub fn metadata(&self, more: &[&str]) -> Result<Metadata> {
         let mut cargo = self.bare_command(&["metadata", "--format-version=1"])?;
-        cargo.args(["--filter-platform", TARGET]).args(self.options.feature_words()).args(more);
+        cargo
+            .args(["--filter-platform", &self.options.target])
+            .args(self.options.feature_words())
+            .args(more);
         let finished = self.run(&mut cargo)?;
         ensure!(finished.status.success(), complaint(&finished.stderr));
         Ok(serde_json::from_str(&finished.stdout)?)
@@ -155,7 +158,11 @@ impl Cargo<'_> {
     /// A subcommand that builds the chosen packages for WASI.
     pub fn command(&self, words: &[&str]) -> Result<Command> {
         let (mut cargo, profile) = (self.bare_command(words)?, &self.options.profile);
-        cargo.args(["--message-format=json-diagnostic-rendered-ansi", "--target", TARGET]);
+        cargo.args([
+            "--message-format=json-diagnostic-rendered-ansi",
+            "--target",
+            &self.options.target,
+        ]);
         cargo.args(["debug=2", "strip=false"].map(|it| format!("--config=profile.{profile}.{it}")));
         cargo.args(["--profile", profile]).arg("--target-dir").arg(&self.target);
         // The user may have settings that would mix our intermediate files with theirs.
@@ -232,7 +239,8 @@ impl Cargo<'_> {
     ) -> Result<Option<Error>> {
         ensure!(
             !message.children.iter().any(|it| it.message.contains("target may not be installed")),
-            "the Rust target {TARGET} is not installed. To add it: rustup target add {TARGET}"
+            "the Rust target {0} is not installed. To add it: rustup target add {0}",
+            self.options.target
         );
         let place = |span: &DiagnosticSpan| {
             let span = where_written(span);

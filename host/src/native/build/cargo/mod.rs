@@ -40,7 +40,6 @@ use crate::inputs::portable_name;
 use crate::native::Native;
 use crate::revisions::{Built, BuiltPair, CargoOptions, TestKind};
 
-const TARGET: &str = "wasm32-wasip1";
 const LOCK_FILE: &str = "Cargo.lock";
 
 struct Workspace<'a> {
@@ -219,7 +218,10 @@ impl<'a> Workspace<'a> {
     }
 
     fn tests_turned_off(&self, compiled: &Compiled) -> Result<Vec<LeftOut>> {
-        let (targets, with_tests) = (Targets::new(&compiled.features)?, &self.layout.with_tests);
+        let (targets, with_tests) = (
+            Targets::new(&self.cargo.options.target, &compiled.features)?,
+            &self.layout.with_tests,
+        );
         // A binary's files lie in the folder of its root, but for the roots of other binaries.
         let roots =
             Vec::from_iter(compiled.binaries.keys().map(|it| self.cargo.workspace.join(it)));
@@ -258,7 +260,7 @@ impl<'a> Workspace<'a> {
         let hint = self.cargo.folder.git.hint_at_ignored_file(&self.cargo.workspace, &plain);
         let first = outcome.failures().into_iter().next();
         let cause = first.map(|it| format!(": {}: {}", it.name, it.reason)).unwrap_or_default();
-        anyhow!("{what} does not build for {TARGET}{cause}{hint}")
+        anyhow!("{what} does not build for {}{cause}{hint}", self.cargo.options.target)
     }
 
     /// The base's sources with today's tests.
@@ -369,7 +371,7 @@ impl<'a> Workspace<'a> {
         tree.add_folder(&in_tree(&folder.copy.join(workspace).join("target")));
         tree.mount(&in_tree(target));
         // `CARGO_TARGET_TMPDIR` is one of these, depending on cargo's version.
-        for temporary in [target.join("tmp"), target.join(TARGET).join("tmp")] {
+        for temporary in [target.join("tmp"), target.join(&self.cargo.options.target).join("tmp")] {
             tree.add_folder(&in_tree(&temporary));
         }
         for script in

@@ -14,7 +14,7 @@ use std::process::{Command, ExitCode};
 
 use serde::{Deserialize, Serialize};
 
-use super::TARGET;
+use crate::revisions::TARGETS;
 
 /// Set for every program that may run this one as a tool.
 const MARK: &str = "WASM_RIPPLE_IS_TOOL";
@@ -84,11 +84,16 @@ pub fn run_as_tool() -> Option<ExitCode> {
     Some(status.inspect_err(|error| eprintln!("error: {error}")).unwrap_or(ExitCode::FAILURE))
 }
 
+/// Whether the arguments of rustc or rustdoc are not for this machine.
+pub fn is_for_wasi(args: &[OsString]) -> bool {
+    TARGETS.iter().any(|target| args.iter().any(|arg| arg == target))
+}
+
 fn compile(rustc: &OsString, args: &[OsString]) -> io::Result<ExitCode> {
     let mut rustc = Command::new(rustc);
     // Code that is unused on WASI, or on the base, must not stop a project that denies warnings.
     rustc.args(args).arg("--cap-lints=warn");
-    rustc.args(args.iter().any(|arg| arg == TARGET).then_some(EMIT_RELOCS));
+    rustc.args(is_for_wasi(args).then_some(EMIT_RELOCS));
     Ok(if rustc.status()?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

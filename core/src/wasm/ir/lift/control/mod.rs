@@ -9,7 +9,7 @@ use cranelift_entity::EntityRef;
 use wasmparser::{BlockType, Catch, Operator};
 
 use super::Lifter;
-use crate::wasm::ir::{Body, NodeId, Op, Opcode, VarId};
+use crate::wasm::ir::{Body, NodeId, Object, Op, Opcode, VarId};
 use crate::wasm::module::{Signature, TagId, Type, TypeId};
 
 #[derive(Clone, Copy)]
@@ -180,6 +180,13 @@ impl Lifter<'_> {
                 self.branch(Op::JumpUnless, &[is_null], &[relative_depth]);
                 self.pop();
             }
+            BrOnCast { relative_depth, .. } | BrOnCastFail { relative_depth, .. } => {
+                let test = Op::Object(Object::read(self.module, operator).expect("it casts"));
+                let fits = self.emit(test, Some(Type::I32), &[self.stack[self.stack.len() - 1]]);
+                let op =
+                    if matches!(operator, BrOnCast { .. }) { Op::JumpIf } else { Op::JumpUnless };
+                self.branch(op, &[fits], &[relative_depth]);
+            }
             Throw { tag_index } => {
                 let tag = TagId::from_u32(tag_index);
                 let fields = self.pop_many(self.field_types(tag).len());
@@ -346,7 +353,7 @@ impl Lifter<'_> {
     fn block_types(&self, ty: BlockType) -> (Vec<Type>, Vec<Type>) {
         match ty {
             BlockType::Empty => (Vec::new(), Vec::new()),
-            BlockType::Type(result) => (Vec::new(), vec![result.into()]),
+            BlockType::Type(result) => (Vec::new(), vec![self.module.value_type(result)]),
             BlockType::FuncType(index) => {
                 let signature = &self.module.signatures[TypeId::from_u32(index)];
                 (signature.params.clone(), signature.results.clone())

@@ -16,8 +16,8 @@ use ripple_core::propagation::LeftOut;
 use serde::{Deserialize, Serialize};
 
 use self::compile::Compiler;
-use super::TARGET;
 use super::invoke::{Cargo, complaint};
+use super::tool::is_for_wasi;
 use super::tool::{DoctestSource, RustdocCall};
 use crate::native::build::announce;
 use crate::native::build::cache::Modules;
@@ -112,7 +112,7 @@ fn compilers<'a>(
 impl Doctests {
     fn add_library(&mut self, compiler: &Compiler<'_>, modules: &mut Modules) -> Result<()> {
         let doctests = extract::doctests(compiler, &mut self.left_out)?;
-        if !compiler.call.args.iter().any(|arg| arg == TARGET) {
+        if !is_for_wasi(&compiler.call.args) {
             let reason = "it tests a procedural macro";
             let left_out = |it: Doctest| LeftOut { name: it.name, reason: reason.to_owned() };
             self.left_out.extend(doctests.into_iter().map(left_out));
