@@ -297,18 +297,16 @@ impl<'a> Attributor<'a> {
         let (module, place) = (self.builds[side].module, &self.diff.changes[group].place);
         // Library code was put in one group with the own code that leads to it.
         let origin = origin.cloned().or_else(|| self.origin_of(&self.diff.changes[group]));
+        let is_go_test_main = place.file.as_ref().is_some_and(|it| it.ends_with("_testmain.go"));
         let area = match place.file.as_deref().filter(|it| is_library_path(it)) {
             // It holds nothing but the list of tests.
-            _ if self.is_generated_main(side, function) => {
+            _ if self.is_generated_main(side, function) || is_go_test_main => {
                 self.found.seeds[group].get_or_insert(Cause::Tests);
                 return Cause::Tests;
             }
             _ if origin.as_ref().is_some_and(|it| self.may_be_test_of_one_build(it)) => Area::Test,
             Some(path) if Package::of(path).is_some() => Area::Dependency,
             Some(_) => Area::Library,
-            None if place.file.as_ref().is_some_and(|it| it.ends_with("_testmain.go")) => {
-                Area::Test
-            }
             None => Area::Other,
         };
         let by_name = |this: &mut Self| {

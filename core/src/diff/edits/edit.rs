@@ -185,12 +185,14 @@ impl Edit {
         !literals(Side::Old).eq(literals(Side::New))
     }
 
+    /// Whether it puts one string in the place of another.
     pub fn alters_string(&self, file: &File) -> bool {
         let strings = |side| {
             let literals = self.tokens(file, side).filter(|it| it.kind == TokenKind::Text);
             literals.filter_map(|it| Some(it.text.split_once('"')?.1.rsplit_once('"')?.0))
         };
-        !strings(Side::Old).eq(strings(Side::New)) && !self.alters_attributes_alone(file)
+        strings(Side::Old).zip(strings(Side::New)).any(|(old, new)| old != new)
+            && !self.alters_attributes_alone(file)
     }
 
     /// As an edit to a `cfg` does.

@@ -146,7 +146,10 @@ impl<'a> Splitter<'a> {
                 let pair = Both { old, new };
                 let tokens = Both::from_fn(|side| self.outlines[side].tokens_of(pair[side]));
                 let statements = Both::from_fn(|it| &self.outlines[it].statements[pair[it]]);
+                let bodies = pair.map(|it| StatementId::new(it.index() + 1));
                 let is_one_item = statements.old.kind == StatementKind::Function
+                    || (statements.old.kind == StatementKind::Label
+                        && self.partners.contains(bodies))
                     || (statements.old.name.is_some() && statements.map(|it| &it.name).agree());
                 self.can_replace(pair)
                     .then(|| (index, if is_one_item { 1.0 } else { similarity(tokens) }))
@@ -394,6 +397,12 @@ mod tests {
             edits_of(diff),
             ["leta=matchb.next(){None=>Some(a)=>a, -> letSome(a)=b.next()else{"]
         );
+    }
+
+    #[test]
+    fn a_pattern_that_leads_to_the_same_body_was_rewritten() {
+        let diff = "fn f() { match a {\n-Some(b) if b.is_empty() => c(),\n+Some([]) => c(),\n} }";
+        assert_eq!(edits_of(diff), ["Some(b)ifb.is_empty()=> -> Some([])=>"]);
     }
 
     #[test]

@@ -37,7 +37,7 @@ pub struct Target {
     /// What messages call the command.
     pub shown: String,
     pub words: Vec<String>,
-    /// What it prints is shown only if it fails for good, and not while tests are being removed.
+    /// What it prints is shown only if its failure ends the command.
     pub is_quiet: bool,
     pub env: &'static [(&'static str, &'static str)],
     /// Where the command and the tests run, relative to the repository's root.
@@ -130,7 +130,7 @@ impl Project {
                     built.push(target);
                 }
                 Err(failure) if built.is_empty() && index + 1 == targets.len() => {
-                    bail!(failure.error)
+                    bail!(failure.into_error(target))
                 }
                 Err(failure) => left_out.push(failure.left_out(target, "for WASI")),
             }
@@ -205,7 +205,9 @@ impl Project {
         );
         for target @ Target { label, .. } in targets {
             let mut own = self.sources.old.clone();
-            let mut attempt = target.attempt(
+            // That today's tests do not compile there is no error.
+            let first = Target { is_quiet: target.is_quiet || is_backported, ..(*target).clone() };
+            let mut attempt = first.attempt(
                 &self.folder,
                 backported.as_mut().unwrap_or(&mut own),
                 Purpose::Side(Side::Old),
@@ -225,7 +227,7 @@ impl Project {
             let is_new = !own.files.keys().any(|path| Path::new(path).starts_with(&target.folder));
             match attempt {
                 Ok(_) => details.notes.push(backport::note_on_own_tests(label)),
-                Err(failure) if targets.len() == 1 => bail!(failure.error),
+                Err(failure) if targets.len() == 1 => bail!(failure.into_error(target)),
                 Err(_) if is_new => details.notes.push(backport::note_on_new_binary(label)),
                 Err(failure) => details.left_out.push(failure.left_out(target, "on the base")),
             }
@@ -286,9 +288,6 @@ impl Target {
                 removed.extend(tests);
                 continue;
             } else {
-                if is_shown && self.is_quiet {
-                    Native.print_error(&log);
-                }
                 let hint = built_in.git.hint_at_ignored_file(&self.folder, &log);
                 anyhow!("`{}` failed on {what} ({status}){hint}", self.shown)
             };
@@ -298,6 +297,13 @@ impl Target {
 }
 
 impl Failure {
+    fn into_error(self, target: &Target) -> anyhow::Error {
+        if target.is_quiet {
+            Native.print_error(&self.log);
+        }
+        self.error
+    }
+
     fn left_out(self, target: &Target, place: &str) -> LeftOut {
         // Go names the package on a line of its own.
         let cause = self.log.lines().find(|line| !line.starts_with('#'));
