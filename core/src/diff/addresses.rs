@@ -4,10 +4,13 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
+use super::Evidence;
 use super::layout::Layout;
 use crate::Both;
 
-/// Holds only what moved.
+/// A program seldom computes an integer this large that also lies among its static data.
+const TELLING_ADDRESS: u64 = 1 << 20;
+
 #[derive(Clone, Default)]
 pub struct AddressMap {
     /// Old addresses, sorted and disjoint, and how far each range moved.
@@ -17,6 +20,8 @@ pub struct AddressMap {
     distances: Range<i64>,
     /// Old and new values of edited data, which are integers however far the addresses moved.
     integers: FxHashSet<Both<u64>>,
+    /// The numbers that a report takes for addresses of the new build. Sorted and disjoint.
+    statics: Vec<Range<u64>>,
 }
 
 impl AddressMap {
@@ -27,7 +32,21 @@ impl AddressMap {
         let extent = ends.map_or(0..0, |(first, last)| first.0.start..last.0.end);
         let distances = moves.iter().map(|(_, distance)| *distance);
         let distances = distances.clone().min().unwrap_or(0)..distances.max().unwrap_or(-1) + 1;
-        AddressMap { moves, extent, distances, integers: FxHashSet::default() }
+        AddressMap { moves, extent, distances, ..AddressMap::default() }
+    }
+
+    /// Lower addresses count only where a proven reference leads to them.
+    pub(super) fn note_statics(&mut self, layout: &Layout, references: Evidence) {
+        let is_known = |start: &&u64| references == Evidence::Proven && **start < TELLING_ADDRESS;
+        self.statics = layout.starts.iter().filter(is_known).map(|&it| it..it + 1).collect();
+        let high = TELLING_ADDRESS.max(*layout.statics.start())..*layout.statics.end();
+        self.statics.extend(Some(high).filter(|it| !it.is_empty()));
+    }
+
+    /// A guess, which only decides how a value is shown.
+    pub fn is_static(&self, number: u64) -> bool {
+        let after = self.statics.partition_point(|it| it.start <= number);
+        self.statics[..after].last().is_some_and(|it| it.contains(&number))
     }
 
     /// Keeps the words that overlap some edited bytes from passing for addresses.

@@ -60,7 +60,7 @@ use self::references::Partners;
 use crate::diff::site::OwnCode;
 use crate::pause::{at_once, pause};
 use crate::wasm::ir::NodeId;
-use crate::wasm::module::{DataId, ElementId, FuncId, GlobalId, MemoryId, Module, TableId};
+use crate::wasm::module::{DataId, ElementId, FuncId, GlobalId, MemoryId, Module, TableId, TypeId};
 use crate::wasm::source::PathFilter;
 use crate::{Both, Side};
 
@@ -74,6 +74,8 @@ pub struct Diff {
     /// A test gets to a function with no partner only by way of a change.
     pub functions: Pairing<FuncId>,
     pub items: Items,
+    /// The new type that can stand for an old one.
+    pub types: FxHashMap<TypeId, TypeId>,
     pub addresses: AddressMap,
     pub moved_positions: Both<MovedPositions>,
     /// The functions whose frames have another size, or slots in other places.
@@ -196,12 +198,14 @@ impl Diff {
         let suspects = suspects.into_iter().chain(in_state).collect();
         let partners = Arc::new(Partners::new(&statics, builds.marking.evidence()));
         let (addresses, notes) = (statics.address_map(&builds), builds.notes());
-        let Builds { functions, items, layouts, .. } = builds;
+        let Builds { functions, items, layouts, types, .. } = builds;
+        let types = types.replacements();
         Diff {
             modules,
             changes,
             functions,
             items,
+            types,
             addresses,
             moved_positions,
             moved_frames,

@@ -137,11 +137,9 @@ impl Diff {
     }
 
     /// Whether code can be moved between the builds. It cannot where a runtime has tables that
-    /// describe the code, or where each build has types of its own for its objects.
+    /// describe the code.
     pub fn can_mix_code(&self) -> bool {
         self.layouts.new.facts.derived_tables.is_empty()
-            && !self.modules.old.has_object_types()
-            && !self.modules.new.has_object_types()
     }
 
     /// An address's cell, and where that has no partner, those that follow and have none either.

@@ -72,6 +72,16 @@ impl<'a> Types<'a> {
         self.renamed.get(&identity).copied().unwrap_or(identity)
     }
 
+    /// For each old type, the new one that can take its place in an instruction.
+    pub fn replacements(&self) -> FxHashMap<TypeId, TypeId> {
+        let keyed = |side: Side| {
+            let types = self.modules[side].types.iter();
+            types.map(move |(id, ty)| ((self.identity(side, id), &ty.shape), id))
+        };
+        let in_new = FxHashMap::from_iter(keyed(Side::New));
+        keyed(Side::Old).filter_map(|(key, old)| Some((old, *in_new.get(&key)?))).collect()
+    }
+
     /// The instruction without its type, and a number for all that matters about that type.
     pub fn neutral(&self, side: Side, mut object: Object) -> (Object, u64) {
         let ty = object.type_mut().map(|ty| std::mem::replace(ty, TypeId::new(0)));

@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use ripple_core::Both;
 use ripple_core::diff::Diff;
+use ripple_core::instrument::variant::Variant;
 use ripple_core::propagation::{Mark, Verdict};
 use ripple_core::suite::Test;
 use ripple_core::suite::outputs::Outputs;
@@ -32,6 +33,9 @@ struct Counts {
     tests_infected: usize,
     tests_differing: usize,
     tests_marked_layout: usize,
+    /// Differing tests that were run with every change undone, and those that then ran as before.
+    tests_undone: usize,
+    tests_restored: usize,
 }
 
 #[test]
@@ -47,6 +51,7 @@ fn mutants_differ_as_under_wasmtime_and_are_explained() {
     for generate in [smith, tangle::generate] {
         let counts = each_seed(generate, 0..60, check_mutants);
         assert!(counts.tests_differing > 0 && counts.tests_infected > 0, "{counts:?}");
+        assert!(counts.tests_restored * 10 > counts.tests_undone * 9, "{counts:?}");
     }
 }
 
@@ -147,6 +152,7 @@ fn check_mutants(subject: &mut Subject, counts: &mut Counts) {
         let has_moved_data = data_addresses(&subject.module) != data_addresses(&mutant);
         let diff = Arc::new(Diff::new(Both { old: subject.module.clone(), new: mutant }));
         let mut pair = Pair::new(&diff, Limits::default(), Tracking::WhenNeeded);
+        let variant = Variant::new(&diff);
         for ((test, old), new) in subject.tests.iter().zip(&old_outputs).zip(new_outputs) {
             let Some(expected) = Both { old: old.clone(), new }.transpose() else { continue };
             let comparison = finish(pair.run(test));
@@ -161,7 +167,27 @@ fn check_mutants(subject: &mut Subject, counts: &mut Counts) {
             counts.tests_infected += usize::from(verdict == Verdict::Infected);
             counts.tests_differing += usize::from(!expected.agree());
             counts.tests_marked_layout += usize::from(mark == Some(Mark::Layout));
+            variant.iter().for_each(|it| check_variant(it, &diff, test, &expected, counts));
         }
+    }
+}
+
+/// With nothing undone it is the new build. With everything undone it need not be the old one, since
+/// an experiment checks that for itself.
+fn check_variant(
+    variant: &Variant,
+    diff: &Diff,
+    test: &Test,
+    expected: &Both<Outputs>,
+    counts: &mut Counts,
+) {
+    let mut solo = Solo::new(&variant.module, Limits::default());
+    assert_eq!(finish(solo.run(test)), expected.new, "{} on the variant", test.name);
+    if !expected.agree() && variant.switches.undoable.len() == diff.changes.len() {
+        let switches = diff.changes.keys().map(|change| change.as_u32()).collect();
+        let undone = finish(solo.run(&Test { switches, ..test.clone() }));
+        counts.tests_undone += 1;
+        counts.tests_restored += usize::from(undone == expected.old);
     }
 }
 

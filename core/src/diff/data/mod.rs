@@ -87,6 +87,7 @@ impl Statics {
         }
         let mut map = AddressMap::new(merged);
         self.differences.iter().for_each(|it| map.exclude(builds.layouts(), &it.bytes));
+        map.note_statics(&builds.layouts.new, builds.marking.evidence());
         map
     }
 }

@@ -6,38 +6,38 @@
 
 use rustc_hash::FxHashMap;
 use walrus::ir::{self as wasm, BinaryOp, Instr, InstrSeqId, MemArg, UnaryOp};
-use walrus::{FunctionBuilder, InstrSeqBuilder, LocalFunction, LocalId, ValType};
+use walrus::{FunctionId, InstrSeqBuilder, LocalFunction, LocalId, ValType};
 
 use super::frame::{MergedFrame, Slot};
-use super::linker::{Linker, Number, constant, value_type, value_types};
+use super::linker::{Linker, Number, constant, value_type};
 use super::merge::{Merged, Step};
+use super::references::{cast_to, operand_types};
 use crate::diff::ChangeId;
-use crate::wasm::ir::{Access, Bulk, Callee, NodeId, Op};
+use crate::wasm::ir::{Access, Bulk, Callee, NodeId, Op, Opcode};
 use crate::wasm::module::{FuncId, Type};
 use crate::{Both, Side};
 
 /// Each value takes a local, and engines allow a function 50,000 of them.
 const MOST_LOCALS: usize = 45_000;
 
-/// Gives nothing for a function with instructions that cannot be merged, such as a `try`.
+/// Replaces the body of `target`, which keeps its type. Leaves it as it is, and gives nothing, for a
+/// function with instructions that cannot be merged, such as a `try`.
 /// `user` is the change that needs the function, if it is copied from the old build.
 pub(super) fn emit(
     linker: &mut Linker<'_>,
+    target: FunctionId,
     functions: Both<Option<FuncId>>,
     merged: &Merged<'_>,
     frame: &MergedFrame<'_>,
     user: Option<ChangeId>,
-) -> Option<LocalFunction> {
-    let (side, &function) = functions.iter().last()?;
-    let signature = linker.diff.modules[side].signature(function);
-    let (params, results) = (value_types(&signature.params), value_types(&signature.results));
-    let builder = FunctionBuilder::new(&mut linker.output.types, &params, &results);
+) -> Option<()> {
+    let (side, _) = functions.iter().last()?;
     let instructions = Both::from_fn(|side| {
         functions[side].map(|it| linker.instructions(side, it)).unwrap_or_default()
     });
     let mut emitter = Emitter {
-        current: builder.func_body_id(),
-        builder,
+        current: linker.body_of(target).entry_block(),
+        target,
         linker,
         functions,
         merged,
@@ -47,23 +47,30 @@ pub(super) fn emit(
         labels: FxHashMap::default(),
         change: user,
     };
-    let vars = merged.bodies[side].vars.iter().take(params.len());
-    let args =
-        vars.map(|(var, &ty)| emitter.local(Local::Variable(merged.vars.identity(side, var)), ty));
-    let args = args.collect();
+    let body = emitter.open_block();
+    for (arg, (var, &ty)) in
+        emitter.function().args.clone().into_iter().zip(&merged.bodies[side].vars)
+    {
+        let variable = emitter.local(Local::Variable(merged.vars.identity(side, var)), ty);
+        emitter.code().local_get(arg).local_set(variable);
+    }
     emitter.make_frame()?;
     emitter.body()?;
-    (emitter.locals.len() < MOST_LOCALS).then(|| emitter.builder.local_func(args))
+    (emitter.locals.len() < MOST_LOCALS).then(|| {
+        let mut entry = emitter.function().builder_mut().func_body();
+        entry.instrs_mut().clear();
+        entry.instr(wasm::Block { seq: body }).unreachable();
+    })
 }
 
 struct Emitter<'a, 'b> {
     linker: &'a mut Linker<'b>,
+    target: FunctionId,
     functions: Both<Option<FuncId>>,
     merged: &'a Merged<'a>,
     frame: &'a MergedFrame<'a>,
     /// By file offset.
     instructions: Both<FxHashMap<u32, Instr>>,
-    builder: FunctionBuilder,
     current: InstrSeqId,
     locals: FxHashMap<(Local, Type), LocalId>,
     /// The block to leave for each label, by the label's identity.
@@ -90,18 +97,18 @@ impl Emitter<'_, '_> {
         let (merged, user) = (self.merged, self.change);
         let op_of = |step: &Step| merged.bodies[step.node().0].nodes[step.node().1].op;
         let identity = |step: &Step| merged.nodes.identity(step.node().0, step.node().1);
-        let (entry, around) = (self.current, self.builder.dangling_instr_seq(None).id());
+        let (entry, around) = (self.current, self.new_block());
         let start = self.open_block();
 
         // A jump to a loop's header first goes to a piece at the end, which picks it for the loop.
         let mut headers = vec![start];
         let (mut ends, mut returns) = (Vec::new(), Vec::new());
         for step in merged.steps.iter().filter(|step| op_of(step).is_label()) {
-            let mut block = self.builder.dangling_instr_seq(None).id();
+            let mut block = self.new_block();
             ends.push(block);
             if op_of(step) == Op::Loop {
                 headers.push(block);
-                block = self.builder.dangling_instr_seq(None).id();
+                block = self.new_block();
                 returns.push(block);
             }
             self.labels.insert(identity(step), block);
@@ -130,19 +137,19 @@ impl Emitter<'_, '_> {
             self.close_block(enclosing.next()?);
             self.code().i32_const(index as i32).local_set(header).br(around);
         }
-        self.builder.instr_seq(entry).instr(wasm::Loop { seq: around }).unreachable();
+        self.block(entry).instr(wasm::Loop { seq: around }).unreachable();
         Some(())
     }
 
     fn open_block(&mut self) -> InstrSeqId {
-        self.current = self.builder.dangling_instr_seq(None).id();
+        self.current = self.new_block();
         self.current
     }
 
     /// Goes on after the end of the current block, in the one around it.
     fn close_block(&mut self, enclosing: InstrSeqId) {
-        self.builder.instr_seq(enclosing).instr(wasm::Block { seq: self.current });
-        self.current = enclosing;
+        let seq = std::mem::replace(&mut self.current, enclosing);
+        self.code().instr(wasm::Block { seq });
     }
 
     /// What follows runs only for one version of a change. Gives the block to go back to.
@@ -150,7 +157,7 @@ impl Emitter<'_, '_> {
         let (outside, is_undone) = (self.current, self.linker.switch(change));
         let arms = Both::from_fn(|_| self.open_block());
         let choice = wasm::IfElse { consequent: arms.old, alternative: arms.new };
-        self.builder.instr_seq(outside).global_get(is_undone).instr(choice);
+        self.block(outside).global_get(is_undone).instr(choice);
         (self.current, self.change) = (arms[side], Some(change));
         outside
     }
@@ -195,10 +202,7 @@ impl Emitter<'_, '_> {
                 let result = self.local(Local::Value(call, index), node.ty?);
                 self.code().local_get(result);
             }
-            _ => {
-                (0..body.operands(id).len()).try_for_each(|index| self.operand(step, index))?;
-                self.operator(side, id)?;
-            }
+            _ => self.operation(step)?,
         }
         if let Some(ty) = node.ty {
             let value = self.local(Local::Value(self.merged.nodes.identity(side, id), 0), ty);
@@ -207,75 +211,102 @@ impl Emitter<'_, '_> {
         Some(())
     }
 
-    /// The instruction that comes after the node's operands.
-    fn operator(&mut self, side: Side, id: NodeId) -> Option<()> {
+    /// A node's operands, and then its instruction.
+    fn operation(&mut self, step: Step) -> Option<()> {
+        let (side, id) = step.node();
+        let (body, instruction) = (self.merged.bodies[side], self.instruction(side, id)?);
+        let (op, output) = (body.nodes[id].op, &self.linker.output);
+        let wanted = match op {
+            Op::Return => output.types.results(output.funcs.get(self.target).ty()).to_vec(),
+            _ => operand_types(output, &instruction),
+        };
+        for index in 0..body.operands(id).len() {
+            self.operand(step, index)?;
+            if let Some(cast) = wanted.get(index).copied().and_then(cast_to) {
+                self.code().instr(cast);
+            }
+        }
+        match op {
+            Op::JumpUnless => _ = self.code().unop(UnaryOp::I32Eqz),
+            Op::Return | Op::Call { tail: true, .. } => self.leave_frame()?,
+            _ => {}
+        }
+        self.code().instr(instruction);
+        if let Op::Call { callee, tail: false } = op {
+            self.keep_further_results(side, id, callee);
+        }
+        Some(())
+    }
+
+    fn instruction(&mut self, side: Side, id: NodeId) -> Option<Instr> {
         let body = self.merged.bodies[side];
         let node = &body.nodes[id];
         let labels = body.targets(id).iter().map(|&it| self.merged.nodes.identity(side, it));
         let labels: Vec<_> = labels.map(|label| self.labels[&label]).collect();
         let mut variable =
             |var| self.local(Local::Variable(self.merged.vars.identity(side, var)), body.vars[var]);
-        let instruction: Instr = match node.op {
+        Some(match node.op {
             Op::Get(var) => wasm::LocalGet { local: variable(var) }.into(),
             Op::Set(var) => wasm::LocalSet { local: variable(var) }.into(),
             Op::GlobalGet(id) => wasm::GlobalGet { global: self.linker.global(side, id)? }.into(),
             Op::GlobalSet(id) => wasm::GlobalSet { global: self.linker.global(side, id)? }.into(),
-            Op::Call { callee, tail } if labels.is_empty() => {
-                return self.call(side, id, callee, tail);
+            Op::RefFunc(function) => self.linker.reference_to(side, function, self.change),
+            Op::Call { callee, tail } if labels.is_empty() => self.call(side, callee, tail)?,
+            // A branch on null is lifted to this and a jump.
+            Op::Compute { opcode: Opcode::RefIsNull, .. } => wasm::RefIsNull {}.into(),
+            Op::Compute { .. } => match self.original(side, id)? {
+                Instr::Select(_) => select(node.ty?),
+                other => Some(other).filter(is_arithmetic)?,
+            },
+            Op::Object(object) if side == Side::New || object.segment().is_none() => {
+                self.linker.types.instruction(self.original(side, id)?)?
             }
-            Op::Compute { .. } => Some(self.original(side, id)?).filter(is_arithmetic)?,
             Op::Bulk(bulk) if side == Side::Old => self.old_bulk(bulk)?,
             Op::Bulk(_) => self.original(side, id)?,
             Op::Jump => wasm::Br { block: labels[0] }.into(),
-            Op::JumpIf => wasm::BrIf { block: labels[0] }.into(),
-            Op::JumpUnless => {
-                self.code().unop(UnaryOp::I32Eqz);
-                wasm::BrIf { block: labels[0] }.into()
-            }
+            Op::JumpIf | Op::JumpUnless => wasm::BrIf { block: labels[0] }.into(),
             Op::Switch => {
                 let (&default, blocks) = labels.split_last()?;
                 wasm::BrTable { blocks: blocks.into(), default }.into()
             }
-            Op::Return => {
-                self.leave_frame()?;
-                wasm::Return {}.into()
-            }
+            Op::Return => wasm::Return {}.into(),
             Op::Unreachable => wasm::Unreachable {}.into(),
             _ => return None,
-        };
-        self.code().instr(instruction);
-        Some(())
+        })
     }
 
-    fn call(&mut self, side: Side, id: NodeId, callee: Callee, is_tail: bool) -> Option<()> {
-        let diff = self.linker.diff;
-        let module = &diff.modules[side];
-        let (instruction, signature): (Instr, _) = match callee {
+    fn call(&mut self, side: Side, callee: Callee, is_tail: bool) -> Option<Instr> {
+        let (plain, tail): (Instr, Instr) = match callee {
             Callee::Direct(function) => {
                 let func = self.linker.function(side, function, self.change);
-                let (plain, tail) = (wasm::Call { func }, wasm::ReturnCall { func });
-                (if is_tail { tail.into() } else { plain.into() }, module.signature(function))
+                (wasm::Call { func }.into(), wasm::ReturnCall { func }.into())
             }
             Callee::Table(table, ty) => {
-                let signature = &module.signatures[ty];
-                let (table, ty) = (self.linker.table(side, table)?, self.linker.ty(signature));
-                let plain = wasm::CallIndirect { ty, table };
-                let tail = wasm::ReturnCallIndirect { ty, table };
-                (if is_tail { tail.into() } else { plain.into() }, signature)
+                let (table, ty) = (self.linker.table(side, table)?, self.linker.ty(side, ty));
+                (
+                    wasm::CallIndirect { ty, table }.into(),
+                    wasm::ReturnCallIndirect { ty, table }.into(),
+                )
             }
-            Callee::Reference(_) => return None,
+            Callee::Reference(ty) => {
+                let ty = self.linker.ty(side, ty);
+                (wasm::CallRef { ty }.into(), wasm::ReturnCallRef { ty }.into())
+            }
         };
-        if is_tail {
-            self.leave_frame()?;
-        }
-        self.code().instr(instruction);
-        let further = signature.results.iter().enumerate().skip(1).filter(|_| !is_tail);
-        for (index, &ty) in further.rev() {
-            let call = self.merged.nodes.identity(side, id);
+        Some(if is_tail { tail } else { plain })
+    }
+
+    fn keep_further_results(&mut self, side: Side, call: NodeId, callee: Callee) {
+        let diff = self.linker.diff;
+        let signature = match callee {
+            Callee::Direct(function) => diff.modules[side].signature(function),
+            Callee::Table(_, ty) | Callee::Reference(ty) => &diff.modules[side].signatures[ty],
+        };
+        let call = self.merged.nodes.identity(side, call);
+        for (index, &ty) in signature.results.iter().enumerate().skip(1).rev() {
             let result = self.local(Local::Value(call, index as u32), ty);
             self.code().local_set(result);
         }
-        Some(())
     }
 
     fn access(&mut self, step: Step, access: Access) -> Option<()> {
@@ -374,10 +405,8 @@ impl Emitter<'_, '_> {
 
     /// Of an old and a new value on the stack, keeps the one that goes with the change's switch.
     fn choose(&mut self, change: ChangeId, ty: Type) {
-        let (is_undone, ty) = (self.linker.switch(change), value_type(ty));
-        self.code()
-            .global_get(is_undone)
-            .select(Some(ty).filter(|it| matches!(it, ValType::Ref(_))));
+        let is_undone = self.linker.switch(change);
+        self.code().global_get(is_undone).instr(select(ty));
     }
 
     fn address_of(&mut self, slot: Slot) {
@@ -414,7 +443,19 @@ impl Emitter<'_, '_> {
     }
 
     fn code(&mut self) -> InstrSeqBuilder<'_> {
-        self.builder.instr_seq(self.current)
+        self.block(self.current)
+    }
+
+    fn new_block(&mut self) -> InstrSeqId {
+        self.function().builder_mut().dangling_instr_seq(None).id()
+    }
+
+    fn block(&mut self, id: InstrSeqId) -> InstrSeqBuilder<'_> {
+        self.function().builder_mut().instr_seq(id)
+    }
+
+    fn function(&mut self) -> &mut LocalFunction {
+        self.linker.body_of(self.target)
     }
 }
 
@@ -426,12 +467,21 @@ fn is_arithmetic(instruction: &Instr) -> bool {
         Unop(_)
             | Binop(_)
             | TernOp(_)
-            | Select(_)
-            | RefIsNull(_)
+            | RefAsNonNull(_)
+            | RefEq(_)
+            | RefI31(_)
+            | I31GetS(_)
+            | I31GetU(_)
+            | AnyConvertExtern(_)
+            | ExternConvertAny(_)
             | V128Bitselect(_)
             | I8x16Swizzle(_)
             | I8x16Shuffle(_)
     )
+}
+
+fn select(ty: Type) -> Instr {
+    wasm::Select { ty: Some(value_type(ty)).filter(|it| matches!(it, ValType::Ref(_))) }.into()
 }
 
 fn addition(ty: Type) -> BinaryOp {

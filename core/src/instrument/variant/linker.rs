@@ -3,12 +3,16 @@
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use walrus::ir::{Instr, InstrLocId, Value, Visitor, dfs_in_order};
-use walrus::{ConstExpr, FunctionBuilder, FunctionId, RefType, ValType};
+use walrus::{
+    ConstExpr, ElementItems, ElementKind, FunctionBuilder, FunctionId, LocalFunction, RefType,
+    ValType,
+};
 
 use super::data::Copies;
+use super::references::TypeMap;
 use crate::diff::{ChangeId, Diff, Pairing, Prerequisites};
 use crate::wasm::component::{self, Component};
-use crate::wasm::module::{FuncId, GlobalId, MemoryId, Signature, TableId, Type};
+use crate::wasm::module::{FuncId, GlobalId, MemoryId, Module, TableId, Type, TypeId};
 use crate::{Both, Side};
 
 pub(super) struct Linker<'a> {
@@ -20,11 +24,13 @@ pub(super) struct Linker<'a> {
     /// Old functions that have a place in the output and no body yet, and the change that needs each.
     pub pending: Vec<(FuncId, Option<ChangeId>)>,
     pub copies: Copies,
-    old: walrus::Module,
+    pub types: TypeMap,
+    pub old: walrus::Module,
     functions: Both<PrimaryMap<FuncId, FunctionId>>,
-    globals: PrimaryMap<GlobalId, walrus::GlobalId>,
+    pub globals: Both<PrimaryMap<GlobalId, walrus::GlobalId>>,
+    type_ids: Both<PrimaryMap<TypeId, walrus::TypeId>>,
     copied_functions: FxHashMap<FuncId, FunctionId>,
-    copied_globals: FxHashMap<GlobalId, walrus::GlobalId>,
+    pub copied_globals: FxHashMap<GlobalId, walrus::GlobalId>,
 }
 
 /// What becomes of a constant, or of the offset of a load or store.
@@ -38,14 +44,19 @@ pub(super) enum Number {
 
 impl<'a> Linker<'a> {
     pub fn new(diff: &'a Diff) -> Option<Linker<'a>> {
-        let parse = |side| walrus::Module::from_buffer(&diff.modules[side].bytes);
-        let mut modules = Both::try_from_fn(parse).ok()?;
+        let parsed = Both::try_from_fn(|side| parse(&diff.modules[side]).ok_or(())).ok()?;
+        let type_ids = parsed.as_ref().map(|(_, types)| types.clone());
+        let mut modules = parsed.map(|(module, _)| module);
+        let moved = diff.types.iter().map(|(&old, &new)| (type_ids.old[old], type_ids.new[new]));
+        let types = TypeMap(moved.chain(type_ids.new.values().map(|&it| (it, it))).collect());
         add_old_wit_imports(diff, &mut modules.new);
         // walrus keeps each kind of item in the order of the indices.
         let functions = modules.as_ref().map(|it| it.funcs.iter().map(|it| it.id()).collect());
         Some(Linker {
             diff,
-            globals: modules.new.globals.iter().map(|it| it.id()).collect(),
+            globals: modules.as_ref().map(|it| it.globals.iter().map(|it| it.id()).collect()),
+            types,
+            type_ids,
             functions,
             output: modules.new,
             old: modules.old,
@@ -91,7 +102,7 @@ impl<'a> Linker<'a> {
             return copy;
         }
         let module = &self.diff.modules.old;
-        let ty = self.ty(module.signature(id));
+        let ty = self.ty(side, module.functions[id].ty);
         let copy = match &module.functions[id].import {
             Some(import) => self.output.add_import_func(&import.module, &import.name, ty).0,
             None => {
@@ -103,6 +114,17 @@ impl<'a> Linker<'a> {
         copy
     }
 
+    /// The instruction that pushes a reference to a function.
+    pub fn reference_to(&mut self, side: Side, id: FuncId, user: Option<ChangeId>) -> Instr {
+        let func = self.function(side, id, user);
+        self.output.elements.add(ElementKind::Declared, ElementItems::Functions(vec![func]));
+        walrus::ir::RefFunc { func }.into()
+    }
+
+    pub fn body_of(&mut self, function: FunctionId) -> &mut LocalFunction {
+        self.output.funcs.get_mut(function).kind.unwrap_local_mut()
+    }
+
     fn add_trap(&mut self, ty: walrus::TypeId) -> FunctionId {
         let (params, results) = self.output.types.params_results(ty);
         let (params, results) = (params.to_vec(), results.to_vec());
@@ -112,28 +134,8 @@ impl<'a> Linker<'a> {
         builder.finish(args, &mut self.output.funcs)
     }
 
-    pub fn global(&mut self, side: Side, id: GlobalId) -> Option<walrus::GlobalId> {
-        if let Some(new) = in_new(&self.diff.items.globals, side, id) {
-            return Some(self.globals[new]);
-        } else if let Some(&copy) = self.copied_globals.get(&id) {
-            return Some(copy);
-        }
-        let (ty, value) = (self.diff.modules.old.globals[id].ty, self.old_initial_value(id)?);
-        let copy =
-            self.output.globals.add_local(value_type(ty), true, false, ConstExpr::Value(value));
-        self.copied_globals.insert(id, copy);
-        Some(copy)
-    }
-
-    pub fn old_initial_value(&self, id: GlobalId) -> Option<Value> {
-        match self.old.globals.iter().nth(id.index())?.kind {
-            walrus::GlobalKind::Local(ConstExpr::Value(value)) => Some(value),
-            _ => None,
-        }
-    }
-
     pub fn stack_pointer(&self) -> Option<walrus::GlobalId> {
-        Some(self.globals[self.diff.modules.new.stack_pointer()?])
+        Some(self.globals.new[self.diff.modules.new.stack_pointer()?])
     }
 
     pub fn memory(&self, side: Side, id: MemoryId) -> Option<walrus::MemoryId> {
@@ -146,9 +148,26 @@ impl<'a> Linker<'a> {
         Some(self.output.tables.iter().nth(index)?.id())
     }
 
-    pub fn ty(&mut self, signature: &Signature) -> walrus::TypeId {
-        self.output.types.add(&value_types(&signature.params), &value_types(&signature.results))
+    /// The type of a function. One that the new build lacks is added.
+    pub fn ty(&mut self, side: Side, id: TypeId) -> walrus::TypeId {
+        self.types.defined(self.type_ids[side][id]).unwrap_or_else(|| {
+            let signature = &self.diff.modules[side].signatures[id];
+            self.output.types.add(&value_types(&signature.params), &value_types(&signature.results))
+        })
     }
+}
+
+/// walrus merges equal types, so only its parser can tell which id each index got.
+fn parse(module: &Module) -> Option<(walrus::Module, PrimaryMap<TypeId, walrus::TypeId>)> {
+    let (count, (sender, receiver)) = (module.types.len() as u32, std::sync::mpsc::channel());
+    let mut config = walrus::ModuleConfig::new();
+    config.on_parse(move |_, ids| {
+        _ = sender.send((0..count).map(|index| ids.get_type(index).ok()).collect());
+        Ok(())
+    });
+    let parsed = config.parse(&module.bytes).ok()?;
+    let types: Option<_> = receiver.try_recv().ok()?;
+    Some((parsed, types?))
 }
 
 /// Old code may call an import that the new component lacks, and the host needs its WIT type.
@@ -170,11 +189,11 @@ pub(super) fn interchangeable(diff: &Diff, side: Side, function: FuncId) -> Opti
     Both::from_fn(|it| diff.modules[it].signature(pair[it])).agree().then_some(pair[side.other()])
 }
 
-fn in_new<Id: EntityRef>(pairing: &Pairing<Id>, side: Side, id: Id) -> Option<Id> {
+pub(super) fn in_new<Id: EntityRef>(pairing: &Pairing<Id>, side: Side, id: Id) -> Option<Id> {
     if side == Side::New { Some(id) } else { pairing.partner(side, id) }
 }
 
-pub(super) fn value_types(types: &[Type]) -> Vec<ValType> {
+fn value_types(types: &[Type]) -> Vec<ValType> {
     types.iter().copied().map(value_type).collect()
 }
 

@@ -8,16 +8,17 @@
 mod data;
 mod emit;
 mod frame;
+mod globals;
 mod linker;
 mod merge;
 mod prerequisites;
+mod references;
 mod state;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use walrus::FunctionKind;
 
 use self::frame::MergedFrame;
 use self::linker::{Linker, interchangeable};
@@ -100,14 +101,9 @@ fn merge_function(
             }
         }
     }
-    match emit::emit(linker, functions.map(Some), &merged, &frame, None) {
-        Some(body) => {
-            let id = linker.function(Side::New, functions.new, None);
-            linker.output.funcs.get_mut(id).kind = FunctionKind::Local(body);
-        }
-        None => {
-            stuck.extend(merged.changes.old.values().chain(merged.changes.new.values()).flatten())
-        }
+    let target = linker.function(Side::New, functions.new, None);
+    if emit::emit(linker, target, functions.map(Some), &merged, &frame, None).is_none() {
+        stuck.extend(merged.changes.old.values().chain(merged.changes.new.values()).flatten());
     }
 }
 
@@ -115,10 +111,8 @@ fn copy_function(linker: &mut Linker<'_>, function: FuncId, user: Option<ChangeI
     let (diff, empty) = (linker.diff, Body::default());
     let merged = Merged::of_old(diff.modules.old.body(function), &empty);
     let functions = Both::only(Side::Old, function);
-    let body = emit::emit(linker, functions, &merged, &MergedFrame::default(), user)?;
-    let id = linker.function(Side::Old, function, user);
-    linker.output.funcs.get_mut(id).kind = FunctionKind::Local(body);
-    Some(())
+    let target = linker.function(Side::Old, function, user);
+    emit::emit(linker, target, functions, &merged, &MergedFrame::default(), user)
 }
 
 /// The changes in the functions that a node leads to and that the other build could not call: those
@@ -128,7 +122,7 @@ fn changes_behind(diff: &Diff, side: Side, function: FuncId, node: NodeId) -> BT
     let callees = |function: FuncId, node: NodeId| {
         let body = module.body(function);
         let called = match body.nodes[node].op {
-            Op::Call { callee: Callee::Direct(callee), .. } => Some(callee),
+            Op::Call { callee: Callee::Direct(callee), .. } | Op::RefFunc(callee) => Some(callee),
             _ => None,
         };
         let pointed = body.operands(node).iter().filter_map(move |&it| {

@@ -6,9 +6,7 @@ use std::ops::Range;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashSet;
 use walrus::ir::{self as wasm, BinaryOp, Instr};
-use walrus::{
-    DataKind, ElementItems, ElementKind, FunctionBuilder, InstrSeqBuilder, LocalId, ValType,
-};
+use walrus::{DataKind, FunctionBuilder, InstrSeqBuilder, LocalId, ValType};
 
 use super::data::paired_objects;
 use super::linker::{Linker, constant};
@@ -140,12 +138,7 @@ impl Restorations {
         let table = linker.table(Side::Old, table)?;
         for slot in slots {
             let entry = match entries.get(&slot).map(|entry| &entry.0[..]) {
-                Some([ConstOp::Function(function)]) => {
-                    let func = linker.function(Side::Old, *function, Some(change));
-                    let items = ElementItems::Functions(vec![func]);
-                    linker.output.elements.add(ElementKind::Declared, items);
-                    wasm::RefFunc { func }.into()
-                }
+                Some([ConstOp::Function(it)]) => linker.reference_to(Side::Old, *it, Some(change)),
                 None | Some([ConstOp::Bits(_)]) => constant(0, Type::FuncRef),
                 Some(_) => return None,
             };

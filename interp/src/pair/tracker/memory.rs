@@ -105,10 +105,12 @@ impl Tracker {
         })
     }
 
-    /// Shows a pointer into the stack or the heap as what it is.
+    /// Shows a pointer as what it is.
     pub(super) fn without_address(&self, seen: Seen) -> Seen {
         let is_address = |bits| {
-            self.stacks.new.used.contains(&bits) || self.heap.block_at(Side::New, bits).is_some()
+            self.stacks.new.used.contains(&bits)
+                || self.addresses.is_static(bits)
+                || self.heap.block_at(Side::New, bits).is_some()
         };
         match seen {
             Seen::Number(bits, _) if is_address(bits as u32 as u64) || is_address(bits >> 32) => {
