@@ -90,7 +90,9 @@ impl CargoAugment {
 
         let search = self.generate.search(true, &read, limits);
         let mut checked = combined.finish(edits.accounts());
-        checked.notes.splice(..0, built.notes.clone());
+        let left_out =
+            left_out.iter().map(|it| format!("`{}` is left out: {}", it.name, it.reason));
+        checked.notes.splice(..0, built.notes.iter().cloned().chain(left_out));
         search.add_mutants(&mut checked, &targets, &workers).await?;
         let added = edits.in_added_functions().map(|id| (id.to_owned(), Verdict::Revealed));
         checked.credit_added_code(&added.collect());

@@ -10,6 +10,8 @@ const LONGEST_BYTES: usize = 1024;
 const LONGEST_LIST: usize = 80;
 /// A larger `usize` would overflow here where it does not on the user's machine.
 const LARGEST_USIZE: u128 = 1 << 24;
+/// One mutation of a text in this many puts a type's limit for a number, which the callee may parse.
+const LIMIT_ODDS: u32 = 16;
 
 pub struct ValueMutator<'a> {
     pub mutator: Mutator<'a>,
@@ -97,8 +99,18 @@ impl ValueMutator<'_> {
 
     fn mutate_bytes(&mut self, bytes: &mut Vec<u8>, other: &[u8]) {
         let longest = LONGEST_BYTES.max(bytes.len());
-        self.mutator.mutate_bytes(bytes, other);
+        match self.mutator.random.one_in(LIMIT_ODDS).then(|| self.mutator.digits(bytes)) {
+            Some(Some(digits)) => drop(bytes.splice(digits, self.limit().to_string().into_bytes())),
+            _ => self.mutator.mutate_bytes(bytes, other),
+        }
         bytes.truncate(longest);
+    }
+
+    /// The largest value of some integer type, or the one after it.
+    fn limit(&mut self) -> u128 {
+        let random = &mut *self.mutator.random;
+        let bits = (8 << random.u32(..4)) - random.u32(..2);
+        (1 << bits) - random.u128(..2)
     }
 
     fn mutate_items(&mut self, element: DataTypeId, items: &mut Vec<Value>, other: &Value) {

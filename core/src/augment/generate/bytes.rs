@@ -135,7 +135,7 @@ impl Mutator<'_> {
     }
 
     /// The first decimal number after a random place, or failing that before it.
-    fn digits(&mut self, bytes: &[u8]) -> Option<Range<usize>> {
+    pub fn digits(&mut self, bytes: &[u8]) -> Option<Range<usize>> {
         let from = self.random.below(bytes.len() + 1);
         let at = (from..bytes.len()).chain(0..from).find(|&at| bytes[at].is_ascii_digit())?;
         Some(run_around(bytes, at, |byte| byte.is_ascii_digit()))

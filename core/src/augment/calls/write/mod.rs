@@ -86,13 +86,18 @@ impl Writer<'_> {
     fn difference(&self, position: usize, new: &Trace, other: &Trace) -> Option<Difference> {
         let step = &self.template.steps[position];
         let Snippet { statements, expression } = step.snippet.as_ref()?;
-        let mut body = Vec::from_iter(statements.iter().map(|it| self.fill(it)));
-        let mut expression = self.fill(expression);
-        let mut subject = expression.clone();
+        let mut body = Vec::new();
+        for statement in statements {
+            let statement = self.fill_lasting(statement, &mut body);
+            body.push(statement);
+        }
+        let mut subject = self.fill(expression);
         if let Some(ty) = &step.annotation {
-            body.push(format!("let found: {ty} = {subject};"));
+            let value = self.fill_lasting(expression, &mut body);
+            body.push(format!("let found: {ty} = {value};"));
             subject = "found".to_owned();
         }
+        let mut expression = self.fill(expression);
         let evaluate = match self.templates.language {
             Language::Rust => format!("let _ = {subject};"),
             _ => format!("{subject};"),
@@ -167,6 +172,23 @@ impl Writer<'_> {
             &Piece::Hole(input) => self.inputs[input].clone(),
         };
         pieces.iter().map(text).collect()
+    }
+
+    /// For a statement that may go on borrowing its arguments. One that would be a temporary gets a
+    /// variable, which is added to `body`.
+    fn fill_lasting(&self, pieces: &[Piece], body: &mut Vec<String>) -> String {
+        let lasting = |piece: &Piece| match *piece {
+            Piece::Hole(input)
+                if self.templates.language == Language::Rust
+                    && let Some(value) =
+                        rust::temporary(&self.template.inputs[input], &self.inputs[input]) =>
+            {
+                body.push(format!("let input_{input} = {value};"));
+                Piece::Text(format!("input_{input}"))
+            }
+            _ => piece.clone(),
+        };
+        self.fill(&Vec::from_iter(pieces.iter().map(lasting)))
     }
 }
 

@@ -37,6 +37,14 @@ pub fn argument(
     Some(if input.is_receiver && is_loose { format!("({text})") } else { text })
 }
 
+/// An argument as the value of a `let`, unless it is a constant and so lasts without one.
+pub fn temporary<'a>(input: &Input, argument: &'a str) -> Option<&'a str> {
+    let is_grouped = input.is_receiver && argument.starts_with("(&");
+    let value = if is_grouped { &argument[1..argument.len() - 1] } else { argument };
+    let allocations = ["vec![", ".to_vec()", ".to_string()", ".into()"];
+    allocations.iter().any(|it| argument.contains(it)).then_some(value)
+}
+
 /// An assertion about `subject` that fails for the other value, or for a panic if there is none.
 pub fn check(
     types: &DataTypes,
@@ -221,6 +229,10 @@ impl Syntax<'_> {
         let sliced = if is_lenient { text.clone() } else { format!("&{text}[..]") };
         let (left, right) = match (&ty.shape, value) {
             (_, Value::Text(it)) => return Some(format!("assert_eq!({sliced}, {it:?});")),
+            (_, &Value::Bool(it)) => {
+                let (not, stars) = (if it { "" } else { "!" }, "*".repeat(*references));
+                return Some(format!("assert!({not}{stars}{text});"));
+            }
             (_, Value::Bytes(it)) if it.is_empty() => (format!("{text}.len()"), "0".to_owned()),
             (_, Value::List(it)) if it.is_empty() => (format!("{text}.len()"), "0".to_owned()),
             (_, Value::Bytes(_)) => (sliced, value.to_string()),
