@@ -143,7 +143,9 @@ impl Mutating {
         if is_whole {
             report.drop_redundant_mutants();
             // A gate must not pass for want of anything to judge.
-            report.mutants().first().context("there is nothing to mutate: no own code matches")?;
+            report.mutants().first().context(
+                "there is nothing to mutate: no own code matches, or it was built without debug information",
+            )?;
         }
         config.accept(&mut report);
         let gate = Gate {

@@ -12,7 +12,7 @@ use ripple_core::diff::{Change, ChangeKind, Diff};
 use ripple_core::instrument::mutant::{Mutant, Mutants, Observation, Samples, Schema, Scope};
 use ripple_core::propagation::{CheckReport, CheckedMutant, End, Verdict};
 use ripple_core::report::ExplainReport;
-use ripple_core::suite::outputs::Outputs;
+use ripple_core::suite::outputs::{Ending, Outputs};
 use ripple_core::suite::{Suite, SuiteError, Test};
 use ripple_core::wasm::module::{LoadError, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -54,6 +54,30 @@ struct Baseline<'a> {
     observation: Observation,
 }
 
+/// The tests that go wrong with no mutant on, each named with its ending.
+#[derive(Default)]
+struct FaultyTests {
+    /// They fail or are cut short, and are not run again.
+    useless: Vec<String>,
+    /// A trap is an output like any other, but nothing after it is reached.
+    trapping: Vec<String>,
+}
+
+impl FaultyTests {
+    fn notes(&self) -> impl Iterator<Item = String> {
+        let note = |tests: &[String], fault: &str, likewise: &str| {
+            let others = Some(tests.len().checked_sub(1)?).filter(|&others| others > 0);
+            let others = others.map(|it| format!(", {likewise} {}", count(it, "other test")));
+            Some(format!("{} {fault}{}", tests[0], others.unwrap_or_default()))
+        };
+        let useless = "does not pass as it is, so it can catch no mutant";
+        let trapping = "ends early even without a mutant";
+        [note(&self.useless, useless, "nor can"), note(&self.trapping, trapping, "and likewise")]
+            .into_iter()
+            .flatten()
+    }
+}
+
 impl Target<'_> {
     pub fn new(module: &Arc<Module>, suite: Suite) -> Target<'static> {
         let module = module.clone();
@@ -80,7 +104,7 @@ impl Mutation<'_> {
         report.add_mutants(Vec::new());
         // What it takes to track each infected survivor, by its id.
         let mut witnesses = FxHashMap::<_, Option<(Arc<Mutants>, _, _)>>::default();
-        let mut useless = Vec::new();
+        let mut faulty = FaultyTests::default();
         for target in self.targets {
             let module = target.module()?;
             check_suite(&target.suite, &[&module])?;
@@ -104,18 +128,15 @@ impl Mutation<'_> {
                 checked.push(found);
             };
             report.interrupted |=
-                !self.run_target(target, &mutants, &mut useless, take, workers).await?;
+                !self.run_target(target, &mutants, &mut faulty, take, workers).await?;
             report.add_mutants(checked);
             if report.interrupted {
                 return Ok(());
             }
         }
         // Where builds are compared, the report names the failing tests already.
-        if let Some(first) = useless.first().filter(|_| report.tests.is_empty()) {
-            let others = Some(useless.len() - 1).filter(|&others| others > 0);
-            let others = others.map(|it| format!(", nor can {}", count(it, "other test")));
-            let note = format!("{first} does not pass as it is, so it can catch no mutant");
-            report.add_notes([note + &others.unwrap_or_default()]);
+        if report.tests.is_empty() {
+            report.add_notes(faulty.notes());
         }
         let tracked = report
             .survivors()
@@ -171,12 +192,12 @@ impl Mutation<'_> {
         Ok(Some(report))
     }
 
-    /// Says whether it was not interrupted. Adds to `useless` the tests that can catch no mutant.
+    /// Says whether it was not interrupted.
     async fn run_target(
         &self,
         target: &Target<'_>,
         mutants: &Mutants,
-        useless: &mut Vec<String>,
+        faulty: &mut FaultyTests,
         mut take: impl FnMut(usize, CheckedMutant, Option<&Baseline<'_>>),
         workers: &impl Workers,
     ) -> Result<bool, SuiteError> {
@@ -190,7 +211,7 @@ impl Mutation<'_> {
         let runs = target.suite.tests.len() + count;
         let program =
             Program::new(mutants.module(), limits, workers.engine(), runs).with_probes(probes);
-        let Some((baselines, samples)) = probe(target, &program, schema, useless, workers).await
+        let Some((baselines, samples)) = probe(target, &program, schema, faulty, workers).await
         else {
             return Ok(false);
         };
@@ -246,7 +267,7 @@ async fn probe<'a>(
     target: &'a Target<'_>,
     program: &Program,
     schema: Schema,
-    useless: &mut Vec<String>,
+    faulty: &mut FaultyTests,
     workers: &impl Workers,
 ) -> Option<(Vec<Baseline<'a>>, Samples)> {
     let tests = &target.suite.tests;
@@ -256,8 +277,11 @@ async fn probe<'a>(
     };
     let take = |index: usize, run: crate::engine::Run| {
         let (test, ending) = (&tests[index], &run.outputs.ending);
+        let name = || format!("`{}{}` ({ending})", target.test_prefix, test.name);
         if ending.is_cut_short() || (run.outputs.has_assertions && !run.outputs.has_passed()) {
-            return useless.push(format!("`{}{}` ({ending})", target.test_prefix, test.name));
+            return faulty.useless.push(name());
+        } else if matches!(ending, Ending::Trap { .. }) {
+            faulty.trapping.push(name());
         }
         let outputs = run.outputs;
         baselines.push(Baseline {

@@ -13,7 +13,7 @@ use super::binding::{Binder, Index, instructions};
 use super::hook::{Effect, Hook, Shape};
 use super::operators::{Operator, Relation};
 use super::slips::{quoted, slips};
-use super::source::{Code, Construct, Form, arid_tokens, constructs};
+use super::source::{Code, Construct, Form, Operand, arid_tokens, constructs};
 use super::{Mutant, MutantKind, Mutants, Point};
 use crate::diff::Place;
 use crate::pause;
@@ -188,7 +188,10 @@ impl Mutants {
                 (mutant, slip.effect)
             });
             let mutants: Vec<_> = mutants.collect();
+            let is_null = |it: &Operand| matches!(code.source(it.span.clone()), "NULL" | "nil");
             let names = match &construct.form {
+                // The addresses that tests brought would tell nobody anything.
+                Form::Comparison(_, operands) if operands.iter().any(is_null) => [None, None],
                 Form::Arithmetic(_, operands) | Form::Comparison(_, operands) => {
                     operands.each_ref().map(|it| {
                         (!it.is_constant && !it.span.is_empty())

@@ -3,7 +3,9 @@
 use super::description::MutantKind;
 use super::hook::Effect;
 use super::operators::{Operator, Relation};
-use super::source::{Code, Construct, Form, Operand, Returns, Span, has_no_effect};
+use super::source::{
+    Code, Construct, Form, Operand, Returns, Span, equivalent, has_no_effect, is_c_pointer,
+};
 use crate::wasm::source::syntax::Language;
 
 /// Longer source text is cut short in descriptions.
@@ -30,18 +32,25 @@ pub fn slips(code: &Code<'_>, construct: &Construct) -> Vec<Slip> {
     };
     match &construct.form {
         Form::Arithmetic(operator, operands) => {
-            slips.extend(other_operator(code, construct, *operator));
+            // Two pointers have a difference, but no sum.
+            if !(*operator == Operator::Sub && is_c_pointer(code, operands[1].span.clone())) {
+                slips.extend(other_operator(code, construct, *operator));
+            }
             let side = operands.iter().rposition(|it| it.literal.is_some());
             slips.extend(side.filter(|_| !operator.is_bitwise()).and_then(|side| {
                 incremented(code, &operands[side], |literal| Effect::Increment { side, literal })
             }));
         }
-        Form::Comparison(relation, _) => {
+        Form::Comparison(relation, operands) => {
+            if equivalent::guards_remainder(code, span, operands) {
+                slips.retain(|slip| !matches!(slip.effect, Effect::Force(true)));
+            }
             let other = |kind, effect, relation: Relation| {
                 replaced(code, kind, effect, *token..token + 1, relation.symbol())
             };
             slips.push(other(MutantKind::Sense, Effect::Negate, relation.negated()));
             let bound = relation.with_other_bound();
+            let bound = bound.filter(|_| !equivalent::has_idle_bound(code, span, operands));
             slips.extend(bound.map(|it| other(MutantKind::Bound, Effect::NegateIfEqual, it)));
         }
         Form::Condition | Form::Branch { .. } => {}
@@ -162,11 +171,13 @@ fn forced(code: &Code<'_>, construct: &Construct, truth: bool) -> Slip {
 
 fn results(code: &Code<'_>, construct: &Construct, returns: Returns) -> Vec<Slip> {
     let (name, start) = (code.word(construct.token), construct.span.start);
+    // A directive has to begin its line.
+    let gap = if code.is_directive(start) { '\n' } else { ' ' };
     let at_start = |kind, effect, statement: &str, could: &str| Slip {
         kind,
         effect,
         span: start..start,
-        replacement: format!("{statement}; "),
+        replacement: format!("{statement};{gap}"),
         description: format!("`{name}` could {could}"),
     };
     let values: &[(i64, &str)] = match returns {

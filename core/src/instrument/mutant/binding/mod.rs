@@ -248,7 +248,10 @@ impl<'a> Binder<'a> {
     fn function(&self, construct: &Construct, returns: Returns) -> Option<Vec<Hook>> {
         let (name, span) =
             (self.code.word(construct.token), construct.token..construct.span.end + 1);
-        let mut instances = self.index.instances(self.file, self.positions(span));
+        let mut part = self.positions(span);
+        // rustc puts the return just after the brace, and a body such as `&self.0` has no other code.
+        part.end.1 = part.end.1.saturating_add(self.is_rust().into());
+        let mut instances = self.index.instances(self.file, part);
         instances.retain(|instance| {
             instance.is_inlined
                 || short_name(instance.function.module, instance.function.id) == name

@@ -7,10 +7,10 @@ use super::code::{Code, Span};
 use crate::wasm::source::syntax::Language;
 
 /// Functions and macros, in lower case. A star stands for any text.
-const CALLS: &str = "assert* *_assert debug_assert* panic* unreachable* unimplemented todo abort \
-    dbg eprint eprintln perror log_* *_log trace debug warn syslog \
-    with_capacity* reserve* try_reserve* shrink_to* grow flush fflush \
+const CALLS: &str = "assert* *_assert debug_assert* panic* *_panic unreachable* unimplemented todo \
+    abort dbg eprint eprintln perror log_* *_log trace debug warn syslog grow flush fflush \
     free *_free free_* dealloc* drop forget fclose";
+const CAPACITY_HINTS: &str = "with_capacity* reserve* try_reserve* shrink_to*";
 /// These are ordinary names for a function, but as macros they log.
 const MACROS: &str = "log info error event span";
 const FUNCTIONS: &str = "size_hint *_free free_* *_destroy destroy_*";
@@ -19,7 +19,11 @@ const FUNCTIONS: &str = "size_hint *_free free_* *_destroy destroy_*";
 pub fn arid_tokens(code: &Code<'_>) -> Vec<bool> {
     let mut is_arid = vec![false; code.tokens.len()];
     for index in 0..code.tokens.len() {
-        if let Some(span) = call(code, index).or_else(|| item(code, index)) {
+        let span = call(code, index)
+            .or_else(|| item(code, index))
+            .or_else(|| capacity_variable(code, index))
+            .or_else(|| allocation_check(code, index));
+        if let Some(span) = span {
             is_arid[span].fill(true);
         }
     }
@@ -43,6 +47,7 @@ fn call(code: &Code<'_>, name: usize) -> Option<Span> {
     }
     let is_logger = matches!(code.word(name.wrapping_sub(2)), "log" | "slog" | "logger");
     let is_arid = is_listed(CALLS, code.word(name))
+        || is_listed(CAPACITY_HINTS, code.word(name))
         || (is_macro && is_listed(MACROS, code.word(name)))
         || (is_logger && code.before(name) == "." && code.language == Language::Go)
         || matches!(code.word(open + 1), "stderr")
@@ -59,6 +64,42 @@ fn item(code: &Code<'_>, name: usize) -> Option<Span> {
     let mut rest = (is_debug || is_function).then(|| code.siblings(name))?;
     let body = rest.find(|&it| matches!(code.word(it), "{" | ";"))?;
     (code.word(body) == "{").then(|| name..code.skip(body))
+}
+
+/// A `let` whose variable goes into nothing but capacity hints.
+fn capacity_variable(code: &Code<'_>, keyword: usize) -> Option<Span> {
+    let is_plain = code.word(keyword) == "let" && matches!(code.word(keyword + 2), "=" | ":");
+    let end = is_plain.then(|| code.siblings(keyword).find(|&it| code.word(it) == ";"))??;
+    let (name, scope_end) = (code.word(keyword + 1), code.skip(code.siblings(end).last()?));
+    let (mut token, mut is_hint) = (end, false);
+    while token < scope_end {
+        let word = code.word(token);
+        if word == name || (word.starts_with('"') && word.contains(&format!("{{{name}"))) {
+            return None;
+        } else if code.word(token + 1) == "(" && is_listed(CAPACITY_HINTS, word) {
+            let arguments = token + 1..code.skip(token + 1);
+            is_hint |= arguments.clone().any(|it| code.word(it) == name);
+            token = arguments.end;
+        } else {
+            token += 1;
+        }
+    }
+    is_hint.then_some(keyword..end)
+}
+
+/// C's `if (!p) …` or `if (p == NULL) …`, just after `p` was allocated.
+fn allocation_check(code: &Code<'_>, keyword: usize) -> Option<Span> {
+    if code.language != Language::C || code.word(keyword) != "if" || code.before(keyword) != ";" {
+        return None;
+    }
+    let earlier = (0..keyword - 1).rev().map(|it| code.word(it));
+    let earlier = Vec::from_iter(earlier.take_while(|it| !matches!(*it, ";" | "{" | "}")));
+    let condition = Vec::from_iter((keyword + 1..code.skip(keyword + 1)).map(|it| code.word(it)));
+    let is_null_test = |word: &&str| matches!(*word, "!" | "==" | "NULL");
+    let is_check = earlier.iter().any(|it| is_listed("*alloc allocate str*dup", it))
+        && condition.iter().any(|it| matches!(*it, "!" | "=="))
+        && condition.iter().all(|it| is_null_test(it) || earlier.contains(it));
+    Some(keyword..body_of_if(code, keyword).filter(|_| is_check)?.end)
 }
 
 fn body_of_if(code: &Code<'_>, keyword: usize) -> Option<Span> {

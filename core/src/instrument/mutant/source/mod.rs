@@ -2,11 +2,12 @@
 
 mod arid;
 mod code;
+pub mod equivalent;
 mod statements;
 
 pub use self::arid::arid_tokens;
 pub use self::code::{Code, Span};
-pub use self::statements::{Returns, has_no_effect};
+pub use self::statements::{Returns, has_no_effect, is_c_pointer};
 use super::operators::{Operator, Relation};
 use crate::wasm::source::syntax::{Language, TokenKind};
 

@@ -101,15 +101,45 @@ fn assignment(code: &Code<'_>, equals: usize) -> Option<(Form, Span)> {
     .then_some((Form::Assignment, span))
 }
 
-/// Whether a Rust variable was declared without a value, as in `let x;`.
+/// Whether it gives a first value to a variable that was declared without one. To leave that out is
+/// an error in Rust, and undefined in C.
 fn is_initializer(code: &Code<'_>, place: Span) -> bool {
-    let is_declaration = |&it: &usize| {
-        code.word(it) == code.word(place.start) && matches!(code.before(it), "let" | "mut")
-    };
-    let declaration = (place.len() == 1 && code.language == Language::Rust)
-        .then(|| (0..place.start).rev().find(is_declaration));
-    let mut rest = declaration.flatten().into_iter().flat_map(|it| code.siblings(it));
-    rest.find(|&it| matches!(code.word(it), "=" | ";")).is_some_and(|it| code.word(it) == ";")
+    let mut mentions = (0..place.start).rev().filter(|&it| code.word(it) == code.word(place.start));
+    match code.language {
+        _ if place.len() != 1 => false,
+        Language::Rust => {
+            let declaration = mentions.find(|&it| matches!(code.before(it), "let" | "mut"));
+            let mut rest = declaration.into_iter().flat_map(|it| code.siblings(it));
+            rest.find(|&it| matches!(code.word(it), "=" | ";"))
+                .is_some_and(|it| code.word(it) == ";")
+        }
+        Language::C => mentions.next().is_some_and(|name| {
+            let block_end = code.siblings(name).last().map_or(0, |it| code.skip(it));
+            let is_local = block_end > place.start && code.word(block_end) == "}";
+            is_local && matches!(code.word(name + 1), "," | ";") && is_declarator(code, name)
+        }),
+        _ => false,
+    }
+}
+
+/// Whether an operand ends in a name that the file last declared as a pointer.
+pub fn is_c_pointer(code: &Code<'_>, operand: Span) -> bool {
+    let name = operand.end.saturating_sub(1);
+    let is_declared = |&it: &usize| code.word(it) == code.word(name) && is_declarator(code, it);
+    code.language == Language::C
+        && code.is_name(name)
+        && code.word(operand.start) != "*"
+        && (0..operand.start).rev().find(is_declared).is_some_and(|it| code.before(it) == "*")
+}
+
+/// Whether it is a name that C declares, as in `int count, *next;` or in a list of parameters.
+fn is_declarator(code: &Code<'_>, name: usize) -> bool {
+    let is_part = |&it: &usize| code.is_name(it) || matches!(code.word(it), "*" | ",");
+    (0..name).rev().take_while(is_part).last().is_some_and(|start| {
+        code.is_name(start)
+            && code.word(start + 1) != ","
+            && matches!(code.before(start), ";" | "{" | "}" | "(")
+    })
 }
 
 fn result(code: &Code<'_>, start: usize) -> Option<(Form, Span)> {
@@ -121,7 +151,17 @@ fn result(code: &Code<'_>, start: usize) -> Option<(Form, Span)> {
     };
     let is_plain = code.word(end - 1).chars().all(|it| it.is_ascii_digit())
         || matches!(code.word(start), "true" | "false");
-    Some((Form::Literal((is_result && is_plain).then(|| literal(code, start..end))??), start..end))
+    let value = (is_result && is_plain).then(|| literal(code, start..end))??;
+    let may_be_null = code.language == Language::C && value == 0 && !gives_integer(code, start);
+    (!may_be_null).then_some((Form::Literal(value), start..end))
+}
+
+/// Whether the function around a token is declared to give an integer.
+fn gives_integer(code: &Code<'_>, token: usize) -> bool {
+    let mut functions = (0..token).rev().filter_map(|it| function(code, it));
+    // `main` is not among them.
+    let around = functions.next().filter(|(_, body)| body.contains(&token));
+    around.is_none_or(|(form, _)| matches!(form, Form::Function(Returns::Integer)))
 }
 
 fn function(code: &Code<'_>, name: usize) -> Option<(Form, Span)> {
