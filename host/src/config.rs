@@ -31,7 +31,7 @@ pub struct Config {
     pub build: Option<String>,
     pub module: Option<PathBuf>,
     /// Patterns for the files that hold the tests of what `build` builds.
-    pub test_code: Vec<String>,
+    pub test_code: Option<Vec<String>>,
     /// Parts of the names of tests to leave out.
     pub skip: Vec<String>,
     tests: Option<PathBuf>,

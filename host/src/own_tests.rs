@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ripple_core::diff::Diff;
 use ripple_core::suite::Suite;
 use ripple_core::suite::harness::{Harness, Surroundings, TestBinary};
@@ -73,9 +73,14 @@ impl BuiltPair {
                 program.should_panic.clone_from(should_panic);
                 names
             }
-            kind if *kind == TestKind::Unknown || Harness::of(subject.newest()).is_some() => {
+            _ if Harness::of(subject.newest()).is_some() => {
                 return Ok(jobs::own_tests_if_any(subject, surroundings, limits).await?);
             }
+            TestKind::Unknown => bail!(
+                "no suite was given, and {} is no test binary of Rust's or Go's. Name its inputs \
+                 with `--tests`, or if it is a test program, set `test-code` in ripple.toml",
+                self.label
+            ),
             _ => std::slice::from_ref(&self.label),
         };
         // Many a test program in C prints its failures, and exits with 0 all the same.

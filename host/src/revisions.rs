@@ -31,7 +31,7 @@ pub struct CommandRecipe {
     /// What the command leaves, relative to `folder`.
     pub module: PathBuf,
     /// Patterns for the files of tests, relative to `test_code_folder`.
-    pub test_code: Vec<String>,
+    pub test_code: Option<Vec<String>>,
     pub test_code_folder: PathBuf,
 }
 
@@ -144,7 +144,7 @@ pub struct BuiltPair {
     pub surroundings: Both<Surroundings>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum TestKind {
     /// What a command built: a test binary, or a program that needs a suite.
     Unknown,

@@ -80,7 +80,7 @@ pub fn build(base: Option<&str>, recipe: &CommandRecipe) -> Result<Built> {
         let whole = portable_name(&backport::normalized(&whole));
         Pattern::new(&whole).with_context(|| format!("`test-code` has a bad pattern, `{given}`"))
     };
-    let test_code = test_code.iter().map(pattern).collect::<Result<Vec<_>>>()?;
+    let patterns = test_code.iter().flatten().map(pattern).collect::<Result<Vec<_>>>()?;
     let target = Target {
         label: module.display().to_string(),
         shown: command.clone(),
@@ -90,7 +90,7 @@ pub fn build(base: Option<&str>, recipe: &CommandRecipe) -> Result<Built> {
         folder,
         module: module.clone(),
     };
-    project.build(&[target], &test_code)
+    project.build(&[target], test_code.as_ref().map(|_| &patterns[..]))
 }
 
 impl Project {
@@ -115,7 +115,9 @@ impl Project {
         Ok((project, start.strip_prefix(&root)?.to_owned()))
     }
 
-    pub fn build(self, targets: &[Target], test_code: &[Pattern]) -> Result<Built> {
+    pub fn build(self, targets: &[Target], test_code: Option<&[Pattern]>) -> Result<Built> {
+        let kind = if test_code.is_some() { TestKind::FromTestCode } else { TestKind::Unknown };
+        let test_code = test_code.unwrap_or_default();
         announce("Building", "the working tree");
         let (mut today, mut left_out) = (self.sources.new.clone(), Vec::new());
         let mut new = Modules::uncached(&self.folder, "new")?;
@@ -166,7 +168,7 @@ impl Project {
         let pair = |target: &&Target| {
             Some(BuiltPair {
                 label: target.label.clone(),
-                kind: if test_code.is_empty() { TestKind::Unknown } else { TestKind::FromTestCode },
+                kind: kind.clone(),
                 old: old.get(&target.label),
                 new: new.get(&target.label)?,
                 has_same_tests: base.with_todays_tests.contains(&target.label),

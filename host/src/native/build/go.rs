@@ -43,7 +43,7 @@ pub fn build(base: Option<&str>, patterns: &[String]) -> Result<Built> {
     };
     let targets = Vec::from_iter(listed.stdout.lines().filter_map(target));
     ensure!(!targets.is_empty(), "`{}` names no package that has tests", patterns.join(" "));
-    project.build(&targets, &[])
+    project.build(&targets, None)
 }
 
 /// Go would compile the commit's id into a program, and that is no edit.

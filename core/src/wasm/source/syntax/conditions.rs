@@ -32,6 +32,15 @@ impl Condition {
         !self.is_negated && needs(&self.predicate, &["doc", "docsrs", "doctest"])
     }
 
+    /// Whether it is the like of `#ifdef VOTE_TEST`, behind which a library of one file has its tests.
+    pub(super) fn is_for_c_tests(&self) -> bool {
+        let name = self.text.strip_prefix("#ifdef ").or(self.text.strip_prefix("#if defined"));
+        let name = name.unwrap_or_default().trim_matches(['(', ')', ' ']);
+        !name.contains([' ', '(', '&', '|'])
+            && ["_TEST", "_TESTS", "_TEST_MAIN"].iter().any(|it| format!("_{name}").ends_with(it))
+            && !["NO_", "DISABLE_", "WITHOUT_"].iter().any(|it| name.contains(it))
+    }
+
     fn unknown(text: String, span: Range<Position>) -> Condition {
         Condition { text, span, predicate: Vec::new(), is_negated: false }
     }

@@ -53,6 +53,11 @@ impl Outline {
         let statements = parser::statements(&tokens, language);
         let mut outline = Outline { language, tokens, statements, conditions: Vec::new() };
         outline.conditions = conditions::find(&outline);
+        for Condition { span, .. } in outline.conditions.iter().filter(|it| it.is_for_c_tests()) {
+            let is_under =
+                |it: &&mut Statement| span.contains(&outline.tokens[it.tokens.start].start());
+            outline.statements.values_mut().filter(is_under).for_each(|it| it.is_test = true);
+        }
         outline
     }
 

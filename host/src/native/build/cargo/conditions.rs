@@ -1,16 +1,20 @@
 //! Finds the tests that a `cfg` turns off for WASI and not for this machine. They would otherwise
-//! vanish without a word.
+//! vanish without a word. Those that it hands to a browser are taken back.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use quote::ToTokens;
 use ripple_core::propagation::LeftOut;
 use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
 use syn::{Attribute, Item, ItemMod, Meta, Token};
 
 use crate::native::build::rust_source::{names_of_tests, parse};
+
+pub const BROWSER_HARNESS: &str = "wasm_bindgen_test";
 
 /// What holds for each target, spelled as `rustc --print=cfg` does.
 pub struct Targets {
@@ -28,6 +32,48 @@ impl Targets {
             Ok(printed.lines().chain(["test"]).map(str::to_owned).chain(features).collect())
         };
         Ok(Targets { native: facts(&[])?, wasi: facts(&["--target", triple])? })
+    }
+
+    /// Many crates take any wasm32 for a browser, and give their tests to its harness there. This gives
+    /// the conditions that do so the values that they have on this machine. Lines keep their numbers.
+    pub fn without_browser_harness(&self, text: &str) -> Option<String> {
+        let mut text = text.trim_start_matches('\u{feff}').to_owned();
+        let mut conditions = Vec::new();
+        self.choices_of_harness(&parse(&text)?.items, &mut conditions);
+        for (range, holds) in conditions.into_iter().rev() {
+            let breaks = String::from_iter(text[range.clone()].matches('\n'));
+            text.replace_range(range, &format!("{}(){breaks}", if holds { "all" } else { "any" }));
+        }
+        Some(text)
+    }
+
+    fn choices_of_harness(&self, items: &[Item], found: &mut Vec<(Range<usize>, bool)>) {
+        let names_it =
+            |it: &dyn ToTokens| it.to_token_stream().to_string().contains(BROWSER_HARNESS);
+        for item in items {
+            let (attributes, is_of_harness) = match item {
+                Item::Mod(ItemMod { content: Some((_, inner)), .. }) => {
+                    self.choices_of_harness(inner, found);
+                    continue;
+                }
+                Item::Fn(it) => (&it.attrs, false),
+                Item::Use(it) => (&it.attrs, names_it(it)),
+                Item::Macro(it) => (&it.attrs, names_it(&it.mac.path)),
+                Item::ExternCrate(it) => (&it.attrs, names_it(it)),
+                _ => continue,
+            };
+            for attribute in attributes {
+                let [condition, added @ ..] = &arguments(&attribute.meta)[..] else { continue };
+                let marks_a_test =
+                    added.iter().any(|it| it.path().is_ident("test") || names_it(it));
+                let is_choice = (attribute.path().is_ident("cfg") && is_of_harness)
+                    || (attribute.path().is_ident("cfg_attr") && marks_a_test);
+                let natively = holds(condition, &self.native);
+                if is_choice && natively != holds(condition, &self.wasi) {
+                    found.push((condition.span().byte_range(), natively));
+                }
+            }
+        }
     }
 
     /// `has_tests` says whether the module of this name, in another file, holds any.

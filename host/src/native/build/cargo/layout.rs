@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use cargo_metadata::{DependencyKind, Metadata, Package};
 use ripple_core::diff::edits::Role;
 
+use super::conditions::BROWSER_HARNESS;
 use crate::native::build::git::Entries;
 use crate::native::build::rust_source;
 
@@ -24,6 +25,8 @@ pub struct Layout {
     pub with_tests: Vec<PathBuf>,
     /// The files that have the word `cfg` in them.
     pub with_conditions: Vec<PathBuf>,
+    /// The files that name the harness for browsers.
+    pub with_browser_tests: Vec<PathBuf>,
     /// The root file of every target.
     pub roots: Vec<PathBuf>,
     /// Each dev-dependency that only benchmarks name, with its manifest. Such a one is often slow
@@ -72,6 +75,9 @@ impl Layout {
             let is_root = layout.roots.iter().any(|root| root == path);
             layout.test_paths.extend(rust_source::test_paths(path, text, is_root));
             layout.with_conditions.extend(text.contains("cfg").then(|| path.to_path_buf()));
+            layout
+                .with_browser_tests
+                .extend(text.contains(BROWSER_HARNESS).then(|| path.to_path_buf()));
             layout.with_tests.extend(text.contains("#[test]").then(|| path.to_path_buf()));
         }
         layout

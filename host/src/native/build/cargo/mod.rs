@@ -188,7 +188,7 @@ impl<'a> Workspace<'a> {
             self.cargo.check_out(sources)?;
             self.cargo.metadata(&["--locked"])?;
         }
-        let snapshot = self.without_benchmark_dependencies(sources)?;
+        let snapshot = self.for_wasi(sources)?;
         let today = fallback::build(&mut self.cargo, &self.layout, snapshot)?;
         if !today.compiled.succeeded && today.compiled.binaries.is_empty() {
             return Err(self.failure("the working tree", &today));
@@ -196,11 +196,19 @@ impl<'a> Workspace<'a> {
         Ok(today)
     }
 
-    fn without_benchmark_dependencies(&self, sources: &Snapshot) -> Result<Snapshot> {
+    /// Without what only benchmarks and browsers need.
+    fn for_wasi(&self, sources: &Snapshot) -> Result<Snapshot> {
         let mut snapshot = sources.clone();
         for (path, name) in &self.layout.for_benchmarks {
             let edit = |text: &str| manifest::replace_dev_dependency(text, name, None);
             self.cargo.folder.git.edit(&mut snapshot.files, &portable_name(path), edit)?;
+        }
+        if !self.layout.with_browser_tests.is_empty() {
+            let targets = Targets::new(&self.cargo.options.target, &BTreeSet::new())?;
+            for path in &self.layout.with_browser_tests {
+                let edit = |text: &str| targets.without_browser_harness(text);
+                self.cargo.folder.git.edit(&mut snapshot.files, &portable_name(path), edit)?;
+            }
         }
         Ok(snapshot)
     }
@@ -279,7 +287,7 @@ impl<'a> Workspace<'a> {
 
     /// The base's sources with its own tests.
     fn as_committed(&self, base: &Snapshot, today: &Snapshot) -> Result<Snapshot> {
-        let mut own = self.without_benchmark_dependencies(base)?;
+        let mut own = self.for_wasi(base)?;
         backport::add_missing_features(&self.cargo.folder.git, &mut own.files, &today.files)?;
         Ok(own)
     }
