@@ -57,7 +57,7 @@ fn check_endless_bodies(options: &str, most_kib: u64) {
         (ENDLESS_ASKING, "memory"),
         (ENDLESS_LEAK, "memory"),
         (ENDLESS_OUTPUT, "output"),
-        (ENDLESS_THROWING, "memory"),
+        (ENDLESS_THROWING, "steps"),
     ] {
         let measured = pair(1, [body; 2], 1).measure(&format!("{CHECK}{options}"));
         let test = hard_test(&measured, most_kib);
