@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::merge::merge;
 use super::{CheckReport, CheckedChange, Verdict};
-use crate::diff::edits::{Accounts, ListedChange, TEST_CODE};
+use crate::diff::edits::{Accounts, Excuse, ListedChange, TEST_CODE};
 
 pub struct Combined {
     pub report: CheckReport,
@@ -41,13 +41,18 @@ impl Combined {
         let judged = std::mem::take(&mut self.report.changes);
         let by_id = FxHashMap::from_iter(judged.iter().map(|it| (&it.change.id, it)));
         let listed = FxHashSet::from_iter(changes.iter().map(|it| it.change.id.clone()));
-        let with_verdict = |ListedChange { change, judged_as, is_marked_unreachable }| {
+        let has_difference = self.report.tests.iter().any(|it| it.differs);
+        let with_verdict = |ListedChange { change, judged_as, excuse }| {
             let mut checked = match by_id.get(&judged_as) {
                 Some(&found) => CheckedChange { change, ..found.clone() },
                 None => CheckedChange::unreached(change),
             };
-            if is_marked_unreachable && checked.verdict == Verdict::Unreached {
-                checked.accepted = Some("the source marks it as unreachable".to_owned());
+            // What may be behind a differing output is never accepted unasked.
+            let holds = |it: &Excuse| {
+                checked.verdict == Verdict::Unreached || (*it == Excuse::Version && !has_difference)
+            };
+            if let Some(excuse) = excuse.filter(holds) {
+                checked.accepted = Some(excuse.reason().to_owned());
             }
             checked
         };

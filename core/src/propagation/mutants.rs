@@ -116,10 +116,11 @@ impl CheckReport {
     pub fn unmutated_changes(&self) -> Vec<&CheckedChange> {
         let places = self.mutants().iter().map(|it| (&it.mutant.place.file, it.mutant.place.line));
         let places = BTreeSet::from_iter(places);
-        let is_unmutated = |CheckedChange { change, verdict, .. }: &&CheckedChange| {
+        let is_unmutated = |CheckedChange { change, verdict, accepted, .. }: &&CheckedChange| {
             let Place { file, line, side, .. } = &change.place;
             let mut own = places.range((file, *line)..=(file, change.end_line.max(*line)));
             *verdict > Verdict::Unreached
+                && accepted.is_none()
                 && *side == Side::New
                 && line.is_some()
                 && own.next().is_none()

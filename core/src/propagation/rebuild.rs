@@ -13,9 +13,13 @@ use crate::Side;
 use crate::diff::edits::Mixer;
 use crate::diff::{ChangeId, Diff};
 
-/// The ids of the changes that have code in each optimised function.
+/// The ids of the changes whose code the compiler has mixed, function by function.
 #[derive(Default)]
-pub struct Blends(BTreeSet<BTreeSet<String>>);
+pub struct Blends {
+    optimised: BTreeSet<BTreeSet<String>>,
+    /// Those that share out the code of lines which nobody edited, as when blocks were reordered.
+    rearranged: BTreeSet<BTreeSet<String>>,
+}
 
 /// The changes to put to an experiment, numbered as the [`Mixer`] numbers them.
 pub struct Doubts<'a> {
@@ -31,10 +35,13 @@ pub struct Doubts<'a> {
 impl Blends {
     pub fn add(&mut self, diff: &Diff) {
         for functions in diff.functions.iter().filter(|it| diff.is_edited(Side::Old, it.old)) {
+            let changes = diff.changes_in(functions);
+            let changes = changes.old.union(&changes.new).map(|&it| &diff.changes[it]);
             if diff.modules.new.is_optimised(functions.new) {
-                let changes = diff.changes_in(functions);
-                let ids = changes.old.union(&changes.new).map(|&it| diff.changes[it].id.clone());
-                self.0.insert(ids.collect());
+                self.optimised.insert(changes.map(|it| it.id.clone()).collect());
+            } else {
+                let spread = changes.filter(|it| !it.also_at.is_empty());
+                self.rearranged.insert(spread.map(|it| it.id.clone()).collect());
             }
         }
     }
@@ -56,7 +63,11 @@ impl<'a> Doubts<'a> {
                 doubts.changes.extend(tied.into_iter().chain([change]));
             }
         }
-        for blend in &blends.0 {
+        // Unoptimised code is doubted only where a change seems to have lost its credit to another.
+        let infected = report.changes.iter().filter(|it| it.verdict == Verdict::Infected);
+        let infected = BTreeSet::from_iter(infected.map(|it| it.change.id.clone()));
+        let rearranged = blends.rearranged.iter().filter(|it| !it.is_disjoint(&infected));
+        for blend in blends.optimised.iter().chain(rearranged) {
             let blend = doubts.known(blend);
             if blend.len() > 1 && !blend.is_disjoint(&revealed) {
                 doubts.changes.extend(blend);

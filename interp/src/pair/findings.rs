@@ -48,6 +48,9 @@ struct Step {
 #[derive(Default)]
 struct Record {
     verdict: Verdict,
+    /// Whether its own code ran, and whether code ran that only follows from it.
+    has_run: bool,
+    is_passed_by: bool,
     /// Each with the time at which it first happened.
     infections: Vec<(u64, Step, Option<StepId>)>,
     deaths: Vec<(u64, Member, SiteId, Seen)>,
@@ -99,6 +102,8 @@ impl Findings {
     pub fn raise(&mut self, change: ChangeId, verdict: Verdict) {
         let record = self.records.entry(change).or_default();
         record.verdict = record.verdict.max(verdict);
+        record.has_run |= verdict == Verdict::Executed;
+        record.is_passed_by |= verdict == Verdict::Unreached;
     }
 
     /// Records that a member's infection is confirmed at a site, and gives the member as it goes on.
@@ -184,8 +189,17 @@ impl Findings {
 
     /// Each reached change's ripple, in an order that does not depend on how sites were numbered.
     pub fn ripples(&self, sites: &PrimaryMap<SiteId, Site>, is_partial: bool) -> Vec<Ripple> {
-        // An infection from an earlier test can die in one that reaches nothing.
-        let reached = self.records.iter().filter(|(_, it)| it.verdict > Verdict::Unreached);
+        // Code that only follows from an edit can leave a difference, such as a register that the
+        // compiler chose otherwise. That is no sign of the edit, unless nothing else explains an output.
+        let counts = |it: &Record| it.has_run || !it.is_passed_by;
+        let is_explained =
+            self.records.values().any(|it| it.verdict == Verdict::Revealed && counts(it));
+        let reached = self.records.iter().filter(|(_, it)| match it.verdict {
+            // An infection from an earlier test can die in one that reaches nothing.
+            Verdict::Unreached => false,
+            Verdict::Revealed if !is_explained => true,
+            _ => counts(it),
+        });
         let ripples = reached.map(|(&change, record)| {
             let mut infections: Vec<_> = record
                 .infections

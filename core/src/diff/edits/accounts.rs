@@ -1,12 +1,12 @@
 //! The list of changes and the account of every hunk, from what the edits did to the builds.
 
 use cranelift_entity::PrimaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edit::{Edit, EditId, Nature};
 use super::project::{File, Files};
 use super::traces::{Record, Trace};
-use super::{Account, AccountedHunk};
+use super::{Account, AccountedHunk, Excuse};
 use crate::Side;
 use crate::diff::{Change, FileLine, Why};
 use crate::wasm::source::syntax::StatementKind;
@@ -21,13 +21,18 @@ pub struct ListedChange {
     pub change: Change,
     /// The id of the change in the builds whose verdict it has: its own, unless it has no code.
     pub judged_as: String,
-    /// Its author says that the program never gets there, so no test can be asked to.
-    pub is_marked_unreachable: bool,
+    pub excuse: Option<Excuse>,
 }
 
 pub(super) fn settle(files: &Files<'_>, records: &PrimaryMap<EditId, Record>) -> Accounts {
     let mut rivals = FxHashMap::<EditId, Vec<FileLine>>::default();
-    for Record { change, trace } in records.values() {
+    // An edit that stands for others is excused only if they all are.
+    let excuse = |id: EditId| Excuse::of(&files.edits[id], files.file_of(id));
+    let mut unexcused = FxHashSet::default();
+    for (id, Record { change, trace }) in records {
+        if let Trace::Rival(other) = trace {
+            unexcused.extend((excuse(id) != excuse(*other)).then_some(*other));
+        }
         if let (Trace::Rival(other), Some(lines)) = (trace, change.current_lines()) {
             let file = change.place.file.clone().unwrap_or_default();
             rivals.entry(*other).or_default().push(FileLine { file, line: lines.line });
@@ -54,11 +59,8 @@ pub(super) fn settle(files: &Files<'_>, records: &PrimaryMap<EditId, Record>) ->
             let (edit, Record { change, trace }) = (&files.edits[id], &records[id]);
             let account = account(edit, file, trace);
             edit.hunks(diff).for_each(|it| of_hunks[it] = of_hunks[it].min(account));
-            let mut listed = ListedChange {
-                change: change.clone(),
-                judged_as: change.id.clone(),
-                is_marked_unreachable: edit.marks_unreachable(file),
-            };
+            let mut listed =
+                ListedChange { change: change.clone(), judged_as: change.id.clone(), excuse: None };
             if let Some(&name) = full_names.get(&function_of(id)) {
                 listed.change.place.function.clone_from(name);
             }
@@ -74,6 +76,7 @@ pub(super) fn settle(files: &Files<'_>, records: &PrimaryMap<EditId, Record>) ->
                 }
                 Trace::NotInBuild | Trace::SameCode | Trace::Rival(_) => continue,
             }
+            listed.excuse = excuse(id).filter(|_| !unexcused.contains(&id));
             let scope = change.place.function.as_ref().or(change.name.as_ref());
             let key = listed
                 .change
@@ -84,7 +87,7 @@ pub(super) fn settle(files: &Files<'_>, records: &PrimaryMap<EditId, Record>) ->
             {
                 Some(first) => {
                     widen(&mut first.change, &listed.change);
-                    first.is_marked_unreachable &= listed.is_marked_unreachable;
+                    first.excuse = first.excuse.filter(|&it| Some(it) == listed.excuse);
                 }
                 None => accounts.changes.push(listed),
             }

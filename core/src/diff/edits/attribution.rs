@@ -456,7 +456,7 @@ impl<'a> Attributor<'a> {
         (is_deleted_arm && self.files.edits[around].is_in_place()).then_some(around)
     }
 
-    fn is_added_label(&self, id: EditId) -> bool {
+    pub fn is_added_label(&self, id: EditId) -> bool {
         let edit = &self.files.edits[id];
         let lead = edit.lead(self.files.file_of(id)).filter(|_| !edit.is_in_place());
         lead.is_some_and(|(_, outline, it)| outline.statements[it].kind == StatementKind::Label)

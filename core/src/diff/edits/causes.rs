@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::build::{Build, Origin, last_name};
 use super::edit::{EditId, Nature};
+use super::excuses::is_metadata;
 use super::presence::{Presence, presence};
 use super::project::{Files, Role, users_of_names};
 use super::statements::only_leads_in;
@@ -156,7 +157,8 @@ impl<'a> Causes<'a> {
             let (edit, file) = (&self.files.edits[id], self.files.file_of(id));
             let is_untraced =
                 || !self.traced.contains(&id) && self.presence(id) == Presence::Present;
-            let may_be_misplaced = !self.builds.new.has_exact_lines()
+            let may_be_misplaced = (!self.builds.new.has_exact_lines()
+                && !self.has_traced_neighbour(id))
                 || (area == Area::Data && edit.alters_literal(file));
             Some(match edit.nature {
                 Nature::Input if area == Area::Dependency && file.role == Role::Build => 0,
@@ -165,7 +167,7 @@ impl<'a> Causes<'a> {
                 Nature::Code | Nature::Definition if self.traced.contains(&id) => {
                     if area == Area::Library { 2 } else { 4 }
                 }
-                Nature::Input if edit.is_metadata(file) => 6,
+                Nature::Input if is_metadata(edit, file) || file.name() == "Cargo.lock" => 6,
                 Nature::Input => 3,
                 Nature::Code | Nature::Definition if is_untraced() => 5,
                 Nature::Code | Nature::Definition => 6,
@@ -181,6 +183,16 @@ impl<'a> Causes<'a> {
         // A lock file only repeats what a manifest says.
         group.sort_by_key(|&it| self.files.file_of(it).name().ends_with(".lock"));
         (group, best.is_none_or(|rank| rank > 2 && (area != Area::Other || rank > 4)))
+    }
+
+    /// Whether another edit in its function has made a difference, in which its own may be.
+    fn has_traced_neighbour(&self, id: EditId) -> bool {
+        let file = self.files.file_of(id);
+        let lead = self.files.edits[id].lead(file);
+        let lines = lead
+            .and_then(|(side, outline, it)| Some((side, outline.lines(outline.function_of(it)?))));
+        let others = lines.map(|(side, lines)| self.files.edits_within(file, side, lines));
+        others.into_iter().flatten().any(|it| self.traced.contains(&it))
     }
 
     pub fn presence(&self, edit: EditId) -> Presence {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::FileDiff;
 use super::moves::Moves;
 use super::project::{File, Role};
-use super::statements::{self, Statements, only_leads_in};
+use super::statements::{self, Statements};
 use crate::diff::Lines;
 use crate::wasm::source::syntax::{
     Language, Outline, Position, StatementId, StatementKind, Token, TokenKind, after_attributes,
@@ -215,43 +215,6 @@ impl Edit {
         self.nature == Nature::Inert
             && is_import
             && (!self.is_in_place() || self.alters_attributes_alone(file))
-    }
-
-    /// Whether all that it does, on each side, is to say that the program never gets there.
-    pub fn marks_unreachable(&self, file: &File) -> bool {
-        const MARKS: &[&str] =
-            &["unreachable", "\"unreachable\"", "unreachable_unchecked", "__builtin_unreachable"];
-        const AROUND: &[&str] =
-            &["::", "(", "{", "core", "std", "hint", "panic", "return", "unsafe"];
-        let holds_on = |side: Side| {
-            let (Some(outline), [before @ .., last]) =
-                (file.outline(side), &self.statements[side][..])
-            else {
-                return true;
-            };
-            let first = outline.tokens_of(*last).iter().find(|it| !it.is_any(AROUND));
-            first.is_some_and(|it| it.is_any(MARKS))
-                && before.iter().all(|&it| only_leads_in(outline, it))
-        };
-        self.nature == Nature::Code && Side::BOTH.into_iter().all(holds_on)
-    }
-
-    /// Whether it only describes a package, as its version does, or repeats what a manifest says.
-    pub fn is_metadata(&self, file: &File) -> bool {
-        const KEYS: &str = "version authors description documentation homepage repository readme \
-            license keywords categories exclude include rust-version";
-        let is_described =
-            |line: &str| KEYS.split(' ').any(|key| line.split([' ', '=']).next() == Some(key));
-        let is_all_described = |(side, lines): (Side, &Lines)| {
-            let text =
-                file.diff.as_ref().and_then(|it| it.texts[side].as_deref()).unwrap_or_default();
-            text.lines()
-                .take(lines.end_line as usize)
-                .skip(lines.line as usize - 1)
-                .all(is_described)
-        };
-        file.name() == "Cargo.lock"
-            || (file.name() == "Cargo.toml" && self.lines.iter().all(is_all_described))
     }
 
     /// The names by which other code uses what it defines or is part of. A field or a variant moves

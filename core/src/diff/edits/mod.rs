@@ -13,12 +13,15 @@ mod attribution;
 mod build;
 mod causes;
 mod edit;
+mod excuses;
 mod file_diff;
 mod mixing;
 mod moves;
 mod partners;
 mod presence;
 mod project;
+mod reach;
+mod spelling;
 mod statements;
 mod traces;
 
@@ -29,6 +32,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 pub use accounts::{Accounts, ListedChange};
+pub use excuses::Excuse;
 pub use file_diff::{Account, AccountedHunk, FileDiff, LineCount};
 pub use mixing::{MixedFile, Mixer};
 pub use project::{Project, Role};
@@ -101,6 +105,7 @@ impl<'a> SourceEdits<'a> {
         let builds = Build::both(&diff.modules, base, &self.files);
         let mut attributor = Attributor::new(&self.files, diff, builds.as_ref(), base);
         attributor.run();
+        reach::narrow(&mut attributor);
         traces::update(&mut self.records, &attributor);
         anchors::add(&mut attributor);
         let found = attributor.found;

@@ -42,7 +42,9 @@ impl Families {
         function: FuncId,
         node: NodeId,
     ) -> Option<Provenance> {
-        if !build.has_exact_lines() || build.module.frames(function, node).first()?.line == 0 {
+        if !build.module.has_source_lines()
+            || build.module.frames(function, node).first()?.line == 0
+        {
             return None;
         }
         let edit = build.origins(function, node).iter().find_map(|origin| {

@@ -8,6 +8,7 @@ use super::build::last_name;
 use super::edit::{EditId, Nature};
 use super::presence::Presence;
 use super::project::{Files, Role};
+use super::spelling::is_respelling;
 use crate::diff::changes::Ids;
 use crate::diff::{Change, ChangeKind, Place};
 use crate::wasm::source::syntax::StatementKind;
@@ -184,6 +185,11 @@ impl Tracer<'_> {
             Nature::Layout | Nature::Test | Nature::Outside => return Trace::NotInBuild,
         };
         match presence {
+            Presence::NotBuilt { .. } | Presence::NotLinked
+                if is_respelling(edit, file, files.project.features) =>
+            {
+                Trace::SameCode
+            }
             Presence::NotBuilt { condition, .. } => Trace::NotBuilt(condition),
             Presence::NotInBuild => rival.unwrap_or(Trace::NotInBuild),
             Presence::NotLinked => Trace::NotLinked,

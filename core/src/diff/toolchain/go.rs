@@ -27,7 +27,7 @@ pub(super) fn describe(
     data: Range<u64>,
     facts: &mut Facts,
 ) -> Option<()> {
-    memchr::memmem::find(module.custom_section("producers")?, b"Go cmd/compile")?;
+    module.is_go().then_some(())?;
     let mut words = (data.start & !7..data.end.saturating_sub(8 * FIELDS)).step_by(8);
     let is_header = |&at: &u64| [memory.word(at), memory.word(at + 4)] == LINE_TABLE_HEADER;
     let lines = words.clone().find(is_header)?;

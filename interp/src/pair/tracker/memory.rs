@@ -9,7 +9,7 @@ use super::{Label, Seen, Tracker};
 use crate::sandbox::Space;
 
 /// A larger frame holds a buffer, and labelling it at each call would cost more than it tells.
-const LARGEST_LABELLED_FRAME: u64 = 1024;
+const LARGEST_LABELLED_FRAME: u64 = 8 << 10;
 
 /// The stack in linear memory, which grows downwards.
 #[derive(Clone, Default)]

@@ -22,6 +22,8 @@ use crate::sandbox::{Reference, Space, Span};
 const MOST_WRITES: usize = 1 << 18;
 /// A block can be compared once a pointer to it has been, so each pass goes one level deeper.
 const PASSES: usize = 4;
+/// How far from the stack pointer memory is taken for frames, where the stack's bounds are unknown.
+const NEARBY_FRAMES: u64 = 8 << 10;
 
 /// The calls in which a change has run, and that have not returned.
 #[derive(Default)]
@@ -131,7 +133,7 @@ impl Tracker {
     /// Gives nothing if the other side has no such place, as far as is known.
     fn compare_write(&mut self, returned: &Returned<'_>, write: Write) -> Option<()> {
         let Write { side, span, ty, object } = write;
-        if !self.label_of(side, span).is_unsettled() {
+        if !self.label_of(side, span).is_unsettled() || self.is_passing_values(returned, write) {
             return Some(());
         }
         if let Some(object) = object {
@@ -178,6 +180,15 @@ impl Tracker {
             }
         }
         Some(())
+    }
+
+    /// Go has its stacks on the heap, and passes values there and in globals. Those that matter are
+    /// found when the caller reads them.
+    fn is_passing_values(&self, returned: &Returned<'_>, Write { side, span, .. }: Write) -> bool {
+        let pointer = returned.stack_pointers[side];
+        self.stacks[side].used.end == 0
+            && pointer != 0
+            && (span.space == Space::Globals || span.start.abs_diff(pointer) < NEARBY_FRAMES)
     }
 
     fn compare_items(
