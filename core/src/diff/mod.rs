@@ -87,6 +87,8 @@ pub struct Diff {
     pub notes: Vec<String>,
     /// The changes that stand for edits to tests. Known only from a source diff.
     pub test_code: Option<BTreeSet<ChangeId>>,
+    /// Whether those stand only for tests that one build lacks, so that the others are the same in both.
+    pub has_same_tests: bool,
     /// The changes in functions that were added or deleted.
     unpaired: BTreeMap<(Side, FuncId), BodyMatch>,
     /// Both by old function. In the other pairs, the nodes match in order.
@@ -213,6 +215,7 @@ impl Diff {
             own_code,
             notes,
             test_code: None,
+            has_same_tests: false,
             unpaired,
             edited,
             respilled,
@@ -245,6 +248,10 @@ impl Diff {
             Some(pair) => self.body_match(pair),
             None => unpaired().map(Cow::Borrowed).unwrap_or_default(),
         }
+    }
+
+    pub fn all_seeds(&self) -> impl Iterator<Item = (Side, &Seed)> {
+        Side::BOTH.into_iter().flat_map(|side| self.seeds[side].iter().map(move |it| (side, it)))
     }
 
     /// Those of edited functions, and then those of added and deleted ones.

@@ -136,10 +136,17 @@ impl CheckReport {
             .iter()
             .flat_map(|diff| EditedLiterals::find(diff, changes.iter().map(|it| &it.change)));
         let checked = mutants.map(|mutant| {
-            let CheckedChange { verdict, witness, end, .. } = by_id[&mutant.id];
-            let advice =
-                (*verdict < Verdict::Revealed).then(|| "no test tells the two apart".to_owned());
-            let (verdict, witness, end) = (*verdict, witness.clone(), end.clone());
+            let checked = by_id[&mutant.id];
+            let (verdict, advice) = match checked.verdict {
+                Verdict::Revealed if checked.is_unconfirmed() => (
+                    Verdict::Infected,
+                    Some("no experiment has shown that a test tells the two apart"),
+                ),
+                Verdict::Revealed => (Verdict::Revealed, None),
+                verdict => (verdict, Some("no test tells the two apart")),
+            };
+            let (witness, end) = (checked.witness.clone(), checked.end.clone());
+            let advice = advice.map(str::to_owned);
             CheckedMutant { mutant, verdict, witness, end, advice, accepted: None }
         });
         self.add_mutants(checked.collect());

@@ -59,7 +59,10 @@ impl<'a> Doubts<'a> {
             let Some(&change) = doubts.by_id.get(checked.change.id.as_str()) else { continue };
             revealed.insert(change);
             let tied = doubts.known(&checked.undone_with);
-            if checked.is_unconfirmed() || !tied.is_subset(&doubts.closure(Side::Old, change)) {
+            if checked.is_unconfirmed()
+                || mixer.sharing.contains(&change)
+                || !tied.is_subset(&doubts.closure(Side::Old, change))
+            {
                 doubts.changes.extend(tied.into_iter().chain([change]));
             }
         }
@@ -111,7 +114,11 @@ impl<'a> Doubts<'a> {
         let listed = BTreeSet::from_iter(report.changes.iter().map(|it| it.change.id.clone()));
         for checked in &mut report.changes {
             let Some(&change) = self.by_id.get(checked.change.id.as_str()) else { continue };
-            let Some(&tried) = self.tried.get(&change) else { continue };
+            // One edit of a shared string must not vouch for another that was never tried.
+            let is_shared = self.mixer.sharing.contains(&change) && self.changes.contains(&change);
+            let Some(tried) = self.tried.get(&change).copied().or(is_shared.then_some(0)) else {
+                continue;
+            };
             let revealing = self.confirmed.get(&change).map_or(&[][..], Vec::as_slice);
             let together = self.mixer.switches.undone_with(change).into_iter();
             let together = together.map(|it| self.mixer.ids[it].clone());

@@ -85,6 +85,7 @@ pub fn fine(report: &CheckReport, gate: Gate, sources: &Sources<'_>) -> String {
             sources,
         ));
     }
+    places.values_mut().for_each(Vec::dedup);
     let changes =
         places.into_iter().map(|(state, places)| format!("{state} at {}", shortened(places)));
     let accounts = [

@@ -89,6 +89,9 @@ pub(super) fn warnings(report: &CheckReport) -> impl Iterator<Item = Warning> {
         let ending = Some(&test.endings.as_ref()?[side]).filter(|ending| holds(ending))?;
         Some(format!(", {ending}"))
     };
+    let may_be_too_low = report.changes.iter().any(|it| {
+        it.verdict < Verdict::Revealed && it.accepted.is_none() && it.change.why.is_none()
+    });
     let marked = |mark| move |test: &CheckedTest| (test.mark == Some(mark)).then(String::new);
     let only_in = |side| {
         move |test: &CheckedTest| {
@@ -111,7 +114,10 @@ pub(super) fn warnings(report: &CheckReport) -> impl Iterator<Item = Warning> {
         Warning {
             is_serious: false,
             kind: "left out",
-            what: "there is no result",
+            what: match report.changes.iter().any(|it| it.verdict == Verdict::Unreached) {
+                true => "there is no result, so what is unreached here may be tested natively",
+                false => "there is no result",
+            },
             tests: left_out.collect(),
         },
         list(false, "removed", "only the old build has the test", &only_in(Side::Old)),
@@ -131,7 +137,9 @@ pub(super) fn warnings(report: &CheckReport) -> impl Iterator<Item = Warning> {
             "only the new build was cut short, which is a difference",
             &stopped(Side::New, false),
         ),
-        list(false, "partial", OUT_OF_BUDGET, &|test| test.partly_tracked.then(String::new)),
+        list(false, "partial", OUT_OF_BUDGET, &|test| {
+            (test.partly_tracked && may_be_too_low).then(String::new)
+        }),
         list(
             false,
             "layout",

@@ -76,6 +76,15 @@ impl<'a> Finding<'a> {
     }
 
     fn goes_on_with(&self, next: &CheckedChange) -> bool {
+        let [last, this] = [self.changes[self.changes.len() - 1], next]
+            .map(|it| (it.change.why, &it.change.condition, &it.change.place.file, &it.accepted));
+        // All that lies under one condition needs the same done.
+        if last == this
+            && next.change.why == Some(Why::NotBuilt)
+            && self.first().change.place.side == next.change.place.side
+        {
+            return true;
+        }
         let [last, this] = [self.changes[self.changes.len() - 1], next].map(|it| {
             let (change, place) = (&it.change, &it.change.place);
             (

@@ -97,11 +97,12 @@ impl<'a> Experimenter<'a> {
         };
         let (test_code, has_variant) = (self.test_code(test), variant.is_some());
         if causes.confirmed.is_empty() {
-            let has_edited_tests = !test_code.is_empty();
+            let has_edited_tests = !test_code.is_empty() && !self.diff.has_same_tests;
             let circumstances = Circumstances { mark: *mark, has_edited_tests, has_variant };
             involved.fall_back(&mut causes, circumstances);
         }
         causes.confirmed.retain(|it| !test_code.contains(it));
+        causes.untried.retain(|it| !test_code.contains(it));
         causes.apply(experiments.as_ref().map(Experiments::switches), ripples);
 
         if self.accepted.is_empty() || !causes.confirmed.is_subset(&self.accepted) {

@@ -68,7 +68,9 @@ pub(super) fn settle(files: &Files<'_>, records: &PrimaryMap<EditId, Record>) ->
                 Trace::Differs => {
                     _ = listed.change.also_at.splice(..0, rivals.remove(&id).unwrap_or_default())
                 }
-                Trace::CompiledInto(host) => listed.judged_as = records[*host].change.id.clone(),
+                Trace::SharesString(host) | Trace::CompiledInto(host) => {
+                    listed.judged_as = records[*host].change.id.clone();
+                }
                 Trace::NotLinked => listed.change.why = Some(Why::NotLinked),
                 Trace::NotBuilt(condition) => {
                     (listed.change.why, listed.change.condition) =

@@ -11,7 +11,8 @@ use super::causes::{Area, Causes};
 use super::edit::{Edit, EditId, Nature};
 use super::presence::Presence;
 use super::project::{Files, Role};
-use crate::diff::{BodyMatch, Change, ChangeId, Diff, FileLine, Pairing, SuspectId};
+use super::strings;
+use crate::diff::{BodyMatch, Change, ChangeId, Diff, FileLine, Pairing, Seed, State, SuspectId};
 use crate::wasm::ir::NodeId;
 use crate::wasm::module::FuncId;
 use crate::wasm::source::syntax::StatementKind;
@@ -31,9 +32,18 @@ pub(super) struct Attribution {
     pub functions: Vec<Function>,
     /// What the seeds of each change in the binary go to.
     pub seeds: SecondaryMap<ChangeId, Option<Cause>>,
+    /// The seeds that go to edited strings instead. Where there are several, the first gets the seed.
+    pub strings: FxHashMap<(Side, State), Vec<EditId>>,
     /// For an edit that cannot be told from another as the cause of something, that other edit.
     pub rivals: FxHashMap<EditId, EditId>,
     pub also_at: BTreeMap<EditId, BTreeSet<FileLine>>,
+}
+
+impl Attribution {
+    pub fn cause_of(&self, side: Side, seed: &Seed) -> Option<Cause> {
+        let owners = self.strings.get(&(side, seed.state.clone()));
+        owners.map(|it| Cause::Edit(it[0])).or(self.seeds[seed.change])
+    }
 }
 
 /// A function and its partner, with the nodes that differ or that come from an edit.
@@ -115,8 +125,9 @@ impl<'a> Attributor<'a> {
         functions.extend(self.functions_of_one_build());
         let with_nodes: FxHashSet<ChangeId> =
             functions.iter().flat_map(|it| &it.differences).filter_map(|it| it.group).collect();
-        let data =
-            Vec::from_iter(self.diff.changes.iter().filter(|(id, _)| !with_nodes.contains(id)));
+        let of_strings = self.edited_strings();
+        let is_open = |id: &ChangeId| !with_nodes.contains(id) && !of_strings.contains(id);
+        let data = Vec::from_iter(self.diff.changes.iter().filter(|(id, _)| is_open(id)));
         for &(id, change) in &data {
             let origins = Vec::from_iter(self.origin_of(change));
             self.found.seeds[id] = self.direct(&origins, true).map(|(cause, _)| cause);
@@ -144,6 +155,18 @@ impl<'a> Attributor<'a> {
             }
         }
         self.finish(functions, &data);
+    }
+
+    /// Gives the changes that are nothing but edited strings.
+    fn edited_strings(&mut self) -> FxHashSet<ChangeId> {
+        self.found.strings = strings::owners(self.files, self.diff);
+        self.causes.traced.extend(self.found.strings.values().flatten());
+        let mut is_whole = FxHashMap::default();
+        for (side, seed) in self.diff.all_seeds() {
+            *is_whole.entry(seed.change).or_insert(true) &=
+                self.found.strings.contains_key(&(side, seed.state.clone()));
+        }
+        is_whole.into_iter().filter(|it| it.1).map(|it| it.0).collect()
     }
 
     fn edited_functions(&mut self) -> Vec<Function> {

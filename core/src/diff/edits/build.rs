@@ -187,6 +187,14 @@ impl Origin {
     }
 }
 
+/// Without what tells apart a function's closures in Rust, or its generic instances in Go.
+pub(super) fn plain_name(name: &str) -> String {
+    match name.find("[go.shape.").zip(name.rfind(']')) {
+        Some((open, close)) if open < close => format!("{}{}", &name[..open], &name[close + 1..]),
+        _ => name.replace("::{{closure}}", ""),
+    }
+}
+
 /// A function's own name, without its path, type arguments and parameters.
 pub(super) fn last_name(name: &str) -> &str {
     let mut depth = 0;

@@ -185,12 +185,15 @@ impl Edit {
         !literals(Side::Old).eq(literals(Side::New))
     }
 
+    /// As they are written, without their quotes.
+    pub fn strings<'a>(&self, file: &'a File, side: Side) -> impl Iterator<Item = &'a str> {
+        let literals = self.tokens(file, side).filter(|it| it.kind == TokenKind::Text);
+        literals.filter_map(|it| Some(it.text.split_once(['"', '`'])?.1.rsplit_once(['"', '`'])?.0))
+    }
+
     /// Whether it puts one string in the place of another.
     pub fn alters_string(&self, file: &File) -> bool {
-        let strings = |side| {
-            let literals = self.tokens(file, side).filter(|it| it.kind == TokenKind::Text);
-            literals.filter_map(|it| Some(it.text.split_once('"')?.1.rsplit_once('"')?.0))
-        };
+        let strings = |side| self.strings(file, side);
         strings(Side::Old).zip(strings(Side::New)).any(|(old, new)| old != new)
             && !self.alters_attributes_alone(file)
     }

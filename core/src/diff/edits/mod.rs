@@ -23,6 +23,7 @@ mod project;
 mod reach;
 mod spelling;
 mod statements;
+mod strings;
 mod traces;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -110,6 +111,7 @@ impl<'a> SourceEdits<'a> {
         anchors::add(&mut attributor);
         let found = attributor.found;
         self.renumber(diff, found);
+        diff.has_same_tests = base == Base::TodaysTests;
     }
 
     /// Makes the edits to a file that tests read while they run one change, and gives that.
@@ -144,9 +146,8 @@ impl<'a> SourceEdits<'a> {
 
     fn renumber(&self, diff: &mut Diff, found: Attribution) {
         let of_nodes = found.functions.iter().flat_map(|it| &it.differences).map(|it| it.cause);
-        let seeds = diff.seeds.old.iter().chain(&diff.seeds.new);
-        let causes: BTreeSet<Cause> =
-            of_nodes.chain(seeds.map(|it| found.seeds[it.change])).flatten().collect();
+        let of_seeds = diff.all_seeds().map(|(side, it)| found.cause_of(side, it));
+        let causes: BTreeSet<Cause> = of_nodes.chain(of_seeds).flatten().collect();
         let mut changes = PrimaryMap::<ChangeId, Change>::new();
         let ids: FxHashMap<Cause, ChangeId> =
             FxHashMap::from_iter(causes.into_iter().map(|cause| {
@@ -162,8 +163,10 @@ impl<'a> SourceEdits<'a> {
                 (cause, changes.push(change))
             }));
 
-        for seed in diff.seeds.old.iter_mut().chain(&mut diff.seeds.new) {
-            seed.change = ids[&found.seeds[seed.change].expect("every change has a cause")];
+        for side in Side::BOTH {
+            for seed in &mut diff.seeds[side] {
+                seed.change = ids[&found.cause_of(side, seed).expect("every change has a cause")];
+            }
         }
         diff.unpaired = BTreeMap::new();
         for function in found.functions {

@@ -1,5 +1,7 @@
 //! Says whether a pair of builds holds an edit at all, and if not, why.
 
+use std::rc::Rc;
+
 use super::build::Build;
 use super::edit::{EditId, Nature};
 use super::project::{File, Files};
@@ -29,8 +31,20 @@ pub(super) fn presence(files: &Files<'_>, builds: Both<&Build<'_>>, id: EditId) 
     let (edit, file) = (&files.edits[id], files.file_of(id));
     let Some((side, outline, lead)) = edit.lead(file) else { return Presence::Present };
     let build = builds[side];
-    let has_code =
-        |condition: &Condition| build.has_code(file, condition.span.start.0..=condition.span.end.0);
+    let has_code = |condition: &Condition| {
+        let is_under = |file: &File, it: &Condition| {
+            it.text == condition.text && build.has_code(file, it.span.start.0..=it.span.end.0)
+        };
+        // What a header declares under an `#if`, another file often defines under the same one.
+        let is_on_elsewhere = |other: &Rc<File>| {
+            let mut conditions = other.outline(side).into_iter().flat_map(|it| &it.conditions);
+            other.path != file.path && conditions.any(|it| is_under(other, it))
+        };
+        is_under(file, condition)
+            || (edit.nature == Nature::Definition
+                && condition.text.starts_with("#if")
+                && build.source_files().any(is_on_elsewhere))
+    };
     let is_in_function = |condition: &Condition| {
         outline.function_of(lead).is_some_and(|it| outline.span(it).start < condition.span.start)
     };
@@ -52,8 +66,14 @@ pub(super) fn presence(files: &Files<'_>, builds: Both<&Build<'_>>, id: EditId) 
     if let Some(condition) = off.cloned().or_else(module) {
         let was_built = || {
             let old = file.outline(Side::Old).zip(edit.statements.old.first());
-            let lines = old.filter(|_| builds.old.side == Side::Old).map(|(it, &id)| it.lines(id));
-            lines.is_some_and(|lines| builds.old.has_code(file, lines))
+            old.filter(|_| builds.old.side == Side::Old).is_some_and(|(outline, &id)| {
+                let mut around = outline.conditions.iter();
+                let is_plain = !around.any(|it| it.span.contains(&outline.span(id).start));
+                let is_definition = is_plain && edit.nature == Nature::Definition;
+                builds
+                    .old
+                    .has_code(file, if is_definition { 1..=u32::MAX } else { outline.lines(id) })
+            })
         };
         return if condition.is_for_documentation() || edit.is_plain_import(file) {
             Presence::NotInBuild

@@ -10,7 +10,7 @@ use super::attribution::{Attributor, Cause, Difference, Function};
 use super::build::Origin;
 use super::edit::{EditId, Nature};
 use crate::wasm::ir::{Body, NodeId, Op};
-use crate::wasm::source::syntax::{Outline, StatementId, StatementKind};
+use crate::wasm::source::syntax::StatementId;
 use crate::{Both, Side};
 
 /// How far from an edit some code is. The least is the nearest.
@@ -64,7 +64,10 @@ fn distances(
         let (build, function, node) =
             (pair.builds[side], function.ids[side]?, difference.nodes[side]?);
         let origins = build.origins(function, node);
-        let is_sure = has_exact_lines || is_anchored(build.module.body(function), node);
+        // What a `defer` puts off is a function of its own at the same line, and may never run.
+        let is_deferred = || build.module.function_name(function).contains(".deferwrap");
+        let is_sure =
+            has_exact_lines || (is_anchored(build.module.body(function), node) && !is_deferred());
         match pair.causes.edited_statement(&origins) {
             Some((edit, true)) if edit == id && is_sure => Some(Distance::Own),
             Some((edit, true)) if edit == id => Some(Distance::PerhapsOwn),
@@ -93,18 +96,8 @@ fn around(pair: &Attributor<'_>, id: EditId, origin: &Origin, is_sure: bool) -> 
     let statement = outline.statement_around(origin.position)?;
     let holds = |it| outline.ancestors(statement).any(|ancestor| ancestor == it);
     let (levels, _) = outline.ancestors(own).enumerate().find(|&(_, it)| holds(it))?;
-    let is_after =
-        is_sure && levels <= 1 && statement > own && is_straight(outline, own, statement);
+    let is_after = is_sure && levels <= 1 && statement > own && outline.is_straight(own, statement);
     Some(if is_after { Distance::After } else { Distance::Within(levels) })
-}
-
-/// Whether no `case` starts between a statement and a later one.
-fn is_straight(outline: &Outline, first: StatementId, last: StatementId) -> bool {
-    let between =
-        (first.index() + 1..=last.index()).map(|it| &outline.statements[StatementId::new(it)]);
-    between
-        .filter(|it| it.parent == outline.statements[first].parent)
-        .all(|it| it.kind != StatementKind::Label)
 }
 
 /// In Go, a plain assignment often has no line of its own. An edit in the same block can stand for it.
@@ -126,9 +119,9 @@ fn host(
         blocks.take_while(|&(levels, _)| levels == 1 || Distance::Within(levels) < distance);
     blocks.find_map(|(levels, block)| {
         let is_beside = |it: StatementId| outline.statements[it].parent == Some(block);
-        let around = outline.descendants(block).filter(|&it| {
-            (is_beside(it) || it > own) && is_straight(outline, it.min(own), it.max(own))
-        });
+        let around = outline
+            .descendants(block)
+            .filter(|&it| (is_beside(it) || it > own) && outline.is_straight(it, own));
         // Its condition is the last resort, as it is for a branch that an optimiser has emptied.
         let header = (levels > 1 || distance > Distance::Within(1)).then_some(block);
         let edits = around

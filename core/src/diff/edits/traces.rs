@@ -4,7 +4,7 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attribution::{Attributor, Cause, lead};
-use super::build::last_name;
+use super::build::{last_name, plain_name};
 use super::edit::{EditId, Nature};
 use super::presence::Presence;
 use super::project::{Files, Role};
@@ -31,6 +31,8 @@ pub(super) enum Trace {
     SameCode,
     /// It may be behind differences that another edit was given. One change stands for both.
     Rival(EditId),
+    /// Its string is one with another edit's, so a test that reads either reaches both.
+    SharesString(EditId),
     /// What it does is in the code of another edit, whose verdict it has.
     CompiledInto(EditId),
     Differs,
@@ -85,12 +87,12 @@ pub(super) fn update(records: &mut PrimaryMap<EditId, Record>, pair: &Attributor
                     .as_mut()
                     .filter(|it| *it == last_name(&name))
                     .into_iter()
-                    .for_each(|it| *it = name.replace("::{{closure}}", ""));
+                    .for_each(|it| *it = plain_name(&name));
             }
         }
     }
-    for seed in diff.seeds.old.iter().chain(&diff.seeds.new) {
-        if let Some(Cause::Edit(edit)) = found.seeds[seed.change]
+    for (side, seed) in diff.all_seeds() {
+        if let Some(Cause::Edit(edit)) = found.cause_of(side, seed)
             && differing.insert(edit)
             && records[edit].trace != Trace::Differs
         {
@@ -173,6 +175,10 @@ impl Tracer<'_> {
         if self.differing.contains(&id) {
             return Trace::Differs;
         }
+        let sharing = found.strings.values().filter(|it| it.contains(&id));
+        if let Some(first) = sharing.map(|it| it[0]).min() {
+            return Trace::SharesString(first);
+        }
         let rival = found
             .rivals
             .get(&id)
@@ -184,12 +190,7 @@ impl Tracer<'_> {
             Nature::Input => Presence::NotInBuild,
             Nature::Layout | Nature::Test | Nature::Outside => return Trace::NotInBuild,
         };
-        match presence {
-            Presence::NotBuilt { .. } | Presence::NotLinked
-                if is_respelling(edit, file, files.project.features) =>
-            {
-                Trace::SameCode
-            }
+        let trace = match presence {
             Presence::NotBuilt { condition, .. } => Trace::NotBuilt(condition),
             Presence::NotInBuild => rival.unwrap_or(Trace::NotInBuild),
             Presence::NotLinked => Trace::NotLinked,
@@ -205,6 +206,11 @@ impl Tracer<'_> {
                 }
                 _ => Trace::SameCode,
             },
+        };
+        let is_absent = matches!(trace, Trace::NotBuilt(_) | Trace::NotLinked);
+        match is_absent && is_respelling(edit, file, files.project.features) {
+            true => Trace::SameCode,
+            false => trace,
         }
     }
 
@@ -224,16 +230,19 @@ impl Tracer<'_> {
         if has_own_code && !others.iter().any(|it| self.with_side_effects.contains(it)) {
             return None;
         }
-        // One in the same block is reached by the same tests.
+        // One in the same block and arm is reached by the same tests.
         let block = |statement| match outline.statements[statement].kind {
             StatementKind::Function => Some(statement),
             _ => outline.statements[statement].parent,
         };
         others.into_iter().min_by_key(|&other| {
             let other = &files.edits[other];
-            let is_beside = other.statements[side].iter().any(|&it| block(it) == block(statement));
-            let is_above = other.statements[side].iter().any(|&it| Some(it) == block(statement));
-            (!is_beside, !is_above, other.at[side].abs_diff(edit.at[side]))
+            let statements = &other.statements[side];
+            let is_beside = statements
+                .iter()
+                .any(|&it| block(it) == block(statement) && outline.is_straight(it, statement));
+            let levels_up = outline.ancestors(statement).position(|it| statements.contains(&it));
+            (!is_beside, levels_up.unwrap_or(usize::MAX), other.at[side].abs_diff(edit.at[side]))
         })
     }
 }

@@ -128,7 +128,8 @@ impl Mutants {
         scope.edited.inspect(|edited| mutants.retain(|it| edited.holds(&it.place)));
         let note = mutants.iter().filter_map(|it| it.place.file.as_deref()).find_map(|path| {
             Some(format!(
-                "{path} {}, so its mutants are described as instructions",
+                "{} {}, so its mutants are described as instructions",
+                path.rsplit(['/', '\\']).next()?,
                 reasons.get(path)?
             ))
         });

@@ -178,10 +178,10 @@ pub fn names_of_tests(item: &Item, modules: &str) -> Vec<String> {
     vec![format!("{modules}{name}")]
 }
 
-/// `#[test]`, and the likes of `#[tokio::test]`, `#[rstest]` and `#[quickcheck]`.
+/// `#[test]`, and the likes of `#[tokio::test]`, `#[rstest]`, its `#[apply]` and `#[quickcheck]`.
 fn marks_a_test(attribute: &Attribute) -> bool {
     let name = attribute.path().segments.last().map(|last| last.ident.to_string());
-    name.is_some_and(|name| name.contains("test") || name == "quickcheck")
+    name.is_some_and(|name| name.contains("test") || name == "quickcheck" || name == "apply")
 }
 
 /// The files and folders that a file declares to be for tests alone, which may include itself.

@@ -25,6 +25,8 @@ pub struct Mixer {
     pub ids: PrimaryMap<ChangeId, String>,
     /// Each edit that has no code of its own, and the one whose verdict it was given.
     pub hosts: Vec<(ChangeId, ChangeId)>,
+    /// The edits that have one string among them, so that no variant can undo them apart.
+    pub sharing: BTreeSet<ChangeId>,
     files: Vec<MergedFile>,
 }
 
@@ -43,10 +45,14 @@ impl Mixer {
             rewrites: files.edits.iter().filter(is_rewrite).map(|(id, _)| change_of(id)).collect(),
             prerequisites: prerequisites::find(files),
         };
-        let mut hosts = Vec::new();
+        let (mut hosts, mut sharing) = (Vec::new(), BTreeSet::new());
         for (id, record) in records {
             match record.trace {
                 Trace::CompiledInto(host) => hosts.push((change_of(id), change_of(host))),
+                Trace::SharesString(first) => {
+                    hosts.push((change_of(id), change_of(first)));
+                    sharing.extend([id, first].map(change_of));
+                }
                 // A report has one change for the two.
                 Trace::Rival(other) => Side::BOTH.into_iter().for_each(|side| {
                     switches.prerequisites.add(side, Some(change_of(id)), Some(change_of(other)));
@@ -55,7 +61,7 @@ impl Mixer {
             }
         }
         let ids = records.values().map(|it| it.change.id.clone()).collect();
-        Mixer { switches, ids, hosts, files: merged }
+        Mixer { switches, ids, hosts, sharing, files: merged }
     }
 
     /// The edited files of the product. Tests stay as they are today.

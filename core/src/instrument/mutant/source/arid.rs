@@ -3,6 +3,8 @@
 //! Petrović and others call it arid, in "Practical Mutation Testing at Scale". Its mutants survive
 //! good suites, and a tool that shows them is soon switched off.
 
+use rustc_hash::FxHashMap;
+
 use super::code::{Code, Span};
 use crate::wasm::source::syntax::Language;
 
@@ -28,15 +30,35 @@ pub fn arid_tokens(code: &Code<'_>) -> Vec<bool> {
         }
     }
     // Inner statements come later, and decide about the outer ones.
+    let is_idle = |is_arid: &[bool], body: &Span| {
+        body.clone().all(|it| is_arid[it] || matches!(code.word(it), ";" | "{" | "}"))
+    };
     for index in (0..code.tokens.len()).rev().filter(|&it| code.word(it) == "if") {
-        let is_idle = |it: usize| is_arid[it] || matches!(code.word(it), ";" | "{" | "}");
-        if let Some(body) = body_of_if(code, index).filter(|body| body.clone().all(is_idle))
+        if let Some(body) = body_of_if(code, index).filter(|body| is_idle(&is_arid, body))
             && code.word(body.end) != "else"
         {
             is_arid[index..body.end].fill(true);
         }
     }
+    // A function that only asserts, as one that checks invariants does, makes its calls arid too.
+    let mut only_asserts = FxHashMap::default();
+    for (name, body) in (0..code.tokens.len()).filter_map(|it| procedure(code, it)) {
+        let asserts = body.clone().any(|it| code.word(it).contains("assert"));
+        *only_asserts.entry(name).or_insert(true) &= asserts && is_idle(&is_arid, &body);
+    }
+    for name in (0..code.tokens.len()).filter(|&it| code.word(it + 1) == "(") {
+        if only_asserts.get(code.word(name)) == Some(&true) {
+            is_arid[path_start(code, name)..code.skip(name + 1)].fill(true);
+        }
+    }
     is_arid
+}
+
+/// The name and the body of a function that gives no result.
+fn procedure<'a>(code: &Code<'a>, name: usize) -> Option<(&'a str, Span)> {
+    let is_declared = matches!(code.before(name), "fn" | "void") && code.word(name + 1) == "(";
+    let body = is_declared.then(|| code.skip(name + 1)).filter(|&it| code.word(it) == "{")?;
+    Some((code.word(name), body..code.skip(body)))
 }
 
 fn call(code: &Code<'_>, name: usize) -> Option<Span> {
@@ -52,9 +74,12 @@ fn call(code: &Code<'_>, name: usize) -> Option<Span> {
         || (is_logger && code.before(name) == "." && code.language == Language::Go)
         || matches!(code.word(open + 1), "stderr")
         || (code.language == Language::Go && code.word(name) == "make");
+    is_arid.then(|| path_start(code, name)..code.skip(open))
+}
+
+fn path_start(code: &Code<'_>, name: usize) -> usize {
     let is_path = |&it: &usize| matches!(code.word(it), "." | "::" | "->") || code.is_name(it);
-    let start = (0..name).rev().take_while(is_path).last().unwrap_or(name);
-    is_arid.then(|| start..code.skip(open))
+    (0..name).rev().take_while(is_path).last().unwrap_or(name)
 }
 
 /// A whole function, or Rust's `impl Debug`.

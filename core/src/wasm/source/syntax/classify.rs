@@ -37,6 +37,7 @@ pub(super) fn kind(
         (Language::Rust, _) if has_body && !has(&["="]) => Structure,
         (Language::Rust, _) => Declaration,
         (Language::Go, _) if leads(&["import", "package"]) => Structure,
+        (Language::Go, [_, _]) if is_go_group(tokens) => Structure,
         (Language::Go, _) if has_body => {
             if leads(&["type"]) {
                 Type
@@ -72,12 +73,20 @@ pub(super) fn name(tokens: &[Token], language: Language, kind: StatementKind) ->
         (_, Code | Label | Structure) => None,
         (Language::C, _) if tokens.first()?.text == "#" => tokens.get(2),
         // A group of constants goes by its first.
-        (Language::Go, _) if tokens.get(1).is_some_and(|it| it.text == "(") && kind != Function => {
-            tokens.get(2)
-        }
+        (Language::Go, _) if is_go_group(tokens) => tokens.get(2),
         (Language::Go, _) => top_level(tokens)
             .filter(is_word)
             .find(|it| !it.is_any(&["func", "type", "var", "const"])),
+        // A pointer to a function.
+        (Language::C, StatementKind::Declaration)
+            if let Some([_, _, name]) = tokens
+                .array_windows()
+                .take_while(|[it, _, _]| it.text != "=")
+                .find(|[open, _, _]| open.text == "(")
+                .filter(|[_, star, name]| star.text == "*" && name.kind == TokenKind::Word) =>
+        {
+            Some(name)
+        }
         // The result's type may be the call of a macro, so the last parentheses hold the parameters.
         (Language::C, Function) => {
             let top = Vec::from_iter(top_level(tokens).take_while(|it| it.text != ":"));
@@ -96,6 +105,10 @@ pub(super) fn name(tokens: &[Token], language: Language, kind: StatementKind) ->
         }
     };
     name.map(|it| it.text.clone())
+}
+
+fn is_go_group(tokens: &[Token]) -> bool {
+    matches!(tokens, [word, open, ..] if word.is_any(&["const", "var", "type"]) && open.text == "(")
 }
 
 pub(super) fn is_test(tokens: &[Token], language: Language) -> bool {

@@ -167,6 +167,14 @@ impl Outline {
         })
     }
 
+    /// Whether no arm or `case` starts after the earlier of two statements, up to the later.
+    pub fn is_straight(&self, one: StatementId, other: StatementId) -> bool {
+        let (first, last) = (one.min(other), one.max(other));
+        let between = &self.statements.values().as_slice()[first.index() + 1..=last.index()];
+        let parent = self.statements[first].parent;
+        !between.iter().any(|it| it.parent == parent && it.kind == StatementKind::Label)
+    }
+
     pub fn is_in_test(&self, position: Position) -> bool {
         self.statement_around(position).is_some_and(|it| self.statements[it].is_test)
     }

@@ -49,12 +49,28 @@ impl Parser<'_> {
         self.at = self.tokens.len().min(self.at + 1);
     }
 
+    /// Reads the rest of Go's `var (…)`. Constants are not split, since `iota` ties them together.
+    fn variables(&mut self, scope: Scope) {
+        while self.tokens.get(self.at).is_some_and(|it| !it.is_any(&[")", "}"])) {
+            self.statement(scope);
+        }
+        self.at = self.tokens.len().min(self.at + 1);
+    }
+
     fn statement(&mut self, scope: Scope) {
         let (tokens, mut start) = (self.tokens, self.at);
         if let Some(length) = self.directive() {
             self.at += length;
             self.push(start..self.at, scope, None);
             return;
+        }
+        if self.language == Language::Go
+            && scope.parent.is_none()
+            && matches!(&tokens[start..], [word, open, ..] if word.text == "var" && open.text == "(")
+            && classify::group(&tokens[start + 1..]).last().is_some_and(|it| it.starts_line)
+        {
+            self.at += 2;
+            return self.with_body(start, scope, Self::variables);
         }
         let head = tokens.len() - after_attributes(&tokens[start..]).len();
         self.at = head;

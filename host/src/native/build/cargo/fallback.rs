@@ -71,7 +71,8 @@ impl Outcome {
         let note = |LeftOut { name, reason }: &LeftOut| {
             format!("the tests are built without {name}, which does not build for WASI: {reason}")
         };
-        self.dropped.iter().map(note).collect()
+        // Each package of a workspace drops its own.
+        Vec::from_iter(BTreeSet::from_iter(self.dropped.iter().map(note)))
     }
 
     /// The targets and dependencies that still do not build, each with its first error.
