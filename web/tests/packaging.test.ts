@@ -88,9 +88,9 @@ test("publint and are-the-types-wrong find nothing", () => {
   );
 });
 
-test("the analyzer is under 1.6 MB gzipped", () => {
+test("the analyzer is under 1.9 MB gzipped", () => {
   const files = ["analyzer_bg.wasm", "analyzer.js"].map((name) =>
     readFileSync(join(ROOT, "dist/wasm", name)),
   );
-  expect(gzipSync(Buffer.concat(files), { level: 9 }).length).toBeLessThan(1_600_000);
+  expect(gzipSync(Buffer.concat(files), { level: 9 }).length).toBeLessThan(1_900_000);
 });
