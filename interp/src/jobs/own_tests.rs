@@ -1,6 +1,6 @@
 //! Makes a suite of the tests that a test binary holds.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use ripple_core::diff::{Diff, changes_in_test_code};
@@ -11,6 +11,11 @@ use ripple_core::wasm::module::Module;
 use ripple_core::{Both, Side};
 
 use crate::{Limits, Solo};
+
+/// Each test starts the harness anew. One that makes its tests from data may take this many steps to
+/// start, and this many for all its starts. Past both, the whole binary is one test.
+const SLOW_START: u64 = 10_000_000;
+const SLOW_STARTS: u64 = 20_000_000_000;
 
 /// One build, or two that are to be compared.
 #[derive(Clone, Copy)]
@@ -38,9 +43,11 @@ pub async fn own_tests_if_any(
     limits: Limits,
 ) -> Result<Suite, SuiteError> {
     let module = subject.newest();
-    let (mut binary, mut names) = list(module, &surroundings, limits).await?;
+    let Listed { mut binary, mut names, steps_to_start } =
+        list(module, &surroundings, limits).await?;
     if let Subject::Pair(diff) = subject {
-        let (old, old_names) = list(&diff.modules.old, &surroundings, limits).await?;
+        let Listed { binary: old, names: old_names, .. } =
+            list(&diff.modules.old, &surroundings, limits).await?;
         if old.harness != binary.harness {
             return Err(error(module, "its test harness is not that of the old build".to_owned()));
         }
@@ -52,6 +59,13 @@ pub async fn own_tests_if_any(
         names.extend(old_names.into_iter().filter(|name| binary.only_in.contains_key(name)));
         binary.should_panic.extend(old.should_panic);
         binary.test_code = changes_in_test_code(diff, binary.harness, &names);
+    }
+    // Run as a whole, libtest would pass over the tests that expect a panic.
+    if steps_to_start > SLOW_START.max(SLOW_STARTS / names.len().max(1) as u64)
+        && binary.should_panic.is_empty()
+    {
+        let whole = TestBinary { harness: Harness::Program, only_in: BTreeMap::new(), ..binary };
+        return Ok(whole.into_suite(&module.name, std::slice::from_ref(&module.name)));
     }
     Ok(binary.into_suite(&module.name, &names))
 }
@@ -65,15 +79,23 @@ impl Subject<'_> {
     }
 }
 
+struct Listed {
+    binary: TestBinary,
+    names: Vec<String>,
+    /// Zero where the harness cannot be made to start and list next to nothing.
+    steps_to_start: u64,
+}
+
 async fn list(
     module: &Arc<Module>,
     surroundings: &Surroundings,
     limits: Limits,
-) -> Result<(TestBinary, Vec<String>), SuiteError> {
+) -> Result<Listed, SuiteError> {
     let cause = "no suite was given, and this is no test binary of Rust's or Go's for WASI";
     let harness = Harness::of(module).ok_or_else(|| error(module, cause.to_owned()))?;
     let binary = Arc::new(TestBinary::new(harness, surroundings.clone()));
     let mut solo = Solo::new(module, limits);
+    let mut steps_to_start = 0;
     let mut ask = async |listing| {
         let Some(test) = binary.listing(listing) else { return Ok(None) };
         let outputs = solo.run(&test).await;
@@ -85,6 +107,9 @@ async fn list(
                 format!("its tests cannot be listed: {}{said}", outputs.ending),
             ));
         }
+        if listing == Listing::Ignored {
+            steps_to_start = solo.steps();
+        }
         Ok(Some(harness.names(&outputs.stdout, |text| mentions(module, text))))
     };
     let mut names = ask(Listing::All).await?.unwrap_or_default();
@@ -95,7 +120,7 @@ async fn list(
     if let Some(others) = ask(Listing::ExpectingNoPanic).await?.map(BTreeSet::from_iter) {
         binary.should_panic = names.iter().filter(|&it| !others.contains(it)).cloned().collect();
     }
-    Ok((binary, names))
+    Ok(Listed { binary, names, steps_to_start })
 }
 
 fn error(module: &Module, cause: String) -> SuiteError {

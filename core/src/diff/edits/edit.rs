@@ -97,6 +97,11 @@ fn nature_of_rest(hunk: &Both<Range<u32>>, outlines: Both<&Outline>) -> Nature {
     }
 }
 
+fn defines_include_guard(outline: &Outline, id: StatementId) -> bool {
+    matches!((&outline.tokens[..], outline.tokens_of(id)), ([_, test, tested, ..], [_, define, name])
+        if test.text == "ifndef" && define.text == "define" && tested.text == name.text)
+}
+
 impl Edit {
     fn of_statements(
         file: usize,
@@ -122,6 +127,7 @@ impl Edit {
         let nature = match outline.statements[lead].kind {
             _ if outline.statements[lead].is_test => Nature::Test,
             StatementKind::Structure => Nature::Inert,
+            _ if defines_include_guard(outline, lead) => Nature::Inert,
             _ if !tokens.as_ref().map(|it| statements::digest(it)).agree()
                 && is_rust
                 && tokens.as_ref().map(|it| meaningful(it)).agree() =>

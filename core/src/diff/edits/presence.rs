@@ -48,8 +48,12 @@ pub(super) fn presence(files: &Files<'_>, builds: Both<&Build<'_>>, id: EditId) 
     let is_in_function = |condition: &Condition| {
         outline.function_of(lead).is_some_and(|it| outline.span(it).start < condition.span.start)
     };
-    let start = edit.start(file);
-    let around = file.outline(edit.side()).into_iter().flat_map(|it| &it.conditions);
+    // A statement that only lost a `cfg` is no longer under it.
+    let (shown, start) = match edit.alters_attributes_alone(file) {
+        true => (Side::New, outline.span(lead).start),
+        false => (edit.side(), edit.start(file)),
+    };
+    let around = file.outline(shown).into_iter().flat_map(|it| &it.conditions);
     let off = around.filter(|it| it.span.contains(&start)).find(|it| {
         match it.holds(files.project.features) {
             Some(true) if !is_in_function(it) => false,

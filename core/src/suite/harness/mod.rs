@@ -30,7 +30,7 @@ pub enum Harness {
 }
 
 /// The tests that a harness can be asked to list.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Listing {
     All,
     Ignored,

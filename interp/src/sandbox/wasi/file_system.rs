@@ -105,8 +105,9 @@ impl FileSystem {
         std::iter::once(("/", ROOT)).chain(self.fixtures.iter().flat_map(Fixtures::mounts))
     }
 
-    pub fn has_mounts(&self) -> bool {
-        self.preopened().nth(1).is_some()
+    /// Where absolute paths start. Only the tests of a repository have such a folder.
+    pub fn top(&self) -> Option<u32> {
+        self.fixtures.as_ref()?.top()
     }
 
     fn add_given(&mut self, path: &str, bytes: &Bytes) -> Result<(), Limit> {

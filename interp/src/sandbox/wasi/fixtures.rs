@@ -31,6 +31,10 @@ impl Fixtures {
         paths.filter_map(|path| Some((path.as_str(), self.number(self.tree.find(path)?))))
     }
 
+    pub fn top(&self) -> Option<u32> {
+        (!self.tree.mounts().is_empty()).then(|| self.number(0))
+    }
+
     pub fn inode(&self, number: u32) -> Inode {
         let index = if number == ROOT { self.working_folder } else { (number - FIRST) as usize };
         let node = &self.tree.nodes()[index];

@@ -42,7 +42,6 @@ pub fn read_path(guest: &mut Guest<'_>, start: u64, len: u64) -> Outcome<String>
     let path = str::from_utf8(guest.read(start, len)?).map_err(|_| Errno::IllegalBytes)?;
     require(!path.is_empty(), Errno::NoEntry)?;
     require(!path.contains('\0'), Errno::Invalid)?;
-    require(!path.starts_with('/'), Errno::NotPermitted)?;
     Ok(path.to_owned())
 }
 
@@ -80,6 +79,7 @@ impl World {
         require(base.kind == Kind::Folder, Errno::NotFolder)?;
         require(self.files[base.inode].links > 0, Errno::NoEntry)?;
         let path = read_path(guest, start, len)?;
+        require(!path.starts_with('/'), Errno::NotPermitted)?;
         let ends_in_slash = path.ends_with('/');
         let (folder, name, inode) =
             self.walk(base.inode, &path, follows(ends_in_slash), guest.effects)?;
@@ -98,7 +98,7 @@ impl World {
         let (mut folder, mut links_followed) = (base, 0);
         while let Some(name) = pending.pop() {
             if name == ".." {
-                require(folder != base || self.files.has_mounts(), Errno::NotPermitted)?;
+                require(folder != base || self.files.top().is_some(), Errno::NotPermitted)?;
                 folder = self.files[folder].parent;
             } else if name != "." {
                 let inode = self.look_up(folder, name, effects)?;
@@ -106,7 +106,11 @@ impl World {
                     Some((link, Kind::Link)) if follows || !pending.is_empty() => {
                         links_followed += 1;
                         require(links_followed <= MAX_LINKS_FOLLOWED, Errno::LinkLoop)?;
-                        pending.extend(names_of(self.link_target(link, effects)));
+                        let target = self.link_target(link, effects);
+                        if target.starts_with('/') {
+                            folder = self.files.top().ok_or(Errno::NotPermitted)?;
+                        }
+                        pending.extend(names_of(target));
                     }
                     _ if pending.is_empty() => return Ok((folder, Some(name), inode)),
                     Some((next, Kind::Folder)) => folder = next,

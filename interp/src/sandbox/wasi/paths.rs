@@ -136,6 +136,7 @@ impl World {
         [start, len, path @ ..]: [u64; 5],
     ) -> Outcome {
         let (target, location) = (read_path(guest, start, len)?, self.locate_entry(guest, path)?);
+        require(!target.starts_with('/') || self.files.top().is_some(), Errno::NotPermitted)?;
         let name = location.vacancy(Kind::Link)?;
         let link = self.files.create(location.folder, name, Kind::Link, guest.effects)?;
         Ok(self.files.append(link, target.as_bytes(), guest.effects)?)

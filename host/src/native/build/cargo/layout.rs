@@ -83,12 +83,23 @@ impl Layout {
         layout
     }
 
-    /// `compiled` has the folders of the packages that went into the builds.
-    pub fn roles(&self, compiled: &BTreeSet<PathBuf>) -> Vec<(PathBuf, Role)> {
+    /// `compiled` has the folders of the packages that went into the builds. `files` are those of both
+    /// sides, since a package need not be in the workspace, or be there still.
+    pub fn roles(
+        &self,
+        compiled: &BTreeSet<PathBuf>,
+        files: [&Entries; 2],
+    ) -> Vec<(PathBuf, Role)> {
+        let paths = files.into_iter().flat_map(Entries::keys);
+        let manifests = paths.filter(|it| it.ends_with("/Cargo.toml") && !self.is_all_tests(it));
+        let mut packages =
+            BTreeSet::from_iter(manifests.map(|it| Path::new(it).with_file_name("")));
+        // A manifest may be that of a workspace, whose settings the packages below it inherit.
+        packages.retain(|folder| !compiled.iter().any(|it| it.starts_with(folder)));
+        packages.extend(self.packages.iter().cloned());
         // The top folder also holds what all the packages share.
         let is_used = |folder: &PathBuf| compiled.contains(folder) || folder.as_os_str().is_empty();
-        let packages = self
-            .packages
+        let packages = packages
             .iter()
             .map(|it| (it.clone(), if is_used(it) { Role::Product } else { Role::Outside }));
         let tests = self.test_paths.iter().map(|it| (it.clone(), Role::Test));

@@ -144,7 +144,8 @@ pub fn build(base: Option<&str>, options: &CargoOptions) -> Result<Built> {
     });
     let pairs = binaries.chain(programs).collect();
     left_out.extend(base.left_out.into_iter().chain(doctests.left_out));
-    let roles = workspace.layout.roles(&today.compiled.packages);
+    let roles =
+        workspace.layout.roles(&today.compiled.packages, [&sources.old.files, &sources.new.files]);
     let features = Some(today.compiled.features.clone());
     let compiled_names = today.compiled.all_names();
     let notes = [today.notes(), base.notes].concat();
