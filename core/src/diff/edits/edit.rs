@@ -115,8 +115,14 @@ impl Edit {
             )
         });
         let lines = Both::from_fn(|side| {
-            let lines = tokens[side].iter().flat_map(|it| it.line..=it.end().0);
-            lines.filter(|&it| diff.hunk_at(side, it).is_some()).map(Lines::one).reduce(Lines::with)
+            let edited = |tokens: &[Token]| {
+                let lines = tokens.iter().flat_map(|it| it.line..=it.end().0);
+                let lines = lines.filter(|&it| diff.hunk_at(side, it).is_some());
+                lines.map(Lines::one).reduce(Lines::with)
+            };
+            // A brace on the body's line must not bring the header's verdict to that line.
+            let without_brace = tokens[side].split_last().filter(|(last, _)| last.text == "{");
+            without_brace.and_then(|(_, rest)| edited(rest)).or_else(|| edited(&tokens[side]))
         });
         let (known, first) = lines.iter().map(|(side, it)| (side, it.line)).last()?;
         let at = Both::from_fn(|it| lines[it].map_or(diff.counterpart(known, first), |it| it.line));
