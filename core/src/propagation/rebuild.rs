@@ -9,15 +9,18 @@ use rustc_hash::FxHashMap;
 
 use super::experiment::{Causes, Changes};
 use super::{CheckReport, CheckedChange, CheckedTest, End, Verdict};
-use crate::Side;
 use crate::diff::edits::Mixer;
 use crate::diff::{ChangeId, Diff};
+use crate::wasm::ir::Op;
+use crate::wasm::module::FuncId;
+use crate::{Both, Side};
 
 /// The ids of the changes whose code the compiler has mixed, function by function.
 #[derive(Default)]
 pub struct Blends {
     optimised: BTreeSet<BTreeSet<String>>,
     /// Those that share out the code of lines which nobody edited, as when blocks were reordered.
+    /// rustc reorders a function's blocks whenever one is added, if only for an overflow check.
     rearranged: BTreeSet<BTreeSet<String>>,
 }
 
@@ -40,11 +43,27 @@ impl Blends {
             if diff.modules.new.is_optimised(functions.new) {
                 self.optimised.insert(changes.map(|it| it.id.clone()).collect());
             } else {
-                let spread = changes.filter(|it| !it.also_at.is_empty());
+                let branching = changes_with_branches(diff, functions);
+                let spread = changes.filter(|it| {
+                    let is_rust = it.place.file.as_ref().is_some_and(|it| it.ends_with(".rs"));
+                    !it.also_at.is_empty() || (is_rust && branching.contains(&*it.id))
+                });
                 self.rearranged.insert(spread.map(|it| it.id.clone()).collect());
             }
         }
     }
+}
+
+fn changes_with_branches(diff: &Diff, functions: Both<FuncId>) -> BTreeSet<&str> {
+    let matched = diff.body_match(functions);
+    let of_side = |side: Side| {
+        let (body, changes) = (diff.modules[side].body(functions[side]), &matched.changes[side]);
+        let branches = body.instructions().filter(move |&it| {
+            matches!(body.nodes[it].op, Op::Jump | Op::JumpIf | Op::JumpUnless | Op::Switch)
+        });
+        branches.filter_map(move |it| Some(diff.changes[changes[it]?].id.as_str()))
+    };
+    Side::BOTH.into_iter().flat_map(of_side).collect()
 }
 
 impl<'a> Doubts<'a> {
@@ -66,16 +85,21 @@ impl<'a> Doubts<'a> {
                 doubts.changes.extend(tied.into_iter().chain([change]));
             }
         }
-        // Unoptimised code is doubted only where a change seems to have lost its credit to another.
-        let infected = report.changes.iter().filter(|it| it.verdict == Verdict::Infected);
-        let infected = BTreeSet::from_iter(infected.map(|it| it.change.id.clone()));
-        let rearranged = blends.rearranged.iter().filter(|it| !it.is_disjoint(&infected));
-        for blend in blends.optimised.iter().chain(rearranged) {
-            let blend = doubts.known(blend);
-            if blend.len() > 1 && !blend.is_disjoint(&revealed) {
-                doubts.changes.extend(blend);
+        // An edit without code has its host's verdict, which is proof only if the host needs it.
+        for &(guest, host) in mixer.hosts.iter().filter(|(guest, _)| revealed.contains(guest)) {
+            if !doubts.closure(Side::New, host).contains(&guest) {
+                doubts.changes.extend([guest, host]);
             }
         }
+        // Unoptimised code is doubted only where changes that stand apart may have traded credit.
+        let infecting = report.changes.iter().filter(|it| it.verdict >= Verdict::Infected);
+        let infecting = doubts.known(infecting.map(|it| &it.change.id));
+        let rearranged = blends.rearranged.iter().map(|it| doubts.known(it));
+        let rearranged = rearranged.filter(|blend| !doubts.stand_together(&(blend & &infecting)));
+        let blends = blends.optimised.iter().map(|it| doubts.known(it)).chain(rearranged);
+        let blends = blends.filter(|it| it.len() > 1 && !it.is_disjoint(&revealed));
+        let blended = Changes::from_iter(blends.flatten());
+        doubts.changes.extend(blended);
         // An edit must not get the credit for what its prerequisites do, so those are tried too.
         for (change, side) in doubts.changes.clone().into_iter().flat_map(with_each_side) {
             doubts.changes.extend(&doubts.closure(side, change) & &revealed);
@@ -134,6 +158,11 @@ impl<'a> Doubts<'a> {
         let own = Changes::from_iter(own);
         let guests = self.mixer.hosts.iter().filter(|(_, host)| own.contains(host));
         &own | &guests.map(|(guest, _)| *guest).collect()
+    }
+
+    /// Whether one of them cannot be undone without all the others.
+    fn stand_together(&self, changes: &Changes) -> bool {
+        changes.iter().any(|&it| changes.is_subset(&self.closure(Side::Old, it)))
     }
 
     fn closure(&self, side: Side, change: ChangeId) -> Changes {

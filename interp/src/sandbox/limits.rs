@@ -3,10 +3,14 @@
 /// A build that goes on for this many steps more than the other may never end.
 pub const RUNAWAY_STEPS: u64 = 100_000_000;
 const RUNAWAY_FACTOR: u64 = 1_000;
+/// Past this many, which take seconds, a smaller factor is enough.
+pub const LONG_RUNAWAY_STEPS: u64 = 10_000_000_000;
+const LONG_RUNAWAY_FACTOR: u64 = 20;
 
 /// The steps after which a build counts as a runaway, if the other one ended after `steps`.
 pub fn runaway_limit(steps: u64) -> u64 {
-    steps.saturating_mul(RUNAWAY_FACTOR).max(RUNAWAY_STEPS)
+    let if_short = steps.saturating_mul(RUNAWAY_FACTOR).clamp(RUNAWAY_STEPS, LONG_RUNAWAY_STEPS);
+    if_short.max(steps.saturating_mul(LONG_RUNAWAY_FACTOR))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -15,7 +15,7 @@ pub use driver::{Executor, play};
 pub(crate) use effects::{Content, Read, Write};
 pub use effects::{Effects, Space, Span};
 pub use guest::{Guest, GuestMemory, NoMemory, ProbedMemory};
-pub use limits::{Limits, RUNAWAY_STEPS, runaway_limit};
+pub use limits::{LONG_RUNAWAY_STEPS, Limits, RUNAWAY_STEPS, runaway_limit};
 pub use objects::{Header, Kind, Objects, Origin, Reference};
 pub use script::{Invocation, Script};
 pub use wasi::{Channel, World, check_imports};

@@ -27,7 +27,7 @@ pub struct ListedChange {
 pub(super) fn settle(files: &Files<'_>, records: &PrimaryMap<EditId, Record>) -> Accounts {
     let mut rivals = FxHashMap::<EditId, Vec<FileLine>>::default();
     // An edit that stands for others is excused only if they all are.
-    let excuse = |id: EditId| Excuse::of(&files.edits[id], files.file_of(id));
+    let excuse = |id: EditId| Excuse::of(files, id, &records[id].trace);
     let mut unexcused = FxHashSet::default();
     for (id, Record { change, trace }) in records {
         if let Trace::Rival(other) = trace {

@@ -1,20 +1,25 @@
 //! The edits that no test can be asked to notice.
 
-use super::edit::{Edit, Nature};
-use super::project::File;
+use super::edit::{Edit, EditId, Nature};
+use super::project::{File, Files};
 use super::statements::only_leads_in;
-use crate::wasm::source::syntax::TokenKind;
+use super::traces::Trace;
+use crate::wasm::source::syntax::{Language, TokenKind};
 use crate::{Both, Side};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Excuse {
     MarkedUnreachable,
     Version,
+    DeletedUnused,
 }
 
 impl Excuse {
-    pub(super) fn of(edit: &Edit, file: &File) -> Option<Excuse> {
-        if marks_unreachable(edit, file) {
+    pub(super) fn of(files: &Files<'_>, id: EditId, trace: &Trace) -> Option<Excuse> {
+        let (edit, file) = (&files.edits[id], files.file_of(id));
+        if *trace == Trace::NotLinked && goes_with_its_function(files, edit, file) {
+            Some(Excuse::DeletedUnused)
+        } else if marks_unreachable(edit, file) {
             Some(Excuse::MarkedUnreachable)
         } else {
             (is_metadata(edit, file) || sets_own_version(edit, file)).then_some(Excuse::Version)
@@ -25,8 +30,24 @@ impl Excuse {
         match self {
             Excuse::MarkedUnreachable => "the source marks it as unreachable",
             Excuse::Version => "it only gives the project's version or description",
+            Excuse::DeletedUnused => "its function is gone, so no test can be written for it",
         }
     }
+}
+
+/// Whether its whole function was deleted, and callers cannot silently get another in its place, as
+/// they do for the method of a trait, an interface or a base class.
+fn goes_with_its_function(files: &Files<'_>, edit: &Edit, file: &File) -> bool {
+    let Some((Side::Old, outline, lead)) = edit.lead(file) else { return false };
+    let Some(function) = outline.function_of(lead) else { return false };
+    let header = outline.tokens_of(function);
+    let owner = outline.statements[function].parent.map_or(&[][..], |it| outline.tokens_of(it));
+    let may_override = match outline.language {
+        Language::Rust => owner.iter().any(|it| it.is_any(&["for", "trait"])),
+        Language::Go => header[1].text == "(",
+        _ => !owner.is_empty() || header.iter().any(|it| it.text == "::"),
+    };
+    !may_override && file.edit_of.old[function].is_some_and(|it| !files.edits[it].is_in_place())
 }
 
 /// Whether all that it does, on each side, is to say that the program never gets there.

@@ -7,6 +7,7 @@ use ripple_core::propagation::LeftOut;
 use ripple_core::{Both, count};
 use toml::{Table, Value};
 
+use super::cargo::manifest::forget_missing_dependencies;
 use super::git::{Entries, Git};
 use super::rust_source;
 
@@ -112,6 +113,7 @@ fn manifest(texts: Both<&str>) -> Option<String> {
     for name in shared(&new).unwrap_or_default().keys().filter(|&name| !known.contains_key(name)) {
         copy(&new, &mut backported, &["workspace", "dependencies", name]);
     }
+    forget_missing_dependencies(&mut backported);
     (backported != old).then(|| backported.to_string())
 }
 
@@ -140,5 +142,13 @@ mod tests {
         let backported = manifest(Both { old, new }).unwrap();
         assert_eq!(backported.parse::<Table>().unwrap(), expected.parse::<Table>().unwrap());
         assert_eq!(manifest(Both { old: expected, new }), None);
+    }
+
+    #[test]
+    fn a_feature_forgets_the_dependency_that_todays_tests_do_without() {
+        let old =
+            "[features]\nf = ['a?/x', 'b/x']\n[dependencies]\na = '1'\n[dev-dependencies]\nb = '1'";
+        let backported = manifest(Both { old, new: "" }).unwrap().parse::<Table>().unwrap();
+        assert_eq!(backported["features"]["f"], vec!["a?/x"].into());
     }
 }

@@ -13,7 +13,7 @@ use ripple_core::{Both, Side};
 
 use crate::Limits;
 use crate::engine::{Engine, Program, Run, Runner};
-use crate::sandbox::{RUNAWAY_STEPS, runaway_limit};
+use crate::sandbox::{LONG_RUNAWAY_STEPS, RUNAWAY_STEPS, runaway_limit};
 
 /// One build with its probes.
 pub struct ProbedBuild {
@@ -147,13 +147,19 @@ async fn run_both(runners: &mut Both<Runner<'_>>, test: &Test) -> Both<Run> {
         true => u64::MAX,
         false => runaway_limit(run.steps),
     };
-    let mut old = runners.old.run_within(test, RUNAWAY_STEPS).await;
-    if !has_ended(&old) {
-        let new = runners.new.run_within(test, RUNAWAY_STEPS).await;
-        old = runners.old.run_within(test, limit_after(&new)).await;
+    // A run cannot be resumed, so there are few attempts.
+    for [for_old, for_new] in [[RUNAWAY_STEPS; 2], [LONG_RUNAWAY_STEPS, u64::MAX]] {
+        let mut old = runners.old.run_within(test, for_old).await;
+        if has_ended(&old) {
+            return Both { new: runners.new.run_within(test, limit_after(&old)).await, old };
+        }
+        let new = runners.new.run_within(test, for_new).await;
         if has_ended(&new) {
+            if limit_after(&new) > for_old {
+                old = runners.old.run_within(test, limit_after(&new)).await;
+            }
             return Both { old, new };
         }
     }
-    Both { new: runners.new.run_within(test, limit_after(&old)).await, old }
+    unreachable!("a run without a limit is no runaway")
 }

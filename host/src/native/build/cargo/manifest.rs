@@ -13,12 +13,21 @@ pub fn replace_dev_dependency(
             let before = table.remove(name);
             table.extend(before.and(replacement.clone()).map(|it| (name.to_owned(), it.into())));
         });
-        let mut is_left = replacement.is_some();
-        for_each_table(manifest, &["dependencies"], |table| is_left |= table.contains_key(name));
-        if !is_left {
-            remove_from_features(manifest, |it| it.split_once('/').is_some_and(|it| it.0 == name));
-        }
+        forget_missing_dependencies(manifest);
     })
+}
+
+/// Cargo refuses a feature that turns on another of a package which is no dependency.
+pub fn forget_missing_dependencies(manifest: &mut Table) {
+    let mut known = Vec::new();
+    let kinds = ["", "dev-", "dev_", "build-", "build_"].map(|it| format!("{it}dependencies"));
+    for_each_table(manifest, &kinds.each_ref().map(String::as_str), |table| {
+        known.extend(table.keys().cloned());
+    });
+    remove_from_features(manifest, |enabled| {
+        let owner = enabled.split_once('/').map(|it| it.0.trim_end_matches('?'));
+        owner.is_some_and(|owner| !known.iter().any(|it| it == owner))
+    });
 }
 
 /// Removes a feature, or the optional dependency that stands for one.

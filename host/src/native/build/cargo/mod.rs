@@ -7,7 +7,7 @@ mod fallback;
 mod graph;
 mod invoke;
 mod layout;
-mod manifest;
+pub(super) mod manifest;
 mod tool;
 
 use std::collections::BTreeSet;
