@@ -117,6 +117,7 @@ pub(super) fn find(
     finder.loose_data(unowned);
     finder.memories();
     finder.passive_segments();
+    finder.stray_segments();
 
     let mut ids = Ids::default();
     let changes =

@@ -10,7 +10,7 @@ use super::{Draft, Finder, runs};
 use crate::diff::layout::{Contents, table_entries};
 use crate::diff::votes::shift;
 use crate::diff::{ChangeId, ChangeKind, Evidence, Place, State};
-use crate::wasm::module::{ConstExpr, ConstOp, Element, TableId};
+use crate::wasm::module::{ConstExpr, ConstOp, Data, Element, Placement, TableId};
 use crate::{Both, Side, digest_of};
 
 const FEW_BLOCKS: usize = 8;
@@ -210,6 +210,34 @@ impl Finder<'_> {
                 State::Element(pair[side], items)
             });
         }
+    }
+
+    /// A segment that lies out of bounds traps at the start, even if it is empty.
+    pub(super) fn stray_segments(&mut self) {
+        let strays = Both::from_fn(|side| self.first_stray(side));
+        if let Some(kind) = strays.new.or(strays.old).filter(|_| !strays.agree()) {
+            let name = format!("{kind} segment out of bounds");
+            let change = self.add_named(ChangeKind::Interface, name, Place::default(), ());
+            self.seed_both(change, |_| State::Start);
+        }
+    }
+
+    fn first_stray(&self, side: Side) -> Option<&'static str> {
+        let module = self.builds.modules[side];
+        let globals = self.builds.values_of_globals(side, |_, it| it.import.as_ref().map(|_| 0));
+        let end = |offset: &ConstExpr, length: usize| {
+            self.builds.value(side, offset, &globals) + length as u128
+        };
+        let overruns_table = |element: &Element| {
+            matches!(&element.placement, Placement::Active { target, offset }
+                if end(offset, element.items.len()) > module.tables[*target].size.initial.into())
+        };
+        let overruns_memory = |data: &Data| {
+            matches!(&data.placement, Placement::Active { target, offset }
+                if end(offset, data.bytes.len()) > module.memories[*target].initial_bytes().into())
+        };
+        let element = module.elements.values().any(overruns_table).then_some("element");
+        element.or_else(|| module.data.values().any(overruns_memory).then_some("data"))
     }
 
     fn add_ranges(

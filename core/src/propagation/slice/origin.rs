@@ -65,7 +65,10 @@ impl Origin {
                 State::Global(global) => shared.push(Shared::Global(*global)),
                 State::Export(name) => vertices.extend(module.exported_function(name).map(entry)),
                 State::Start => {
-                    vertices.extend(module.start.map(entry));
+                    // If the start traps, no export runs.
+                    let exported =
+                        module.exports.keys().filter_map(|it| module.exported_function(it));
+                    vertices.extend(module.start.into_iter().chain(exported).map(entry));
                     shared.push(Shared::Written);
                 }
             }
