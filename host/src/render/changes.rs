@@ -12,7 +12,8 @@ use super::check::{describe, tallied};
 use super::review::{Finding, Review, absence};
 use super::snippet::subject;
 use super::{
-    BOLD, ERROR, FAINT, NEW, OLD, Sources, WARNING, count, notes, quoted, shortened, text, upgrade,
+    BOLD, ERROR, FAINT, NEW, OLD, Sources, WARNING, at_most, count, notes, quoted, shortened, text,
+    upgrade,
 };
 
 /// A library with more changes than this gets one line for all of them.
@@ -137,7 +138,7 @@ fn finding(finding: &Finding<'_>, sources: &Sources<'_>, explain: Option<&[Strin
     let also_at = BTreeSet::from_iter(finding.changes.iter().flat_map(|it| &it.change.also_at));
     if !also_at.is_empty() {
         let lines = also_at.iter().map(|it| format!("{}:{}", sources.path(&it.file), it.line));
-        out += &note(&format!("code also differs at {}", shortened(lines.collect())));
+        out += &note(&format!("code also differs at {}", at_most(3, lines.collect())));
     }
     // Without an infection there is no path to follow.
     let witness = witness.as_ref().filter(|_| *verdict >= Verdict::Infected);

@@ -105,10 +105,13 @@ fn quoted(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 }
 
 /// Joins the first few items, and counts the others.
-fn shortened(mut items: Vec<String>) -> String {
-    const MOST_ITEMS: usize = 10;
-    if items.len() > MOST_ITEMS {
-        let rest = items.drain(MOST_ITEMS..).count();
+fn shortened(items: Vec<String>) -> String {
+    at_most(10, items)
+}
+
+fn at_most(most: usize, mut items: Vec<String>) -> String {
+    if items.len() > most {
+        let rest = items.drain(most..).count();
         items.push(format!("and {rest} more"));
     }
     items.join(", ")

@@ -3,6 +3,8 @@
 //! An edit may have no code at its own lines, or be credited with code from elsewhere. Its other
 //! differences can lie all over its function, so to count them all would vouch for an untested branch.
 
+use std::collections::BTreeSet;
+
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
@@ -49,6 +51,15 @@ pub(super) fn narrow(pair: &mut Attributor<'_>) {
         }
     }
     pair.found.functions = functions;
+}
+
+pub(super) fn arms_with_code(pair: &Attributor<'_>) -> BTreeSet<EditId> {
+    let differences = pair.found.functions.iter().flat_map(|it| &it.differences);
+    let edits = differences.filter(|it| it.is_own).filter_map(|it| match it.cause? {
+        Cause::Edit(edit) => Some(edit),
+        _ => None,
+    });
+    edits.filter(|&it| pair.is_added_label(it)).collect()
 }
 
 /// Nothing for an edit that is reached wherever its effects are, as a definition is.

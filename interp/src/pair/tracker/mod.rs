@@ -11,8 +11,10 @@ mod memory;
 mod point;
 mod surviving;
 
+use std::collections::BTreeSet;
+
 use cranelift_entity::PrimaryMap;
-use ripple_core::diff::AddressMap;
+use ripple_core::diff::{AddressMap, ChangeId};
 use ripple_core::{Both, Side};
 
 pub use aligned::Traced;
@@ -51,6 +53,8 @@ pub struct Tracker {
     pub open_calls: OpenCalls,
     /// A copy of the code's.
     pub edited_sites: PrimaryMap<SiteId, bool>,
+    /// A copy of the diff's.
+    pub arms: BTreeSet<ChangeId>,
     /// Every bit that differs counts, and no label gives way to another.
     pub is_literal: bool,
     /// How much work on labels a test may still take, if there is a bound. Once it is used up, no

@@ -233,6 +233,12 @@ pub fn meaningful(mut tokens: &[Token]) -> Vec<&str> {
         let is_dropped = match token.text.as_str() {
             "," => last == Some("<") || next.is_none_or(|it| it.is_any(&[")", "]", "}", ">", "{"])),
             ">" => kept.pop_if(|it| *it == "<").is_some(),
+            // It may close two lists, of which the inner held only lifetimes.
+            ">>" => {
+                let is_inner_empty = kept.pop_if(|it| *it == "<").is_some();
+                kept.extend(std::iter::repeat_n(">", 2 - usize::from(is_inner_empty)));
+                true
+            }
             "dyn" => true,
             "const" => next.is_some_and(|it| it.is_any(&["fn", "unsafe"])),
             // The label of a loop is no lifetime.
