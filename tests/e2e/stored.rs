@@ -4,27 +4,21 @@ use ripple_tests::scratch::Scratch;
 use ripple_tests::{fixture, ripple};
 use serde_json::json;
 
-#[test]
-fn a_coverage_file_of_the_first_format_selects_tests() {
-    let [coverage, new, tests] = [
-        "stored/1/postage.cov",
-        "../host/assets/demo/new/postage.wasm",
-        "../host/assets/demo/tests.jsonl",
-    ]
-    .map(fixture);
-    let report = ripple!("select", coverage, new, "--tests", tests, "--json").succeeded().json();
-    let selected = report["selected"].as_array().unwrap().iter();
-    assert_eq!(Vec::from_iter(selected.map(|test| &test["reason"])), ["change"; 4]);
-    assert_eq!(report["notes"], json!([]));
+/// The folders under `stored`, one for each release.
+const RELEASES: [&str; 2] = ["1", "2"];
 
-    let unchanged = ripple!(
-        "select",
-        coverage,
-        fixture("../host/assets/demo/old/postage.wasm"),
-        "--tests",
-        tests
-    );
-    assert_eq!(unchanged.succeeded().stdout, "");
+#[test]
+fn coverage_files_select_tests() {
+    let [old, new, tests] = ["old/postage.wasm", "new/postage.wasm", "tests.jsonl"]
+        .map(|it| fixture("../host/assets/demo").join(it));
+    for coverage in RELEASES.map(|it| fixture("stored").join(it).join("postage.cov")) {
+        let report =
+            ripple!("select", &coverage, &new, "--tests", &tests, "--json").succeeded().json();
+        let selected = report["selected"].as_array().unwrap().iter();
+        assert_eq!(Vec::from_iter(selected.map(|test| &test["reason"])), ["change"; 4]);
+        assert_eq!(report["notes"], json!([]));
+        assert_eq!(ripple!("select", &coverage, &old, "--tests", &tests).succeeded().stdout, "");
+    }
 }
 
 #[test]
@@ -59,4 +53,14 @@ fn an_html_report_of_the_first_format_merges_with_its_sources_and_ripples() {
     for kept in ["(i32.mul (i32.const 20)", r#""old":"270","new":"360""#] {
         assert!(page.contains(kept), "{kept}");
     }
+}
+
+#[test]
+fn shards_with_edits_and_mutants_merge() {
+    let [first, second] = ["stored/2/shard-1.json", "stored/2/shard-2.json"].map(fixture);
+    let report = ripple!("merge", &first, &second, "--json").succeeded().json();
+    let accounts = report["edits"].as_array().unwrap().iter().map(|it| &it["account"]);
+    assert_eq!(Vec::from_iter(accounts), ["change"; 3]);
+    let said = ripple!("merge", first, second).succeeded().stdout;
+    assert!(said.contains("12 mutants: 10 caught, 1 accepted, 1 survives."), "{said}");
 }

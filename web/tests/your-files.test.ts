@@ -209,6 +209,14 @@ test("a saved report opens and names its builds, and another file is refused by 
   await see(alert).toContainText("notes.json: this is no report");
 });
 
+test("a stored report with edits and mutants opens", async () => {
+  const { region, pick } = await openYourFiles();
+  await pick("Or a saved report", join(ROOT, "tests/stored/2/report.html"));
+  await see(region("Summary")).toContainText("3 changes");
+  await see(region("Source")).toContainText("if (grams >= 2000)");
+  await see(region("Source")).toContainText("could be");
+});
+
 test("the reports of the first release open", async () => {
   const stored = (name: string) => join(ROOT, "tests/stored/1", name);
   const { region, drop, pick } = await openYourFiles();
