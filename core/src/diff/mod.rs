@@ -287,6 +287,12 @@ impl Diff {
         matched.changes.as_ref().map(|changes| changes.values().flatten().copied().collect())
     }
 
+    /// Whether a source diff shows that it only adds or only deletes. It may still have been given
+    /// code of the other build, which the compiler moved for it.
+    pub fn is_known_to_be_one_sided(&self, change: ChangeId) -> bool {
+        self.test_code.is_some() && self.changes[change].replaces.is_none()
+    }
+
     /// Whether the function's own code holds a change.
     pub fn is_edited(&self, side: Side, function: FuncId) -> bool {
         self.pair_of(side, function).old.is_some_and(|old| self.edited.contains_key(&old))

@@ -109,7 +109,7 @@ fn sets_own_version(edit: &Edit, file: &File) -> bool {
     let (Nature::Definition, [value]) = (edit.nature, &literals[..]) else { return false };
     let is_version = |name: &str| {
         let name = name.to_lowercase().replace('_', "");
-        let words = PARTS.into_iter().chain(["version", "string"]);
+        let words = PARTS.into_iter().chain(["version", "string", "impl"]);
         let owner = words.fold(name.clone(), |rest, it| rest.replace(it, ""));
         name.contains("version")
             && file.name().to_lowercase().replace(['_', '-'], "").starts_with(&owner)

@@ -47,7 +47,8 @@ impl Variant {
         let mut rewrites = BTreeSet::new();
         for functions in to_merge(&linker) {
             let changes = diff.changes_in(functions);
-            rewrites.extend(&changes.old & &changes.new);
+            let on_both_sides = changes.old.intersection(&changes.new);
+            rewrites.extend(on_both_sides.filter(|&&it| !diff.is_known_to_be_one_sided(it)));
             merge_function(&mut linker, functions, &mut stuck);
         }
         while let Some((function, user)) = linker.pending.pop() {
