@@ -294,8 +294,7 @@ impl<'a> Workspace<'a> {
     }
 
     /// Asks only for the packages that the base has.
-    fn cargo_for_base(&self, base: &Snapshot) -> Cargo<'a> {
-        let mut cargo = self.cargo.clone();
+    fn for_base(&self, mut cargo: Cargo<'a>, base: &Snapshot) -> Cargo<'a> {
         for package in &self.metadata.packages {
             if !base.files.contains_key(&portable_name(&self.folder_of(package).join("Cargo.toml")))
             {
@@ -312,7 +311,8 @@ impl<'a> Workspace<'a> {
         today: &Outcome,
         modules: &mut Modules,
     ) -> Result<BaseDetails> {
-        let (mut details, mut cargo) = (BaseDetails::default(), self.cargo_for_base(own));
+        let (mut details, mut cargo) =
+            (BaseDetails::default(), self.for_base(self.cargo.clone(), own));
         announce("Building", "the base");
         let mut outcome = fallback::build(&mut cargo, &self.layout, backported.clone())?;
         outcome.removed.retain(|it| today.removed.iter().all(|known| known.name != it.name));
@@ -363,14 +363,13 @@ impl<'a> Workspace<'a> {
         let mut cargo = self.cargo.clone();
         // Cargo would test no package's documentation for want of one library.
         if !today.compiled.succeeded {
-            let built = self
-                .metadata
-                .packages
-                .iter()
-                .filter(|package| today.compiled.has_tests_of(&package.id));
+            let folders =
+                BTreeSet::from_iter(today.compiled.binaries.values().map(|it| &it.package));
+            let packages = self.metadata.packages.iter();
+            let built = packages.filter(|package| folders.contains(&self.folder_of(package)));
             cargo.options.choose_packages(built.map(|package| package.name.to_string()).collect());
         }
-        let base = base.map(|base| (self.cargo_for_base(base), base));
+        let base = base.map(|base| (self.for_base(cargo.clone(), base), base));
         let base = base.as_ref().map(|(cargo, snapshot)| (cargo, *snapshot));
         doctests::build((&cargo, &today.snapshot), base, modules)
     }
