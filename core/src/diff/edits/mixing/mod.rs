@@ -131,6 +131,12 @@ mod tests {
     }
 
     #[test]
+    fn a_statement_that_was_split_is_undone_whole() {
+        let diff = "int f() {\n-return a + b * c;\n+int r = a + b * c;\n+return r;\n}";
+        assert_eq!(each_undone("a.c", diff), ["int f() { return a + b * c; }"; 2]);
+    }
+
+    #[test]
     fn old_code_gets_its_imports_and_functions_back() {
         let diff = "-use a::b;\n-fn g() { b() }\nfn f() {\n-h(1, 2, g());\n+h(1, 2, 3);\n}";
         let all = "use a::b; fn g() { b() } fn f() { h(1, 2, g()); }";

@@ -129,7 +129,11 @@ impl Finder<'_> {
         for (provider, mut users) in variables.into_values() {
             users.dedup();
             users.iter().for_each(|&user| self.add(user, provider));
-            if let (&[only], Language::Go) = (&users[..], outline.language) {
+            let &[only] = &users[..] else { continue };
+            // `return a;` was split into `b = a; return b;`, and neither half stands alone.
+            let is_split =
+                [provider, only].map(|it| self.files.edits[it].is_in_place()) == [true, false];
+            if is_split || outline.language == Language::Go {
                 self.add(provider, only);
             }
         }
