@@ -337,7 +337,7 @@ impl<'a> Attributor<'a> {
             this.one_of(&this.causes.in_function_named(&name)).map(Cause::Edit)
         };
         let cause = (self.found.seeds[group])
-            .or_else(|| self.near(origin.as_ref()?))
+            .or_else(|| self.near(origin.as_ref()?, false))
             .or_else(|| by_name(self))
             .or_else(|| self.unclear(area))
             .unwrap_or(Cause::Unknown(group));
@@ -352,21 +352,22 @@ impl<'a> Attributor<'a> {
             change.name.as_ref().and_then(|it| self.causes.in_function_named(it).first().copied());
         let is_in_package = change.place.file.as_deref().and_then(Package::of).is_some();
         origin
-            .and_then(|it| self.near(&it))
+            .and_then(|it| self.near(&it, true))
             .or(exported.map(Cause::Edit))
             .or_else(|| self.unclear(if is_in_package { Area::Dependency } else { Area::Data }))
             .unwrap_or(Cause::Unknown(id))
     }
 
     /// A cause in the same function or type, or among what that function names.
-    fn near(&mut self, origin: &Origin) -> Option<Cause> {
+    fn near(&mut self, origin: &Origin, is_data: bool) -> Option<Cause> {
         if self.is_in_edited_test(origin) {
             return Some(Cause::Tests);
         }
-        let is_untraced = |it| self.is_product(it) && !self.causes.traced.contains(&it);
+        let is_wanted = |it| self.is_product(it) && !(is_data && self.causes.is_in_neighbour(it));
+        let is_untraced = |it| is_wanted(it) && !self.causes.traced.contains(&it);
         let is_inert = |it: EditId| self.files.edits[it].nature == Nature::Inert;
         let within = self.causes.nearest(origin, is_untraced);
-        let within = within.or_else(|| self.causes.nearest(origin, |it| self.is_product(it)));
+        let within = within.or_else(|| self.causes.nearest(origin, is_wanted));
         let inert = self.causes.nearest(origin, is_inert);
         within
             .or_else(|| self.one_of(&self.causes.named_by_function(origin)))

@@ -159,7 +159,7 @@ impl<'a> Causes<'a> {
                 || !self.traced.contains(&id) && self.presence(id) == Presence::Present;
             let may_be_misplaced = (!self.builds.new.has_exact_lines()
                 && !self.has_traced_neighbour(id))
-                || (area == Area::Data && edit.alters_literal(file));
+                || (area == Area::Data && edit.alters_literal(file) && !self.is_in_neighbour(id));
             Some(match edit.nature {
                 Nature::Input if area == Area::Dependency && file.role == Role::Build => 0,
                 Nature::Definition if edit.is_in_place() && is_untraced() => 1,
@@ -183,6 +183,15 @@ impl<'a> Causes<'a> {
         // A lock file only repeats what a manifest says.
         group.sort_by_key(|&it| self.files.file_of(it).name().ends_with(".lock"));
         (group, best.is_none_or(|rank| rank > 2 && (area != Area::Other || rank > 4)))
+    }
+
+    /// Go often gives an added assignment no line, and its code to the edit beside it. If it got
+    /// some stray data instead, only a test that reads that would reach it.
+    pub fn is_in_neighbour(&self, id: EditId) -> bool {
+        !self.builds.new.has_exact_lines()
+            && !self.files.edits[id].is_in_place()
+            && !self.traced.contains(&id)
+            && self.has_traced_neighbour(id)
     }
 
     /// Whether another edit in its function has made a difference, in which its own may be.

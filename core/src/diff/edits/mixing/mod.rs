@@ -118,6 +118,15 @@ mod tests {
     }
 
     #[test]
+    fn a_head_whose_block_now_ends_sooner_goes_with_its_brace() {
+        let diff = "void f() {\n-switch (a) {\n-case 1:\n+if (g(b, c)) {\nreturn;\n+}\n+switch (a) {\n\
+                    case 2:\nh();\n}\n}";
+        for text in each_undone("a.c", diff) {
+            assert_eq!(text.matches('{').count(), text.matches('}').count(), "{text}");
+        }
+    }
+
+    #[test]
     fn a_body_without_braces_goes_with_its_condition() {
         let diff = "void f() {\n+if (a)\n+  return;\ni();\n}";
         assert_eq!(each_undone("a.c", diff), ["void f() { i(); }"; 2]);

@@ -154,15 +154,20 @@ fn is_declared(tokens: &[Token], index: usize) -> bool {
     (follows_type || is_in_pattern || is_assigned) && !is_path
 }
 
-/// Whether an edit alters the head of a statement and leaves it the same kind of statement, so that
-/// its body fits either version.
+/// Whether an edit alters the head of a statement and leaves it the same kind of statement, with
+/// the same end, so that its body fits either version.
 pub(super) fn keeps_its_block(files: &Files<'_>, id: EditId) -> bool {
     let (edit, file) = (&files.edits[id], files.file_of(id));
     let ends = |side: Side| match edit.statements[side][..] {
         [only] => {
-            let outline = file.outline(side)?;
+            let (outline, diff) = (file.outline(side)?, file.diff.as_ref()?);
             let has_body = outline.descendants(only).next().is_some();
-            Some((has_body, &outline.tokens_of(only).last()?.text))
+            let closing =
+                outline.all_tokens_of(only).last().filter(|it| has_body && it.text == "}");
+            let unedited = closing.map(|it| it.line).filter(|&it| diff.hunk_at(side, it).is_none());
+            let end =
+                unedited.map(|it| if side == Side::Old { diff.counterpart(side, it) } else { it });
+            Some((has_body, end, &outline.tokens_of(only).last()?.text))
         }
         _ => None,
     };
