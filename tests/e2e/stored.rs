@@ -58,9 +58,11 @@ fn an_html_report_of_the_first_format_merges_with_its_sources_and_ripples() {
 #[test]
 fn shards_with_edits_and_mutants_merge() {
     let [first, second] = ["stored/2/shard-1.json", "stored/2/shard-2.json"].map(fixture);
-    let report = ripple!("merge", &first, &second, "--json").succeeded().json();
+    let report = ripple!("merge", &first, &second, "--json").json();
     let accounts = report["edits"].as_array().unwrap().iter().map(|it| &it["account"]);
     assert_eq!(Vec::from_iter(accounts), ["change"; 3]);
-    let said = ripple!("merge", first, second).succeeded().stdout;
+    let merged = ripple!("merge", first, second);
+    let said = merged.stdout;
     assert!(said.contains("12 mutants: 10 caught, 1 accepted, 1 survives."), "{said}");
+    assert_eq!(merged.status, 1, "the shards were made with `--require-caught`");
 }
