@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ripple_core::Side;
 use ripple_core::diff::edits::Account;
-use ripple_core::diff::{Lines, Place};
+use ripple_core::diff::{Change, Lines, Place};
 use ripple_core::propagation::{CheckReport, CheckedChange, End, Gate, Verdict};
 use ripple_core::wasm::source::{Package, is_library_path};
 
@@ -80,11 +80,12 @@ pub fn fine(report: &CheckReport, gate: Gate, sources: &Sources<'_>) -> String {
             verdict if first.undone_with.is_empty() => verdict.to_string(),
             verdict => format!("{verdict}, but only undone together with other changes,"),
         };
-        places.entry(state).or_default().push(location(
-            &first.change.place,
-            finding.lines(),
-            sources,
-        ));
+        places.entry(state).or_default().push(match &first.change {
+            Change { name: Some(name), place, .. } if *place == Place::default() => {
+                format!("`{}`", text(name))
+            }
+            change => location(&change.place, finding.lines(), sources),
+        });
     }
     places.values_mut().for_each(Vec::dedup);
     let changes =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ripple_core::suite::outputs::{Ending, Limit, Trap};
 use ripple_core::wasm::ir::Bulk;
-use ripple_core::wasm::module::{FuncId, Module};
+use ripple_core::wasm::module::{FuncId, MemoryId, Module, TableId};
 
 use super::bulk::BYTES_PER_STEP;
 use super::state::apply_vector;
@@ -20,9 +20,13 @@ const FEW_OPERANDS: usize = 8;
 impl Machine {
     /// Runs the current instruction, and moves on to the next or to a handler.
     pub fn run_slow(&mut self, code: &SideCode) -> Result<(), Ending> {
-        let instr = &code.instrs[self.slot];
-        let slow = &code.slow_ops[instr.x as usize];
+        let slow = &code.slow_ops[code.instrs[self.slot].x as usize];
         self.report_operands(slow);
+        self.perform(code, slow).inspect_err(|_| self.report_bounds(slow.kind))
+    }
+
+    fn perform(&mut self, code: &SideCode, slow: &SlowOp) -> Result<(), Ending> {
+        let instr = &code.instrs[self.slot];
         let mut operands = [0; 3];
         operands.iter_mut().zip(&slow.operands).for_each(|(value, &it)| *value = self.register(it));
         let [first, second, _] = operands;
@@ -145,6 +149,27 @@ impl Machine {
                 _ => self.store.objects.report(span, self.register(register), &mut self.effects),
             }
         }
+    }
+
+    /// An access that fails has read the size of what it did not fit in.
+    fn report_bounds(&mut self, kind: SlowKind) {
+        let memory = |id: MemoryId| Space::MemorySizes.cell(id.as_u32());
+        let table = |id: TableId| Space::TableSizes.cell(id.as_u32());
+        let sizes = match kind {
+            SlowKind::Load(access) | SlowKind::Store(access) => vec![memory(access.memory)],
+            SlowKind::Bulk(bulk) => match bulk {
+                Bulk::MemoryFill(id) | Bulk::MemoryInit(id, _) => vec![memory(id)],
+                Bulk::MemoryCopy(to, from) => vec![memory(to), memory(from)],
+                Bulk::TableGet(id)
+                | Bulk::TableSet(id)
+                | Bulk::TableFill(id)
+                | Bulk::TableInit(id, _) => vec![table(id)],
+                Bulk::TableCopy(to, from) => vec![table(to), table(from)],
+                _ => return,
+            },
+            _ => return,
+        };
+        sizes.into_iter().for_each(|size| self.effects.read_hash(size, "out of bounds"));
     }
 
     fn give(&mut self, slow: &SlowOp, results: &[u64]) {

@@ -6,7 +6,7 @@ use super::calls::Target;
 use super::graph::{Graph, Shared, Vertex, words};
 use super::later::Later;
 use crate::diff::{ChangeId, ChangedNode, Diff, Seed, State};
-use crate::wasm::ir::NodeId;
+use crate::wasm::ir::{NodeId, Op};
 use crate::wasm::module::{FuncId, Module};
 use crate::{Both, Side};
 
@@ -74,6 +74,13 @@ impl Origin {
             }
         }
         vertices.extend(shared.into_iter().map(Vertex::Shared));
+        // A write reads nothing, but may no longer fit.
+        if self.states.iter().any(|it| matches!(it, State::MemorySize(_) | State::TableSize(_))) {
+            vertices.extend(graph.links.node_weights().filter(|vertex| {
+                matches!(**vertex, Vertex::Node(function, node)
+                    if matches!(module.body(function).nodes[node].op, Op::Store(_) | Op::Bulk(_)))
+            }));
+        }
         vertices
     }
 
