@@ -18,7 +18,7 @@ pub(super) fn is_respelling(edit: &Edit, file: &File, features: Option<&BTreeSet
         let imports = imports(outline);
         let of_statement = |&id: &StatementId| {
             let words = without_met_conditions(outline, id, features);
-            with_captured_arguments(with_whole_paths(&words, &imports))
+            with_captured_arguments(with_plain_limits(with_whole_paths(&words, &imports)))
         };
         Some(Vec::from_iter(edit.statements[side].iter().map(of_statement)))
     };
@@ -88,6 +88,30 @@ fn with_whole_paths(words: &[&str], imports: &FxHashMap<&str, Vec<&str>>) -> Vec
         whole.extend(path[1..].iter().flat_map(|it| ["::", it]).map(str::to_owned));
     }
     whole
+}
+
+/// `std::u8::MAX` and `u8::max_value()` become `u8::MAX`.
+fn with_plain_limits(words: Vec<String>) -> Vec<String> {
+    const NUMBERS: &str = "u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64";
+    let is_number = |word: &str| NUMBERS.split(' ').any(|it| it == word);
+    let words = Vec::from_iter(words.iter().map(String::as_str));
+    let (mut plain, mut rest) = (Vec::new(), &words[..]);
+    loop {
+        rest = match rest {
+            ["std", "::", ty, "::", "MAX" | "MIN", ..] if is_number(ty) => &rest[2..],
+            [ty, "::", call @ ("max_value" | "min_value"), "(", ")", after @ ..]
+                if is_number(ty) =>
+            {
+                plain.extend([ty, "::", &call[..3].to_uppercase()].map(str::to_owned));
+                after
+            }
+            [word, after @ ..] => {
+                plain.push((*word).to_owned());
+                after
+            }
+            [] => return plain,
+        };
+    }
 }
 
 /// `format!("{} {:?}", a, b)` becomes `format!("{a} {b:?}")`.
