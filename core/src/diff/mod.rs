@@ -82,9 +82,8 @@ pub struct Diff {
     pub moved_frames: Vec<Both<FuncId>>,
     /// The changes that are not in code.
     pub seeds: Both<Vec<Seed>>,
-    /// Added and deleted arms that have code. To read their seeds, such as the string of a
-    /// pattern, is not yet to take them.
-    pub arms: BTreeSet<ChangeId>,
+    /// To read the seeds of these, such as the string of an added pattern, is not yet to reach them.
+    pub reached_by_code_alone: BTreeSet<ChangeId>,
     pub own_code: Both<OwnCode>,
     /// Where the answer is coarser than usual, and why.
     pub notes: Vec<String>,
@@ -219,7 +218,7 @@ impl Diff {
             notes,
             test_code: None,
             has_same_tests: false,
-            arms: BTreeSet::new(),
+            reached_by_code_alone: BTreeSet::new(),
             unpaired,
             edited,
             respilled,

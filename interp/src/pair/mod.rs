@@ -82,7 +82,7 @@ impl Pair {
     pub fn new(diff: &Arc<Diff>, limits: Limits, tracking: Tracking) -> Pair {
         let mut machines = Both::from_fn(|side| Machine { side, ..Machine::new(limits) });
         let mut tracker = Tracker::new(diff.addresses.clone());
-        tracker.arms = diff.arms.clone();
+        tracker.reached_by_code_alone = diff.reached_by_code_alone.clone();
         let stack_pointers = Both::from_fn(|side| {
             let (machine, module) = (&mut machines[side], &diff.modules[side]);
             let instance = machine.add(module, |_| None);

@@ -109,8 +109,8 @@ impl<'a> SourceEdits<'a> {
         reach::narrow(&mut attributor);
         traces::update(&mut self.records, &attributor);
         anchors::add(&mut attributor);
-        let (arms, found) = (reach::arms_with_code(&attributor), attributor.found);
-        self.renumber(diff, found, &arms);
+        let (by_code, found) = (reach::reached_by_code_alone(&attributor), attributor.found);
+        self.renumber(diff, found, &by_code);
         diff.has_same_tests = base == Base::TodaysTests;
     }
 
@@ -144,7 +144,7 @@ impl<'a> SourceEdits<'a> {
         accounts::settle(&self.files, &self.records)
     }
 
-    fn renumber(&self, diff: &mut Diff, found: Attribution, arms: &BTreeSet<EditId>) {
+    fn renumber(&self, diff: &mut Diff, found: Attribution, by_code: &BTreeSet<EditId>) {
         let of_nodes = found.functions.iter().flat_map(|it| &it.differences).map(|it| it.cause);
         let of_seeds = diff.all_seeds().map(|(side, it)| found.cause_of(side, it));
         let causes: BTreeSet<Cause> = of_nodes.chain(of_seeds).flatten().collect();
@@ -192,7 +192,7 @@ impl<'a> SourceEdits<'a> {
             }
         }
         diff.changes = changes;
-        diff.arms = arms.iter().map(|&it| ids[&Cause::Edit(it)]).collect();
+        diff.reached_by_code_alone = by_code.iter().map(|&it| ids[&Cause::Edit(it)]).collect();
         diff.test_code = Some(ids.get(&Cause::Tests).copied().into_iter().collect());
     }
 }

@@ -53,13 +53,17 @@ pub(super) fn narrow(pair: &mut Attributor<'_>) {
     pair.found.functions = functions;
 }
 
-pub(super) fn arms_with_code(pair: &Attributor<'_>) -> BTreeSet<EditId> {
+/// The statements that have code of their own. Other tests read their data too: a string that the
+/// linker shares, the pattern of an arm that they pass by, or data of unknown cause.
+pub(super) fn reached_by_code_alone(pair: &Attributor<'_>) -> BTreeSet<EditId> {
     let differences = pair.found.functions.iter().flat_map(|it| &it.differences);
     let edits = differences.filter(|it| it.is_own).filter_map(|it| match it.cause? {
         Cause::Edit(edit) => Some(edit),
         _ => None,
     });
-    edits.filter(|&it| pair.is_added_label(it)).collect()
+    let has_exact_lines = pair.builds.new.has_exact_lines();
+    let is_statement = |id: EditId| has_exact_lines && pair.files.edits[id].nature == Nature::Code;
+    edits.filter(|&it| is_statement(it) || pair.is_added_label(it)).collect()
 }
 
 /// Nothing for an edit that is reached wherever its effects are, as a definition is.

@@ -71,8 +71,7 @@ impl ProbedBuild {
             ..Plan::default()
         };
         let program = Program::new(module, limits, engine, test_count);
-        let seeded = diff.seeds.old.iter().chain(&diff.seeds.new).map(|seed| seed.change);
-        let seeded = seeded.filter(|it| !diff.arms.contains(it)).collect();
+        let seeded = diff.all_seeds().map(|(_, seed)| seed.change).collect();
         let Ok(probes) = Probes::new(module, &plan) else {
             // A module that has no room for probes may meet any change.
             let seeded = diff.changes.keys().collect();

@@ -48,7 +48,7 @@ impl Tracker {
         }
         self.rewrite(Operation::Wake, label, site_bits(site), move |this, members| {
             for dormant in members.iter_mut().filter(|member| member.stage == Stage::Dormant) {
-                let is_passed_by = this.arms.contains(&dormant.change);
+                let is_passed_by = this.reached_by_code_alone.contains(&dormant.change);
                 let verdict = if is_passed_by { Verdict::Unreached } else { Verdict::Executed };
                 this.findings.raise(dormant.change, verdict);
                 *dormant = Member { stage: Stage::Pending, site, ..*dormant };

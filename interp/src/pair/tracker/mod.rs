@@ -54,7 +54,7 @@ pub struct Tracker {
     /// A copy of the code's.
     pub edited_sites: PrimaryMap<SiteId, bool>,
     /// A copy of the diff's.
-    pub arms: BTreeSet<ChangeId>,
+    pub reached_by_code_alone: BTreeSet<ChangeId>,
     /// Every bit that differs counts, and no label gives way to another.
     pub is_literal: bool,
     /// How much work on labels a test may still take, if there is a bound. Once it is used up, no
