@@ -94,7 +94,9 @@ impl Diff {
             Some((_, bytes)) => bytes,
             None => self.cells_around(side, address),
         };
-        let references = layout.references_in(bytes.clone()).filter_map(|(at, readings)| {
+        // An object that is not aligned shares its first word with what lies before it.
+        let own = layout.references_in(bytes.clone()).filter(|(at, _)| *at >= bytes.start);
+        let references = own.filter_map(|(at, readings)| {
             let called = || layout.function_in(readings.functions[0]?).map(Target::Function);
             Some((at, readings.addresses[0].map(Target::Address).or_else(called)?))
         });

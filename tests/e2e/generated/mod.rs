@@ -56,6 +56,11 @@ fn mutants_differ_as_under_wasmtime_and_are_explained() {
 }
 
 #[test]
+fn a_variant_restores_data_that_starts_within_a_word() {
+    assert!(each_seed(smith, 6772..6773, check_mutants).tests_differing > 0);
+}
+
+#[test]
 #[ignore = "takes many minutes; RIPPLE_SEEDS=FIRST..END picks the seeds"]
 fn many_smith_modules() {
     each_seed(smith, chosen_seeds(), check_module);
